@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(Weft VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WEFT_BUILD_TESTS "Build the tests and the apps" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/WeftLayer.cmake)
+find_package(fmt REQUIRED)
+
+# Each layer depends only on those above it.
+add_subdirectory(runtime)
+add_subdirectory(ir)
+add_subdirectory(schedule)
+add_subdirectory(frontend)
+add_subdirectory(codegen)
+add_subdirectory(autosched)
+add_subdirectory(dsl)
+add_subdirectory(tools)
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(apps)
+  add_subdirectory(tests)
+endif()

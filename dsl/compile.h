@@ -1,0 +1,36 @@
+// The path from a checked program and a schedule to a module of loop IR.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <map>
+#include <string>
+
+#include "codegen/lower/lowered_kernel.h"
+#include "ir/program.h"
+#include "ir/target.h"
+#include "schedule/schedule.h"
+
+namespace weft::driver {
+
+struct Options {
+  ir::Target target;
+  bool automatic = true;  // Schedule the stages that the schedule does not mention.
+  std::map<std::string, int64_t> estimates;  // Likely sizes. They guide and never bind.
+  bool always_parallel = false;              // Use threads even for loops too short to gain.
+  std::ostream* trace = nullptr;             // Receives the loop IR after each pass.
+};
+
+struct Compilation {
+  ir::Program program;          // With its range checks.
+  schedule::Schedule schedule;  // Complete: it gives the same code with `automatic` off.
+  codegen::LoweredKernel nest;  // As scheduled, before the loop passes: what `explain` shows.
+  codegen::LoweredKernel kernel;
+  ir::Module module;  // `kernel` inside its entry points.
+};
+
+/// Throws `ir::Error` for an access that is always out of range and for an illegal schedule.
+Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
+                    const Options& options);
+
+}  // namespace weft::driver

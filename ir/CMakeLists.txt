@@ -1,0 +1,1 @@
+weft_layer(weft_ir PUBLIC fmt::fmt)
