@@ -1,0 +1,40 @@
+// Text to syntax.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "ir/diagnostic.h"
+#include "ir/syntax.h"
+#include "schedule/schedule.h"
+
+namespace weft::frontend {
+
+/// `schedule kernel { ... }`
+struct NamedSchedule {
+  syntax::Name kernel;
+  schedule::Schedule schedule;
+};
+
+/// What one file holds, in reading order. No two kernels, and no two schedules, share a name.
+struct SourceUnit {
+  std::vector<syntax::Kernel> kernels;
+  std::vector<NamedSchedule> schedules;
+
+  /// Both give null if the file has none of that name.
+  const syntax::Kernel* find_kernel(std::string_view name) const;
+  const schedule::Schedule* find_schedule(std::string_view kernel) const;
+};
+
+/// Resolves no name and checks no type. An empty file is an empty unit. Throws `ir::Error` at the
+/// first thing that the grammar or `ir/limits.h` does not allow.
+///
+/// A minus sign directly on a number is part of the literal. A shape or subscript list that is
+/// written empty (`f32[]`, `s[]`) is the same as one that is left out.
+SourceUnit parse(std::shared_ptr<const ir::SourceFile> file);
+
+/// The same for a file that is one expression.
+syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file);
+
+}  // namespace weft::frontend

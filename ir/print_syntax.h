@@ -1,0 +1,16 @@
+// Syntax to text. Parsing the text gives the same tree, source positions apart.
+#pragma once
+
+#include <string>
+
+#include "ir/syntax.h"
+
+namespace weft::syntax {
+
+/// On one line, with only the brackets that are needed, and floats that read back exactly.
+std::string to_string(const Expr& expr);
+
+/// `kernel name(...) -> (...) { ... }`, one statement a line, with a final line end.
+std::string to_string(const Kernel& kernel);
+
+}  // namespace weft::syntax
