@@ -1,0 +1,21 @@
+// Ahead-of-time compilation of loop IR. The module has no Vectorized or Unrolled loop left.
+#pragma once
+
+#include <string>
+
+#include "ir/loop.h"
+#include "ir/target.h"
+
+namespace weft::codegen {
+
+/// The bytes of a position-independent object file. It defines the module's exported functions,
+/// and needs only Weft's runtime and the C library.
+std::string emit_object(const ir::Module& module, const ir::Target& target);
+
+/// The same code as assembly text.
+std::string emit_assembly(const ir::Module& module, const ir::Target& target);
+
+/// The same code as LLVM IR text, after optimization.
+std::string emit_llvm_ir(const ir::Module& module, const ir::Target& target);
+
+}  // namespace weft::codegen

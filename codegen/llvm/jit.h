@@ -1,0 +1,33 @@
+// Just-in-time compilation: the object file of emit.h, linked into this process.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "ir/loop.h"
+#include "ir/target.h"
+
+namespace weft::codegen {
+
+/// A module's code, ready to call. Copies share the code, and the last one frees it.
+/// Any number of threads may compile and call at once.
+class JitModule {
+ public:
+  /// Throws `ir::Error` if this machine cannot run code for `target`.
+  JitModule(const ir::Module& module, const ir::Target& target);
+
+  /// The address of an exported function.
+  void* address(const std::string& name) const;
+
+  /// The same with its C type, as in `function<int32_t(float*, int64_t)>("scale")`.
+  template <typename Signature>
+  Signature* function(const std::string& name) const {
+    return reinterpret_cast<Signature*>(address(name));
+  }
+
+ private:
+  struct Code;
+  std::shared_ptr<const Code> code_;
+};
+
+}  // namespace weft::codegen

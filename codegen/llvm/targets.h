@@ -1,0 +1,16 @@
+// The machines that code can be made for.
+#pragma once
+
+#include <string_view>
+
+#include "ir/target.h"
+
+namespace weft::codegen {
+
+/// `host`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`. Throws `ir::Error` for any other.
+ir::Target target_named(std::string_view name);
+
+/// Whether this machine has every instruction that code for `target` may use.
+bool host_can_run(const ir::Target& target);
+
+}  // namespace weft::codegen
