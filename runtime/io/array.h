@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -60,6 +61,9 @@ class Array {
   int64_t size_ = 0;
   std::vector<Line> lines_;
 };
+
+/// The size of an array whose extents are not negative, or nothing if no machine could hold it.
+std::optional<int64_t> byte_count(weft_dtype dtype, std::span<const int64_t> shape);
 
 /// The same values in another type. A floating-point type takes the nearest value. An integer or
 /// bool type refuses one that it cannot hold exactly, naming its position and the value.

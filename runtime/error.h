@@ -1,0 +1,23 @@
+// This thread's error message.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/abi.h"
+
+namespace weft::runtime {
+
+/// A longer message is cut short, so that recording one never needs memory.
+using MessageBuffer = std::array<char, 2048>;
+
+MessageBuffer& thread_message();
+
+/// Records a message and returns `code`.
+[[gnu::cold, gnu::format(printf, 2, 3)]] int32_t fail(int32_t code, const char* format, ...);
+
+/// The same, for a message that goes on from the operand's place and name.
+[[gnu::cold, gnu::format(printf, 3, 4)]] int32_t fail(const weft_rt_operand& operand, int32_t code,
+                                                      const char* format, ...);
+
+}  // namespace weft::runtime

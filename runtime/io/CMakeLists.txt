@@ -1,0 +1,1 @@
+weft_layer(weft_io PUBLIC weft_runtime PRIVATE fmt::fmt)
