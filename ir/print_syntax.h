@@ -10,6 +10,10 @@ namespace weft::syntax {
 /// On one line, with only the brackets that are needed, and floats that read back exactly.
 std::string to_string(const Expr& expr);
 
+/// The same, cut short after about a line: for messages. Its cost is bounded however large the
+/// tree under a shared node is.
+std::string excerpt(const Expr& expr);
+
 /// `kernel name(...) -> (...) { ... }`, one statement a line, with a final line end.
 std::string to_string(const Kernel& kernel);
 

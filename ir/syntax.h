@@ -53,7 +53,11 @@ struct Node {
   uint64_t magnitude = 0;
   bool negative = false;
   double real = 0;
+  int depth = 0;  // Operators on the longest path from here. Filled in by `make`.
 };
+
+/// Throws `ir::Error` if `node` is deeper than `ir::max_expression_depth`.
+Expr make(Node node);
 
 /// `csr`, `bsr(4, 4)`, or `(dense, compressed) order(1, 0)`.
 struct Format {

@@ -1,0 +1,97 @@
+#include "frontend/parse/parse.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "frontend/parse/file_grammar.h"
+#include "frontend/parse/tokens.h"
+
+namespace weft::frontend {
+namespace {
+
+/// What the author may have meant by a token that is out of place.
+std::string remedy_for(const grammar::Mismatch& mismatch, const Token* previous) {
+  const Token& found = *mismatch.found;
+  const auto is_reserved = [](const Token* token) {
+    return token != nullptr && token->kind == TokenKind::Reserved;
+  };
+  if (found.text == "//") {
+    return "a comment starts with `#`";
+  }
+  if (mismatch.expected == "`else`") {
+    return "a condition gives a value on both sides: `if c then a else b`";
+  }
+  if (mismatch.expected == "`[`" && is_reserved(previous)) {
+    return fmt::format("`{0}` is reserved for reductions, which look like `{0}[k](x[k])`",
+                       previous->text);
+  }
+  if (mismatch.expected == "`(`" && is_reserved(previous) && previous->text != "order") {
+    return fmt::format("`{0}` is a reserved word, and takes its operand in brackets: `{0}(...)`",
+                       previous->text);
+  }
+  if (is_reserved(&found) && !mismatch.expected.starts_with('`')) {
+    return fmt::format("`{}` is a reserved word, so it cannot be a name", found.text);
+  }
+  return {};
+}
+
+void report(const std::optional<grammar::Mismatch>& mismatch, const std::vector<Token>& tokens) {
+  if (!mismatch) {
+    return;
+  }
+  const Token* found = mismatch->found;
+  const std::string what =
+      found->kind == TokenKind::End ? "the end of the file" : fmt::format("`{:.60}`", found->text);
+  throw ir::Error(found->location, fmt::format("expected {}, found {}", mismatch->expected, what),
+                  remedy_for(*mismatch, found == tokens.data() ? nullptr : std::prev(found)));
+}
+
+template <class Item>
+void refuse_duplicates(const std::vector<Item>& items, syntax::Name Item::* field,
+                       std::string_view noun, const std::string& remedy) {
+  std::map<std::string_view, int> lines;
+  for (const Item& item : items) {
+    const syntax::Name& name = item.*field;
+    if (const auto [first, is_new] = lines.emplace(name.text, name.location.line); !is_new) {
+      throw ir::Error(
+          name.location,
+          fmt::format("there is already a {} `{}`, on line {}", noun, name.text, first->second),
+          remedy);
+    }
+  }
+}
+
+}  // namespace
+
+const syntax::Kernel* SourceUnit::find_kernel(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      kernels, [name](const syntax::Kernel& kernel) { return kernel.name.text == name; });
+  return found == kernels.end() ? nullptr : &*found;
+}
+
+const schedule::Schedule* SourceUnit::find_schedule(std::string_view kernel) const {
+  const auto found = std::ranges::find_if(
+      schedules, [kernel](const NamedSchedule& named) { return named.kernel.text == kernel; });
+  return found == schedules.end() ? nullptr : &found->schedule;
+}
+
+SourceUnit parse(std::shared_ptr<const ir::SourceFile> file) {
+  const std::vector<Token> tokens = tokenize(std::move(file));
+  SourceUnit unit;
+  report(grammar::read_file(tokens, unit), tokens);
+  refuse_duplicates(unit.kernels, &syntax::Kernel::name, "kernel", "rename one of them");
+  refuse_duplicates(unit.schedules, &NamedSchedule::kernel, "schedule for",
+                    "join the two, or move one to a file of its own");
+  return unit;
+}
+
+syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file) {
+  const std::vector<Token> tokens = tokenize(std::move(file));
+  syntax::Expr expr;
+  report(grammar::read_lone_expression(tokens, expr), tokens);
+  return expr;
+}
+
+}  // namespace weft::frontend
