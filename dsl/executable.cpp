@@ -1,0 +1,48 @@
+#include "dsl/executable.h"
+
+#include <weft/view.h>
+
+#include <type_traits>
+
+namespace weft::driver {
+namespace {
+
+template <class Pointer>
+void find(const codegen::JitModule& code, const std::string& name, Pointer& function) {
+  function = code.function<std::remove_pointer_t<Pointer>>(name);
+}
+
+}  // namespace
+
+Executable::Executable(const Compilation& compilation, const ir::Target& target)
+    : program_(std::make_shared<const ir::Program>(compilation.program)),
+      code_(compilation.module, target) {
+  const codegen::EntryNames names = codegen::packed_names(*program_);
+  find(code_, names.call, call_);
+  find(code_, names.prepare, prepare_);
+  find(code_, names.run, run_);
+  find(code_, names.release, release_);
+}
+
+void Executable::call(Arguments arguments) const {
+  throw_on_failure(call_(checked(arguments)));
+}
+
+Executable::State Executable::prepare(Arguments arguments) const {
+  void* state = nullptr;
+  throw_on_failure(prepare_(checked(arguments), &state));
+  return {state, [code = code_, release = release_](void* prepared) { release(prepared); }};
+}
+
+void Executable::run(const State& state, Arguments arguments) const {
+  throw_on_failure(run_(state.get(), checked(arguments)));
+}
+
+const void* const* Executable::checked(Arguments arguments) const {
+  if (arguments.size() != program_->parameters.size()) {
+    ir::internal_error("a kernel was called with the wrong number of arguments");
+  }
+  return arguments.data();
+}
+
+}  // namespace weft::driver

@@ -1,0 +1,50 @@
+// A compiled kernel, loaded into this process. The C++ DSL, the command line and the fuzzer all
+// call kernels through this.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "codegen/entry/entry.h"
+#include "codegen/llvm/jit.h"
+#include "dsl/compile.h"
+
+namespace weft::driver {
+
+/// One entry for each of `Program::parameters`: the address of a `weft_tensor`, or for a Scalar
+/// the address of a value of its declared type.
+using Arguments = std::span<const void* const>;
+
+/// Copies share the code, and any number of threads may call at once. When the kernel fails, each
+/// function throws `weft::Error` with its status and its message.
+class Executable {
+ public:
+  /// What the prepare step made of the `const` inputs. It keeps the code alive.
+  using State = std::shared_ptr<const void>;
+
+  /// Throws `ir::Error` if this machine cannot run code for `target`.
+  Executable(const Compilation& compilation, const ir::Target& target);
+
+  const ir::Program& program() const { return *program_; }
+
+  /// Prepares, runs and releases.
+  void call(Arguments arguments) const;
+
+  /// Reads only the entries of `const` inputs. It works for a kernel that has none, too.
+  State prepare(Arguments arguments) const;
+
+  /// Reads only the other entries.
+  void run(const State& state, Arguments arguments) const;
+
+ private:
+  const void* const* checked(Arguments arguments) const;
+
+  std::shared_ptr<const ir::Program> program_;
+  codegen::JitModule code_;
+  codegen::PackedCall call_;
+  codegen::PackedPrepare prepare_;
+  codegen::PackedRun run_;
+  codegen::PackedRelease release_;
+};
+
+}  // namespace weft::driver
