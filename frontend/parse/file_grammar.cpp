@@ -181,7 +181,7 @@ constexpr auto assignment_def =
 
 constexpr auto for_block_def =
     "for"_t[locate] > items_until("{"_t, binder[append(&ForBlock::binders)])
-    > *(!"}"_t > update[append(&ForBlock::body)]) > "}"_t;
+    > *((!"}"_t) > update[append(&ForBlock::body)]) > "}"_t;
 
 constexpr auto update_def = for_block[yield] | assignment[yield_update];
 
@@ -192,7 +192,7 @@ constexpr auto kernel_def =
     "kernel"_t > name[set(&Kernel::name)]
     > "("_t > list_until(")"_t, parameter[append(&Kernel::inputs)])
     > "->"_t > "("_t > list_until(")"_t, parameter[append(&Kernel::outputs)])
-    > "{"_t > *(!"}"_t > statement[append(&Kernel::body)]) > "}"_t;
+    > "{"_t > *((!"}"_t) > statement[append(&Kernel::body)]) > "}"_t;
 
 constexpr auto member_def =
     name[start_member] > "("_t > expression[append(&Node::args)] > -","_t > ")"_t;
@@ -214,7 +214,7 @@ constexpr auto specialization_def =
 
 constexpr auto schedule_block_def =
     "{"_t
-    > *(!"}"_t > (specialization[append(&Schedule::specializations)]
+    > *((!"}"_t) > (specialization[append(&Schedule::specializations)]
                   | x3::expect[chain[append(&Schedule::chains)]]))
     > "}"_t;
 

@@ -96,7 +96,7 @@ constexpr Terminal scalar_type("a type such as `f32`",
 /// Items with commas between them and perhaps after them, up to and including `close`.
 template <class Item>
 constexpr auto list_until(Terminal close, const Item& item) {
-  return *(!close > item > Separator(close)) > close;
+  return *((!close) > item > Separator(close)) > close;
 }
 
 /// The same with at least one item.

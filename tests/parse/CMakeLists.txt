@@ -1,0 +1,1 @@
+weft_tests(parse_tests weft_parse)
