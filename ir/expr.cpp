@@ -85,6 +85,7 @@ Expr::Expr(ExprNode node) {
     node.hash = mix(node.hash, node.symbol.serial());
     node.symbol_filter = uint64_t{1} << (node.symbol.serial() % 64);
   }
+  node.newest_variable = node.op == Op::Var ? node.symbol.serial() : 0;
   node.tree_size = 1;
   node.depth = 1;
   node.reads_memory =
@@ -92,6 +93,7 @@ Expr::Expr(ExprNode node) {
   for (const Expr& arg : node.args) {
     node.hash = mix(node.hash, arg->hash);
     node.symbol_filter |= arg->symbol_filter;
+    node.newest_variable = std::max(node.newest_variable, arg->newest_variable);
     node.tree_size = std::min(node.tree_size + arg->tree_size, uint32_t{1} << 30);
     node.depth = std::max(node.depth, arg->depth + 1);
     node.reads_memory = node.reads_memory || arg->reads_memory;

@@ -73,9 +73,9 @@ enum class Op : uint8_t {
   // Only after checking.
   Fma,      // a * b + c, fused where the target can.
   InRange,  // (i, n): 0 <= i < n, right even if `i` has wrapped. `n` is not negative.
+  Select,   // (condition, then, else), lane by lane; both sides are evaluated.
 
   // Only in the loop IR.
-  Select,        // (condition, then, else), lane by lane; both sides are evaluated.
   Read,          // The present value of the mutable variable `symbol`.
   Load,          // `symbol`[index] or (index, mask), counted in elements. Masked lanes give 0.
   Ramp,          // (base, stride): base + stride * lane.
@@ -123,8 +123,9 @@ struct ExprNode {
 
   // Filled in by Expr's constructor.
   uint64_t hash = 0;
-  uint64_t symbol_filter = 0;  // Bit `serial % 64` is set for each symbol at or below this node.
-  uint32_t tree_size = 1;      // Saturates.
+  uint64_t symbol_filter = 0;    // Bit `serial % 64` is set for each symbol at or below this node.
+  uint64_t newest_variable = 0;  // The greatest serial of a Var at or below this node.
+  uint32_t tree_size = 1;        // Saturates.
   uint32_t depth = 1;
   bool reads_memory = false;  // An Access, Load, Read or Call is at or below this node.
 };

@@ -1,5 +1,5 @@
 // The loop IR: statements over flat buffers, with explicit vectors. A name is visible from its
-// declaration to the end of the enclosing block. Copies of a block may declare the same symbol.
+// declaration to the end of the enclosing block. No symbol is declared twice.
 #pragma once
 
 #include <cstdint>
