@@ -1,0 +1,1 @@
+weft_layer(weft_check PUBLIC weft_ir)

@@ -1,0 +1,22 @@
+// What a statement evaluates, reads and writes.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "ir/program.h"
+
+namespace weft::frontend {
+
+/// Every expression of `statement`, those inside a block too. An update's target is left out, but
+/// not its subscripts.
+std::vector<ir::Expr> expressions_of(const ir::Statement& statement);
+
+/// The accesses in `expr`, in reading order. One to a padded view gives an access to its source
+/// instead, and those of its value.
+std::vector<ir::Expr> reads_of(const ir::Program& program, const ir::Expr& expr);
+
+/// The tensors that `statement` defines or updates.
+std::set<ir::Symbol> written_by(const ir::Statement& statement);
+
+}  // namespace weft::frontend
