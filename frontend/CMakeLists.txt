@@ -1,1 +1,2 @@
 add_subdirectory(parse)
+add_subdirectory(check)

@@ -16,11 +16,12 @@ void require_definitions(const ir::Program& program, Names& names) {
     if (tensor.is_hidden || names.find(symbol.name())->is_defined) {
       continue;
     }
-    throw ir::Error(tensor.location,
-                    fmt::format("the {} `{}` is never defined",
-                                tensor.role == ir::Role::Output ? "output" : "tensor", symbol.name()),
-                    fmt::format("define it, as in `{}{} = ...`", symbol.name(),
-                                tensor.rank == 0 ? "" : "[...]"));
+    throw ir::Error(
+        tensor.location,
+        fmt::format("the {} `{}` is never defined",
+                    tensor.role == ir::Role::Output ? "output" : "tensor", symbol.name()),
+        fmt::format("define it, as in `{}{} = ...`", symbol.name(),
+                    tensor.rank == 0 ? "" : "[...]"));
   }
 }
 

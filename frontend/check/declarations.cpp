@@ -16,7 +16,8 @@ void refuse_sparsity(const syntax::Name& name, const syntax::TensorType& type) {
   if (type.format) {
     throw ir::Error(
         type.format->location,
-        fmt::format("`{}` has a storage format, and sparse tensors are not supported yet", name.text),
+        fmt::format("`{}` has a storage format, and sparse tensors are not supported yet",
+                    name.text),
         "remove `as ...` to make it dense");
   }
   if (type.fill) {
@@ -149,10 +150,10 @@ class Declarer {
       const ir::Expr extent = expressions_.position(written, "an extent", tensor.location);
       const int64_t fixed = ir::as_integer(extent).value_or(0);
       if (fixed < 0 || fixed > ir::max_extent) {
-        throw ir::Error(written->location,
-                        fmt::format("dimension {} of `{}` has the extent {}", tensor.shape.size(),
-                                    name, fixed),
-                        fmt::format("an extent is between 0 and {}", ir::max_extent));
+        throw ir::Error(
+            written->location,
+            fmt::format("dimension {} of `{}` has the extent {}", tensor.shape.size(), name, fixed),
+            fmt::format("an extent is between 0 and {}", ir::max_extent));
       }
       tensor.shape.push_back(extent);
     }

@@ -41,25 +41,18 @@ std::vector<ir::Expr> expressions_of(const ir::Statement& statement) {
 
 std::vector<ir::Expr> reads_of(const ir::Program& program, const ir::Expr& expr) {
   std::vector<ir::Expr> reads;
-  std::vector<ir::Expr> pending{expr};
-  std::set<ir::Symbol> views;
-  const auto visit = [&](const ir::Expr& node) {
+  ir::walk(expr, [&](const ir::Expr& node) {
     if (node.op() != ir::Op::Access) {
       return node->reads_memory;
     }
     const std::optional<ir::Padding>& padding = program.tensor(node.symbol()).padding;
     reads.push_back(
         padding ? ir::access(padding->source, node.args(), version(node), node->location) : node);
-    if (padding && views.insert(node.symbol()).second) {
-      pending.push_back(padding->value);
+    if (padding && padding->value && padding->value.op() == ir::Op::Access) {
+      reads.push_back(padding->value);
     }
     return true;
-  };
-  while (!pending.empty()) {
-    const ir::Expr next = pending.back();
-    pending.pop_back();
-    ir::walk(next, visit);
-  }
+  });
   return reads;
 }
 

@@ -13,7 +13,7 @@ namespace weft::frontend {
 std::vector<ir::Expr> expressions_of(const ir::Statement& statement);
 
 /// The accesses in `expr`, in reading order. One to a padded view gives an access to its source
-/// instead, and those of its value.
+/// instead, and its value too if that is an access.
 std::vector<ir::Expr> reads_of(const ir::Program& program, const ir::Expr& expr);
 
 /// The tensors that `statement` defines or updates.

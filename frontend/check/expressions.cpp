@@ -19,10 +19,10 @@ using syntax::Kind;
 
 ir::Expr as_position(const Value& value, const char* role, const ir::Location& location) {
   if (!value.type().is_integer()) {
-    throw ir::Error(
-        location, fmt::format("{} must be an integer, but {}", role, describe_type(value)),
-        value.type().is_bool() ? "cast it with `i64(...)`"
-                               : "divide with `//`, or truncate with `i64(...)`");
+    throw ir::Error(location,
+                    fmt::format("{} must be an integer, but {}", role, describe_type(value)),
+                    value.type().is_bool() ? "cast it with `i64(...)`"
+                                           : "divide with `//`, or truncate with `i64(...)`");
   }
   return value.is_weak ? adopt(value, ir::Scalar::I64, location) : value.expr;
 }
@@ -243,7 +243,8 @@ Value ExpressionChecker::check_operation(const syntax::Node& node, Integers inte
 }
 
 Value ExpressionChecker::check_bitcast(const syntax::Node& node) {
-  const bool well_formed = node.args.size() == 2 && node.args[0] && node.args[0]->kind == Kind::Name;
+  const bool well_formed =
+      node.args.size() == 2 && node.args[0] && node.args[0]->kind == Kind::Name;
   const auto scalar = well_formed ? ir::scalar_named(node.args[0]->text) : std::nullopt;
   if (!scalar) {
     throw ir::Error(node.location, "`bitcast` takes a type and a value",

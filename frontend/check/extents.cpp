@@ -73,7 +73,8 @@ class Extents::Search {
     const ir::Tensor& tensor = extents_.program_.tensor(symbol);
     if (tensor.role != ir::Role::Function) {
       offer({tensor.shape[position], symbol, position}, ceiling);
-    } else if (const auto found = extents_.implied_.find(symbol); found != extents_.implied_.end()) {
+    } else if (const auto found = extents_.implied_.find(symbol);
+               found != extents_.implied_.end()) {
       for (const Dimension& dimension : found->second[position]) {
         offer(dimension, std::max(ceiling, Evidence::Temporary));
       }
@@ -144,11 +145,10 @@ void Extents::require_agreement(const ir::Symbol& index, const Dimension& first,
     return known.condition == condition || known.condition == reversed;
   };
   if (std::ranges::none_of(program_.requirements, same)) {
-    program_.requirements.push_back(
-        {condition,
-         {subject + name(first) + " is ", first.extent, ", but " + name(other) + " is ",
-          other.extent},
-         location});
+    program_.requirements.push_back({condition,
+                                     {subject + name(first) + " is ", first.extent,
+                                      ", but " + name(other) + " is ", other.extent},
+                                     location});
   }
 }
 

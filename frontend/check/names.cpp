@@ -56,11 +56,11 @@ Entity& Names::resolve(const syntax::Name& name, const std::vector<ir::Symbol>& 
 
 ir::Symbol Names::new_index(const syntax::Name& name) {
   if (const Entity* other = find(name.text)) {
-    throw ir::Error(name.location,
-                    fmt::format("`{}` cannot be an index, because it is {}{}", name.text,
-                                other->is_size ? "a size" : "a tensor or parameter",
-                                on_line(other->location)),
-                    "give the index another name");
+    throw ir::Error(
+        name.location,
+        fmt::format("`{}` cannot be an index, because it is {}{}", name.text,
+                    other->is_size ? "a size" : "a tensor or parameter", on_line(other->location)),
+        "give the index another name");
   }
   return {name.text, ir::Scalar::I64};
 }

@@ -147,7 +147,8 @@ Value shift(Op op, const Values& operands, const ir::Location& location) {
   for (const Value& operand : operands) {
     if (!operand.type().is_integer()) {
       throw ir::Error(
-          location, fmt::format("`{}` takes integers, but {}", spelling(op), describe_type(operand)),
+          location,
+          fmt::format("`{}` takes integers, but {}", spelling(op), describe_type(operand)),
           "cast with `i32(...)`");
     }
     args.push_back(as_type(operand, Scalar::I64, location));
@@ -244,7 +245,8 @@ Value comparison(Op op, const Values& operands, const ir::Location& location) {
 Value logic(Op op, const Values& operands, const ir::Location& location) {
   std::vector<ir::Expr> args;
   for (const Value& operand : operands) {
-    args.push_back(require_bool(operand, fmt::format("an operand of `{}`", spelling(op)), location));
+    args.push_back(
+        require_bool(operand, fmt::format("an operand of `{}`", spelling(op)), location));
   }
   return {ir::make(op, std::move(args))};
 }
@@ -363,11 +365,11 @@ Value apply_bitcast(ir::Type type, const Value& operand, const ir::Location& loc
                     "cast with `bool(...)` or `u8(...)`");
   }
   if (source.type().bits() != type.bits()) {
-    throw ir::Error(location,
-                    fmt::format("`bitcast` to {} needs {} bits, but {}, which has {}",
-                                to_string(type), type.bits(), describe_type({source}),
-                                source.type().bits()),
-                    fmt::format("cast it to a type of {} bits first", type.bits()));
+    throw ir::Error(
+        location,
+        fmt::format("`bitcast` to {} needs {} bits, but {}, which has {}", to_string(type),
+                    type.bits(), describe_type({source}), source.type().bits()),
+        fmt::format("cast it to a type of {} bits first", type.bits()));
   }
   return {source.type() == type ? source : ir::bitcast(type.scalar, source)};
 }

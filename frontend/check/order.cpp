@@ -138,10 +138,11 @@ class Sorter {
         location = cycle[i].location;
       }
     }
-    throw ir::Error(location,
-                    fmt::format("`{}` depends on itself ({}), and recurrences are not supported yet",
-                                name, shown),
-                    "define it without the cycle, then update it step by step in a `for` block");
+    throw ir::Error(
+        location,
+        fmt::format("`{}` depends on itself ({}), and recurrences are not supported yet", name,
+                    shown),
+        "define it without the cycle, then update it step by step in a `for` block");
   }
 
   const ir::Program& program_;

@@ -132,8 +132,9 @@ class SizeBinder {
   }
 
   [[noreturn]] void refuse(const ir::Symbol& size) const {
-    const Dimension& first = *std::ranges::find_if(
-        dimensions_, [&](const Dimension& dimension) { return dimension.variables.contains(size); });
+    const Dimension& first = *std::ranges::find_if(dimensions_, [&](const Dimension& dimension) {
+      return dimension.variables.contains(size);
+    });
     throw ir::Error(
         first.tensor->location,
         fmt::format("the size `{0}` cannot be found from the inputs: dimension {1} of `{2}` is "

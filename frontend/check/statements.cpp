@@ -214,9 +214,10 @@ class StatementChecker {
                       "update it with `:=`, `+=`, `max=` or `min=`");
     }
     if (entity.is_defined) {
-      throw ir::Error(name.location,
-                      fmt::format("{} is already defined{}", quoted(name), on_line(entity.location)),
-                      "use another name, or update a declared tensor with `:=`");
+      throw ir::Error(
+          name.location,
+          fmt::format("{} is already defined{}", quoted(name), on_line(entity.location)),
+          "use another name, or update a declared tensor with `:=`");
     }
     if (std::cmp_not_equal(tensor.rank, written.indices.size())) {
       throw ir::Error(name.location,
@@ -237,8 +238,9 @@ class StatementChecker {
                                   to_string(entity.symbol.type())));
     }
     if (!entity.is_defined) {
-      throw ir::Error(name.location, quoted(name) + " is updated before it is defined",
-                      fmt::format("give it its first values above, as in `{}[...] = 0`", name.text));
+      throw ir::Error(
+          name.location, quoted(name) + " is updated before it is defined",
+          fmt::format("give it its first values above, as in `{}[...] = 0`", name.text));
     }
     return entity;
   }
@@ -252,7 +254,8 @@ class StatementChecker {
     std::vector<syntax::Binder> indices;
     for (const syntax::Expr& part : parts) {
       for (const syntax::Name& name : expressions_.unbound_names(part, written.name.location)) {
-        if (std::ranges::none_of(indices, [&](const auto& b) { return b.index.text == name.text; })) {
+        if (std::ranges::none_of(indices,
+                                 [&](const auto& b) { return b.index.text == name.text; })) {
           indices.push_back({name});
         }
       }

@@ -175,9 +175,9 @@ ir::Expr convert(const Value& value, ir::Type type, const std::string& subject,
     return adopt(value, type, location);
   }
   if (value.type() != type) {
-    throw ir::Error(
-        location, fmt::format("{} is {}, but {}", subject, to_string(type), describe_type(value)),
-        fmt::format("cast the value with `{}(...)`", to_string(type)));
+    throw ir::Error(location,
+                    fmt::format("{} is {}, but {}", subject, to_string(type), describe_type(value)),
+                    fmt::format("cast the value with `{}(...)`", to_string(type)));
   }
   return value.expr;
 }
