@@ -69,11 +69,13 @@ int32_t weft_rt_close(weft_rt_operand* operands, int32_t count, int32_t status);
 /// The `const` operands of a kernel, and the buffers that were prepared from them.
 struct weft_rt_state;
 
+/// Sets `*state` to null. Refuses a null `state`.
+int32_t weft_rt_reset(weft_rt_state** state);
+
 /// Makes a state with `buffer_count` buffers of the given sizes in bytes, and writes their
 /// addresses to `buffers`. Strided operands are copied into the state and then point at the copy.
-/// Gives null only on failure, and then records a message.
-weft_rt_state* weft_rt_keep(weft_rt_operand* operands, int32_t count, const int64_t* sizes,
-                            void** buffers, int32_t buffer_count);
+int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t count,
+                     const int64_t* sizes, void** buffers, int32_t buffer_count);
 
 /// Writes the state's operands to the start of `operands`, and its buffers to `buffers`.
 int32_t weft_rt_recall(const weft_rt_state* state, weft_rt_operand* operands, void** buffers);

@@ -57,14 +57,22 @@ bool add_buffer(weft_rt_state& state, int64_t bytes) {
 }  // namespace
 }  // namespace weft::runtime
 
-weft_rt_state* weft_rt_keep(weft_rt_operand* operands, int32_t count, const int64_t* sizes,
-                            void** buffers, int32_t buffer_count) {
+int32_t weft_rt_reset(weft_rt_state** state) {
+  if (state == nullptr) {
+    return weft::runtime::fail(WEFT_BAD_ARGUMENT, "the place for the prepared state is null");
+  }
+  *state = nullptr;
+  return WEFT_OK;
+}
+
+int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t count,
+                     const int64_t* sizes, void** buffers, int32_t buffer_count) {
   using namespace weft::runtime;
   const size_t bytes =
       sizeof(weft_rt_state) + count * sizeof(KeptOperand) + buffer_count * sizeof(void*);
   auto* state = static_cast<weft_rt_state*>(weft_rt_allocate(static_cast<int64_t>(bytes)));
   if (state == nullptr) {
-    return nullptr;
+    return WEFT_OUT_OF_MEMORY;
   }
   auto* kept = reinterpret_cast<KeptOperand*>(state + 1);
   *state = {.operands = kept, .buffers = reinterpret_cast<void**>(kept + count)};
@@ -74,10 +82,11 @@ weft_rt_state* weft_rt_keep(weft_rt_operand* operands, int32_t count, const int6
   if (!std::all_of(operands, operands + count, keep) ||
       !std::all_of(sizes, sizes + buffer_count, add)) {
     weft_rt_release(state);
-    return nullptr;
+    return WEFT_OUT_OF_MEMORY;
   }
   std::copy_n(state->buffers, buffer_count, buffers);
-  return state;
+  *result = state;
+  return WEFT_OK;
 }
 
 int32_t weft_rt_recall(const weft_rt_state* state, weft_rt_operand* operands, void** buffers) {

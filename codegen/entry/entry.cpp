@@ -1,0 +1,80 @@
+#include "codegen/entry/entry.h"
+
+#include <algorithm>
+
+#include "codegen/entry/c_names.h"
+#include "codegen/entry/function_builder.h"
+#include "codegen/entry/packed.h"
+#include "codegen/entry/signature.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Expr;
+using ir::Scalar;
+using ir::Symbol;
+
+/// Adds the parameters of `step` to a C function, and gives them as packed arguments.
+Expr take_parameters(FunctionBuilder& function, const ir::Program& program, Step step) {
+  const Symbol arguments =
+      function.allocate("arguments", Scalar::Handle, program.parameters.size());
+  for (const ir::Tensor* parameter : parameters_of(program, step)) {
+    const std::string& name = parameter->symbol.name();
+    Symbol pointee;
+    if (parameter->role == ir::Role::Scalar) {
+      const Scalar type = parameter->symbol.type().scalar;
+      const Symbol passed = function.take_scalar(name, passed_type(*parameter));
+      pointee = function.allocate(name + ".cell", type, 1);
+      function.store(pointee, 0, ir::cast(type, ir::var(passed)));
+    } else {
+      pointee = function.take_buffer(name, Scalar::U8);
+    }
+    const auto found = std::ranges::find(program.parameters, parameter->symbol);
+    function.store(arguments, found - program.parameters.begin(), address_of(pointee));
+  }
+  return address_of(arguments);
+}
+
+/// Each packs its arguments and calls the packed form.
+void add_c_functions(const ir::Program& program, ir::Module& module) {
+  const EntryNames names = c_names(program);
+  const EntryNames packed = packed_names(program);
+
+  FunctionBuilder call(names.call);
+  module.functions.push_back(
+      call.finish(status_of(packed.call, {take_parameters(call, program, Step::Both)})));
+  if (!has_const_inputs(program)) {
+    return;
+  }
+
+  FunctionBuilder prepare(names.prepare);
+  const Expr const_inputs = take_parameters(prepare, program, Step::Prepare);
+  const Expr result = address_of(prepare.take_buffer("state", Scalar::Handle));
+  module.functions.push_back(prepare.finish(status_of(packed.prepare, {const_inputs, result})));
+
+  FunctionBuilder run(names.run);
+  const Expr state = address_of(run.take_buffer("state", Scalar::U8));
+  module.functions.push_back(
+      run.finish(status_of(packed.run, {state, take_parameters(run, program, Step::Run)})));
+
+  FunctionBuilder release(names.release);
+  module.functions.push_back(release.finish(
+      status_of(packed.release, {address_of(release.take_buffer("state", Scalar::U8))})));
+}
+
+}  // namespace
+
+EntryNames packed_names(const ir::Program& program) {
+  const std::string stem = "weft." + program.name;
+  return {stem + ".call", stem + ".prepare", stem + ".run", stem + ".release"};
+}
+
+ir::Module build_entry_points(const ir::Program& program, const LoweredKernel& kernel) {
+  ir::Module module{program.name, packed_functions(program, kernel)};
+  if (!c_name_conflict(program)) {
+    add_c_functions(program, module);
+  }
+  return module;
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,272 @@
+#include "codegen/entry/packed.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "codegen/entry/entry.h"
+#include "codegen/entry/function_builder.h"
+#include "codegen/entry/signature.h"
+#include "codegen/entry/size_checks.h"
+#include "ir/limits.h"
+#include "runtime/abi.h"
+#include "runtime/dtype.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Role;
+using ir::Scalar;
+using ir::Symbol;
+using ir::Tensor;
+
+static_assert(runtime::max_rank == ir::max_rank && runtime::max_extent == ir::max_extent);
+
+// Generated code sees the operands as an array of pointers.
+constexpr size_t operand_words = sizeof(weft_rt_operand) / sizeof(void*);
+constexpr size_t data_word = offsetof(weft_rt_operand, data) / sizeof(void*);
+constexpr size_t shape_word = offsetof(weft_rt_operand, shape) / sizeof(void*);
+
+weft_rt_access access_of(const Tensor& tensor) {
+  if (tensor.role == Role::Input) {
+    return WEFT_RT_READ;
+  }
+  return tensor.role == Role::Output ? WEFT_RT_WRITE : WEFT_RT_READ_WRITE;
+}
+
+/// Negative if it is too large.
+Expr bytes_of(const ir::Allocate& allocation) {
+  Expr exact = ir::constant(Scalar::I64, allocation.buffer.type().bytes());
+  Expr estimate = ir::cast(Scalar::F64, exact);
+  for (const Expr& extent : allocation.extents) {
+    exact = ir::make(Op::Mul, {exact, ir::cast(Scalar::I64, extent)});
+    estimate = ir::make(Op::Mul, {estimate, ir::cast(Scalar::F64, extent)});
+  }
+  const Expr fits = ir::make(Op::Less, {estimate, ir::constant(Scalar::F64, runtime::max_bytes)});
+  return ir::make(Op::Select, {fits, exact, ir::constant(Scalar::I64, -1)});
+}
+
+/// An entry point that runs lowered code, and the function that holds that code.
+struct StepFunctions {
+  ir::Function body;
+  ir::Function entry;
+};
+
+/// Builds the prepare or the run function. Both put the `const` tensors first among the operands,
+/// and a state's buffers are the prepared ones and then one for each `const` scalar.
+class StepBuilder {
+ public:
+  StepBuilder(const ir::Program& program, const LoweredKernel& kernel, const std::string& name)
+      : program_(program), kernel_(kernel), entry_(name), body_{.name = name + ".body"} {
+    for (const Tensor* parameter : parameters_of(program, Step::Prepare)) {
+      (parameter->role == Role::Scalar ? const_scalars_ : tensors_).push_back(parameter);
+    }
+  }
+
+  StepFunctions prepare() && {
+    const Symbol arguments = entry_.take_buffer("arguments", Scalar::Handle);
+    const Symbol state = entry_.take_buffer("state", Scalar::Handle);
+    const Expr reset = status_of("weft_rt_reset", {address_of(state)});
+    entry_.return_on_failure(reset);
+    allocate_tables();
+    accept_arguments(arguments, Step::Prepare);
+    bind_sizes();
+    make_state(state);
+    const ir::Block discard{{ir::Evaluate{status_of("weft_rt_release", {element(state, 0)})}},
+                            {ir::Evaluate{reset}}};
+    entry_.return_on_failure(call_body(kernel_.prepare), discard);
+    return {std::move(body_), entry_.finish(int32(WEFT_OK))};
+  }
+
+  StepFunctions run() && {
+    const Symbol state = entry_.take_buffer("state", Scalar::U8);
+    const Symbol arguments = entry_.take_buffer("arguments", Scalar::Handle);
+    for (const Tensor* parameter : parameters_of(program_, Step::Run)) {
+      if (parameter->role != Role::Scalar) {
+        tensors_.push_back(parameter);
+      }
+    }
+    allocate_tables();
+    if (has_const_inputs(program_)) {
+      recall_state(state);
+    }
+    accept_arguments(arguments, Step::Run);
+    bind_sizes();
+    const Expr count = int32(tensors_.size());
+    entry_.return_on_failure(status_of("weft_rt_open", {address_of(operands_), count}));
+    const Expr status = ir::var(entry_.let("status", Scalar::I32, call_body(kernel_.run)));
+    return {std::move(body_),
+            entry_.finish(status_of("weft_rt_close", {address_of(operands_), count, status}))};
+  }
+
+ private:
+  size_t buffer_count() const { return kernel_.prepared.size() + const_scalars_.size(); }
+
+  void allocate_tables() {
+    operands_ = entry_.allocate("operands", Scalar::Handle, tensors_.size() * operand_words);
+    buffers_ = entry_.allocate("buffers", Scalar::Handle, buffer_count());
+  }
+
+  Symbol cell_at(const Tensor& scalar, const Expr& address) {
+    return entry_.let(scalar.symbol.name() + ".cell", scalar.symbol.type().scalar, address);
+  }
+
+  Symbol cell_in_state(size_t position) {
+    return cell_at(*const_scalars_[position],
+                   element(buffers_, kernel_.prepared.size() + position));
+  }
+
+  void read_scalar(const Tensor& scalar, const Symbol& cell) {
+    entry_.add({ir::Let{scalar.symbol, element(cell, 0)}});
+    variables_.insert(scalar.symbol);
+  }
+
+  void accept_arguments(const Symbol& arguments, Step step) {
+    for (const Tensor* parameter : parameters_of(program_, step)) {
+      const auto found = std::ranges::find(program_.parameters, parameter->symbol);
+      const Expr argument = element(arguments, found - program_.parameters.begin());
+      if (parameter->role == Role::Scalar) {
+        read_scalar(*parameter, cell_at(*parameter, argument));
+      } else {
+        accept_tensor(*parameter, argument);
+      }
+    }
+  }
+
+  void accept_tensor(const Tensor& tensor, const Expr& descriptor) {
+    const size_t position = std::ranges::find(tensors_, &tensor) - tensors_.begin();
+    const weft_dtype dtype = runtime::dtype_named(ir::to_string(tensor.symbol.type())).value();
+    entry_.return_on_failure(status_of(
+        "weft_rt_accept", {address_of(operands_), int32(position), descriptor,
+                           ir::text(error_prefix(tensor.location)), ir::text(tensor.symbol.name()),
+                           int32(std::bit_cast<uint32_t>(dtype)), int32(tensor.shape.size()),
+                           int32(access_of(tensor))}));
+  }
+
+  void bind_sizes() {
+    std::map<Symbol, Symbol> shapes;
+    for (size_t position = 0; position < tensors_.size(); ++position) {
+      const Symbol& tensor = tensors_[position]->symbol;
+      shapes[tensor] = entry_.let(tensor.name() + ".shape", Scalar::I64,
+                                  element(operands_, position * operand_words + shape_word));
+    }
+    SizeChecks checks = check_sizes(program_, shapes, variables_);
+    for (ir::Stmt& statement : checks.statements) {
+      entry_.add(std::move(statement));
+    }
+    variables_ = std::move(checks.variables);
+  }
+
+  void make_state(const Symbol& state) {
+    const Symbol sizes = entry_.allocate("sizes", Scalar::I64, buffer_count());
+    size_t position = 0;
+    for (const ir::Allocate& allocation : kernel_.prepared) {
+      entry_.store(sizes, position++, bytes_of(allocation));
+    }
+    for (const Tensor* scalar : const_scalars_) {
+      entry_.store(sizes, position++, bytes_of({scalar->symbol}));
+    }
+    entry_.return_on_failure(
+        status_of("weft_rt_keep", {address_of(state), address_of(operands_), int32(tensors_.size()),
+                                   address_of(sizes), address_of(buffers_), int32(position)}));
+    for (size_t i = 0; i < const_scalars_.size(); ++i) {
+      entry_.store(cell_in_state(i), 0, ir::var(const_scalars_[i]->symbol));
+    }
+  }
+
+  void recall_state(const Symbol& state) {
+    entry_.return_on_failure(status_of(
+        "weft_rt_recall", {address_of(state), address_of(operands_), address_of(buffers_)}));
+    for (size_t i = 0; i < const_scalars_.size(); ++i) {
+      read_scalar(*const_scalars_[i], cell_in_state(i));
+    }
+  }
+
+  /// The lowered code has a function of its own, whose buffer arguments are known not to alias
+  /// and whose failures come back here to be cleaned up after.
+  Expr call_body(const ir::Block& code) {
+    std::vector<Expr> values;
+    const auto pass = [&](const Symbol& symbol, const Expr& value) {
+      body_.arguments.push_back({symbol, value.type() == Scalar::Handle});
+      values.push_back(value);
+    };
+    for (size_t position = 0; position < tensors_.size(); ++position) {
+      pass(tensors_[position]->symbol, element(operands_, position * operand_words + data_word));
+    }
+    for (size_t position = 0; position < kernel_.prepared.size(); ++position) {
+      pass(kernel_.prepared[position].buffer, element(buffers_, position));
+    }
+    for (const Symbol& variable : variables_) {
+      pass(variable, ir::var(variable));
+    }
+    body_.body = code;
+    return status_of(body_.name, std::move(values));
+  }
+
+  const ir::Program& program_;
+  const LoweredKernel& kernel_;
+  FunctionBuilder entry_;
+  ir::Function body_;
+  std::vector<const Tensor*> tensors_;  // One for each operand.
+  std::vector<const Tensor*> const_scalars_;
+  std::set<Symbol> variables_;  // The scalars and sizes that have been read so far.
+  Symbol operands_;
+  Symbol buffers_;
+};
+
+ir::Function prepare_nothing(const EntryNames& names) {
+  FunctionBuilder entry(names.prepare);
+  entry.take_buffer("arguments", Scalar::Handle);
+  const Symbol state = entry.take_buffer("state", Scalar::Handle);
+  return entry.finish(status_of("weft_rt_reset", {address_of(state)}));
+}
+
+ir::Function release_function(const EntryNames& names) {
+  FunctionBuilder entry(names.release);
+  const Symbol state = entry.take_buffer("state", Scalar::U8);
+  return entry.finish(status_of("weft_rt_release", {address_of(state)}));
+}
+
+ir::Function call_function(const ir::Program& program, const EntryNames& names) {
+  FunctionBuilder entry(names.call);
+  const Expr arguments = address_of(entry.take_buffer("arguments", Scalar::Handle));
+  const Symbol state = entry.allocate("state", Scalar::Handle, 1);
+  if (!has_const_inputs(program)) {
+    return entry.finish(status_of(names.run, {address_of(state), arguments}));  // It is not read.
+  }
+  entry.return_on_failure(status_of(names.prepare, {arguments, address_of(state)}));
+  const Symbol status =
+      entry.let("status", Scalar::I32, status_of(names.run, {element(state, 0), arguments}));
+  entry.add({ir::Evaluate{status_of(names.release, {element(state, 0)})}});
+  return entry.finish(ir::var(status));
+}
+
+}  // namespace
+
+std::vector<ir::Function> packed_functions(const ir::Program& program,
+                                           const LoweredKernel& kernel) {
+  const EntryNames names = packed_names(program);
+  std::vector<ir::Function> functions;
+  const auto add = [&](StepFunctions step) {
+    functions.push_back(std::move(step.body));
+    functions.push_back(std::move(step.entry));
+  };
+  if (has_const_inputs(program)) {
+    add(StepBuilder(program, kernel, names.prepare).prepare());
+  } else if (kernel.prepared.empty()) {
+    functions.push_back(prepare_nothing(names));
+  } else {
+    ir::internal_error("a kernel without const inputs has prepared buffers");
+  }
+  add(StepBuilder(program, kernel, names.run).run());
+  functions.push_back(release_function(names));
+  functions.push_back(call_function(program, names));
+  return functions;
+}
+
+}  // namespace weft::codegen
