@@ -135,6 +135,9 @@ std::string to_string(const Location& location) {
   if (!location.file) {
     return {};
   }
+  if (location.line == 0) {
+    return location.file->name;
+  }
   return fmt::format("{}:{}:{}", location.file->name, location.line, location.column);
 }
 

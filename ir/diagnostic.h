@@ -14,7 +14,7 @@ struct SourceFile {
 
 struct Location {
   std::shared_ptr<const SourceFile> file;  // Null for what the compiler made up.
-  int line = 0;                            // From 1.
+  int line = 0;                            // From 1; 0 for the file as a whole.
   int column = 0;                          // From 1, in bytes.
 };
 

@@ -53,4 +53,11 @@ std::string to_string(const Schedule& schedule, const std::string& kernel_name) 
   return text;
 }
 
+std::string to_string(const syntax::Kernel& kernel, const Schedule& schedule) {
+  if (schedule.chains.empty() && schedule.specializations.empty()) {
+    return syntax::to_string(kernel);
+  }
+  return syntax::to_string(kernel) + "\n" + to_string(schedule, kernel.name.text);
+}
+
 }  // namespace weft::schedule

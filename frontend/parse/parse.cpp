@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
 #include <map>
+#include <system_error>
 
 #include "frontend/parse/file_grammar.h"
 #include "frontend/parse/tokens.h"
@@ -85,6 +89,25 @@ SourceUnit parse(std::shared_ptr<const ir::SourceFile> file) {
   refuse_duplicates(unit.schedules, &NamedSchedule::kernel, "schedule for",
                     "join the two, or move one to a file of its own");
   return unit;
+}
+
+SourceUnit parse_file(const std::string& path) {
+  constexpr size_t max_bytes = size_t{64} << 20;
+  auto source = std::make_shared<ir::SourceFile>(ir::SourceFile{.name = path});
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> chunk{};
+  while (file && source->text.size() <= max_bytes) {
+    file.read(chunk.data(), chunk.size());
+    source->text.append(chunk.data(), file.gcount());
+  }
+  if (source->text.size() > max_bytes) {
+    throw ir::Error({source},
+                    fmt::format("a source file may have at most {} MiB", max_bytes >> 20));
+  }
+  if (!file.eof()) {
+    throw ir::Error({source}, "cannot read the file: " + std::generic_category().message(errno));
+  }
+  return parse(source);
 }
 
 syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file) {

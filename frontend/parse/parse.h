@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,7 +35,10 @@ struct SourceUnit {
 /// written empty (`f32[]`, `s[]`) is the same as one that is left out.
 SourceUnit parse(std::shared_ptr<const ir::SourceFile> file);
 
-/// The same for a file that is one expression.
+/// Reads the file first. Throws `ir::Error` if it cannot, or if the file is absurdly large.
+SourceUnit parse_file(const std::string& path);
+
+/// For a file that is one expression.
 syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file);
 
 }  // namespace weft::frontend

@@ -1,0 +1,142 @@
+// Schedules. Each method only records a directive: whether that is legal is decided when a kernel
+// is compiled with it. docs/schedules.md says what each does, when it is legal and what it costs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weft/expr.h>
+
+// NOLINTBEGIN(google-explicit-constructor): the conversions capture the caller's place.
+namespace weft {
+
+namespace detail {
+struct ScheduleData;
+}
+
+/// A tensor, loop or size, given as its object or by its name.
+struct Name {
+  Name(const Symbol& symbol, detail::Where where = detail::Where::current())
+      : text(symbol.name()), where(where) {}
+  Name(std::string text, detail::Where where = detail::Where::current())
+      : text(std::move(text)), where(where) {}
+  Name(const char* text, detail::Where where = detail::Where::current())
+      : text(text), where(where) {}
+
+  std::string text;
+  detail::Where where;
+};
+
+/// What a split does with the iterations that do not fill a whole inner loop.
+enum class Tail : uint8_t { Guard, Shift, RoundUp };
+
+/// One stage of a schedule: `s[y]`, `s[y].reduction(0)`. It records into the schedule it came from.
+class Stage {
+ public:
+  using Where = detail::Where;
+
+  /// The stages inside this one, counted from 0 in reading order.
+  [[nodiscard]] Stage reduction(int n, Where where = Where::current()) const;
+  [[nodiscard]] Stage update(int n, Where where = Where::current()) const;
+
+  // Loops.
+  Stage split(const Name& loop, const Name& outer, const Name& inner, int64_t n,
+              std::optional<Tail> tail = {}) const;
+  /// Two splits, ordered `io, jo, ii, ji`.
+  Stage tile(const Name& i, const Name& j, const Name& io, const Name& jo, const Name& ii,
+             const Name& ji, int64_t ni, int64_t nj, std::optional<Tail> tail = {}) const;
+  Stage fuse(const Name& outer, const Name& inner, const Name& fused) const;
+  /// Outermost first.
+  template <class... Rest>
+  Stage reorder(const Name& first, const Rest&... rest) const {
+    return record_names("reorder", {first, Name(rest, first.where)...});
+  }
+  Stage vectorize(const Name& loop) const;
+  Stage vectorize(const Name& loop, int64_t n, std::optional<Tail> tail = {}) const;
+  Stage unroll(const Name& loop) const;
+  Stage unroll(const Name& loop, int64_t n, std::optional<Tail> tail = {}) const;
+  Stage parallel(const Name& loop) const;
+  Stage reverse(const Name& loop) const;
+
+  // Placement. Another stage is a tensor, or a part of one such as `s[y].reduction(0)`.
+  Stage compute_root(Where where = Where::current()) const;
+  Stage compute_inline(Where where = Where::current()) const;
+  Stage compute_at(const Name& stage, const Name& loop) const;
+  Stage compute_at(const Stage& stage, const Name& loop) const;
+  Stage compute_with(const Name& stage, const Name& loop) const;
+  Stage compute_with(const Stage& stage, const Name& loop) const;
+  /// Moves the stage to the prepare step.
+  Stage prepare(Where where = Where::current()) const;
+
+  // Storage.
+  Stage store_root(Where where = Where::current()) const;
+  Stage store_at(const Name& stage, const Name& loop) const;
+  Stage store_at(const Stage& stage, const Name& loop) const;
+  Stage fold(const Name& index) const;
+  Stage fold(const Name& index, int64_t n) const;
+  template <class... Rest>
+  Stage layout(const Name& first, const Rest&... rest) const {
+    return record_names("layout", {first, Name(rest, first.where)...});
+  }
+  Stage pack(const Name& tensor) const;
+  Stage pack(const Name& tensor, const Name& loop) const;
+  Stage prefetch(const Name& tensor, const Name& loop, int64_t distance) const;
+  /// As in `prefetch(x(n + 1, d), d)`.
+  Stage prefetch(const Operand& element, const Name& loop) const;
+  Stage stream(Where where = Where::current()) const;
+
+  // Reductions and updates.
+  Stage accumulate(Where where = Where::current()) const;
+  Stage accumulate(const Name& loop) const;
+  /// Makes a stage, which is then `s[new_stage]`.
+  Stage rfactor(const Name& loop, const Name& new_stage) const;
+  Stage atomic(Where where = Where::current()) const;
+  Stage strict(Where where = Where::current()) const;
+
+  // The automatic scheduler.
+  Stage estimate(const Name& size, int64_t n) const;
+  /// The text's `auto()`.
+  Stage automatic(Where where = Where::current()) const;
+
+ private:
+  friend class Schedule;
+  Stage(std::shared_ptr<detail::ScheduleData> schedule, const Expr& path)
+      : schedule_(std::move(schedule)), path_(path) {}
+
+  Stage part(const char* kind, int n, Where where) const;
+  Stage record(const char* directive, const std::vector<Expr>& arguments, Where where) const;
+  Stage record_names(const char* directive, const std::vector<Name>& names) const;
+
+  std::shared_ptr<detail::ScheduleData> schedule_;
+  Expr path_;
+};
+
+/// A value: a copy goes its own way. Stages that it does not mention are scheduled automatically.
+class Schedule {
+ public:
+  Schedule();
+  Schedule(const Schedule& other);
+  Schedule& operator=(const Schedule& other);
+  explicit Schedule(const detail::ScheduleData& data);
+
+  /// The schedule in a `.weft` file; `kernel` picks one if there are several.
+  static Schedule load(const std::string& path, const std::string& kernel = {},
+                       detail::Where where = detail::Where::current());
+
+  Stage operator[](const Name& tensor);
+
+  /// When `condition`, over sizes and scalar parameters, holds, `other` replaces this whole
+  /// schedule. The first that holds wins.
+  Schedule& specialize(const Operand& condition, const Schedule& other);
+
+  const detail::ScheduleData& data() const { return *data_; }
+
+ private:
+  std::shared_ptr<detail::ScheduleData> data_;
+};
+
+}  // namespace weft
+// NOLINTEND(google-explicit-constructor)
