@@ -1,0 +1,1 @@
+weft_tests(io_test weft_io)
