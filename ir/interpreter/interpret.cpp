@@ -1,0 +1,213 @@
+#include "ir/interpreter/interpret.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "ir/interpreter/demand.h"
+#include "ir/interpreter/operations.h"
+#include "ir/interpreter/sources.h"
+#include "ir/traverse.h"
+
+namespace weft::ir::interpreter {
+namespace {
+
+/// Steps to the next point of `shape` in row-major order.
+void advance(std::vector<int64_t>& point, const Shape& shape) {
+  for (size_t dimension = shape.size(); dimension-- > 0;) {
+    if (++point[dimension] < shape[dimension]) {
+      return;
+    }
+    point[dimension] = 0;
+  }
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const Operands& operands)
+      : program_(program),
+        memory_(operands),
+        bindings_(bind_sizes(program, operands)),
+        demand_(find_demand(program)),
+        evaluator_(bindings_, [this](const Expr& access) -> Source& {
+          return source(access.symbol(), version(access));
+        }) {}
+
+  void run() {
+    for (const Statement& statement : program_.statements) {
+      updated_.merge(updated_tensors(statement));
+    }
+    std::map<Symbol, int> versions;
+    for (const Statement& statement : program_.statements) {
+      for (const Symbol& tensor : updated_tensors(statement)) {
+        const int outgoing = versions[tensor]++;
+        if (demand_.versions_read.contains({tensor, outgoing})) {
+          stored(tensor, outgoing).freeze();
+        }
+      }
+      execute(statement);
+    }
+  }
+
+ private:
+  using Version = std::pair<Symbol, int>;
+
+  Shape shape(const Symbol& tensor) const { return shape_of(program_.tensor(tensor), bindings_); }
+
+  /// Where the newest version of a stored tensor is.
+  const Operand& memory(const Symbol& tensor) {
+    if (!memory_.contains(tensor)) {
+      const Shape extents = shape(tensor);
+      const int64_t count = count_elements(program_.tensor(tensor), extents);
+      memory_[tensor] = {extents, temporaries_.emplace_back(count * tensor.type().bytes()).data()};
+    }
+    return memory_.at(tensor);
+  }
+
+  StoredTensor& stored(const Symbol& tensor, int version) {
+    const Operand& array = memory(tensor);
+    return stored_.try_emplace({tensor, version}, program_.tensor(tensor), array.shape, array.data)
+        .first->second;
+  }
+
+  Source& source(const Symbol& tensor, int version) {
+    if (const auto found = lazy_.find(tensor); found != lazy_.end()) {
+      return found->second;
+    }
+    const std::optional<Padding>& padding = program_.tensor(tensor).padding;
+    if (!padding) {
+      return stored(tensor, version);
+    }
+    Term* value = padding->mode == PadMode::Value ? &evaluator_.resolve(padding->value) : nullptr;
+    return padded_
+        .try_emplace({tensor, version}, *padding, source(padding->source, version),
+                     shape(padding->source), value)
+        .first->second;
+  }
+
+  void execute(const Statement& statement) {
+    if (const auto* definition = std::get_if<Definition>(&statement.node)) {
+      define(*definition);
+    } else if (const auto* update = std::get_if<Update>(&statement.node)) {
+      apply_update(*update);
+    } else if (const auto* block = std::get_if<ForBlock>(&statement.node)) {
+      const auto is_needed = [&](const Symbol& tensor) { return demand_.needed.contains(tensor); };
+      if (std::ranges::any_of(updated_tensors(statement), is_needed)) {
+        repeat(*block);
+      }
+    }
+  }
+
+  void define(const Definition& definition) {
+    const Tensor& tensor = program_.tensor(definition.tensor);
+    if (!demand_.needed.contains(tensor.symbol)) {
+      return;
+    }
+    if (tensor.role != Role::Output && !updated_.contains(tensor.symbol)) {
+      lazy_.try_emplace(tensor.symbol, tensor, shape(tensor.symbol), definition, evaluator_,
+                        depth_);
+      return;
+    }
+    const Operand& array = memory(tensor.symbol);
+    Formula formula(definition, evaluator_);
+    std::vector<int64_t> point(array.shape.size());
+    const int64_t count = count_elements(tensor, array.shape);
+    for (int64_t position = 0; position < count; ++position) {
+      store(tensor.symbol.type(), formula.at(point), array.data, position);
+      advance(point, array.shape);
+    }
+  }
+
+  void repeat(const ForBlock& block) {
+    iterate(evaluator_.resolve(block.binders), [&] {
+      for (const Statement& statement : block.body) {
+        execute(statement);
+      }
+    });
+  }
+
+  /// Whether `update` might read what it has itself written, were it to write at once.
+  static bool reads_running_version(const Update& update) {
+    bool found = false;
+    const auto look = [&](const Expr& node) {
+      found = found || (node.op() == Op::Access && version(node) == running_version);
+      return !found;
+    };
+    for (const Expr& subscript : update.subscripts) {
+      walk(subscript, look);
+    }
+    walk(update.value, look);
+    walk(update.where, look);
+    return found;
+  }
+
+  void apply_update(const Update& update) {
+    if (!demand_.needed.contains(update.tensor)) {
+      return;
+    }
+    const Type type = update.tensor.type();
+    void* data = memory(update.tensor).data;
+    const auto write = [&](int64_t position, Value value) {
+      const Value combined =
+          update.combine ? apply(*update.combine, type, load(type, data, position), value) : value;
+      store(type, combined, data, position);
+    };
+    if (reads_running_version(update)) {
+      std::vector<std::pair<int64_t, Value>> writes;
+      for_each_point(update,
+                     [&](int64_t position, Value value) { writes.emplace_back(position, value); });
+      for (const auto& [position, value] : writes) {
+        write(position, value);
+      }
+    } else {
+      for_each_point(update, write);
+    }
+    evaluator_.note_update();
+  }
+
+  /// Gives `visit` the position and the right side of each point that `update` does not skip.
+  template <typename Visit>
+  void for_each_point(const Update& update, const Visit& visit) {
+    const StoredTensor& target = stored(update.tensor, running_version);
+    Term* where = update.where ? &evaluator_.resolve(update.where) : nullptr;
+    Term& value = evaluator_.resolve(update.value);
+    std::vector<Term*> subscripts;
+    subscripts.reserve(update.subscripts.size());
+    for (const Expr& subscript : update.subscripts) {
+      subscripts.push_back(&evaluator_.resolve(subscript));
+    }
+    std::vector<int64_t> point(subscripts.size());
+    iterate(evaluator_.resolve(update.indices), [&] {
+      if (where == nullptr || evaluate(*where) != 0) {
+        std::ranges::transform(subscripts, point.begin(),
+                               [](Term* term) { return evaluate(*term); });
+        const int64_t position = target.position(point, update.location);
+        visit(position, evaluate(value));
+      }
+    });
+  }
+
+  const Program& program_;
+  Operands memory_;
+  Bindings bindings_;
+  Demand demand_;
+  Evaluator evaluator_;
+  std::set<Symbol> updated_;
+  std::vector<std::vector<std::byte>> temporaries_;
+  std::map<Version, StoredTensor> stored_;
+  std::map<Version, PaddedTensor> padded_;
+  std::map<Symbol, LazyTensor> lazy_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+void interpret(const Program& program, const Operands& operands) {
+  Interpreter(program, operands).run();
+}
+
+}  // namespace weft::ir::interpreter
