@@ -1,1 +1,3 @@
 add_subdirectory(entry)
+add_subdirectory(math)
+add_subdirectory(llvm)

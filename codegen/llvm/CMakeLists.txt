@@ -1,0 +1,11 @@
+# LLVM's package file accepts only its own major version, so name the folders to look in.
+find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22 /usr/lib/llvm-21 /usr/lib/llvm-20
+                                        /usr/lib/llvm-19)
+if(LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "Weft needs LLVM 19 or later, but ${LLVM_DIR} is LLVM ${LLVM_VERSION}. "
+                      "Install llvm-22-dev, or set LLVM_DIR.")
+endif()
+
+# Only LLVM's C interface is used: it is stable, and its headers compile many times faster.
+weft_layer(weft_llvm PUBLIC weft_ir PRIVATE weft_math weft_runtime LLVM)
+target_include_directories(weft_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

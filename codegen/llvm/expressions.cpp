@@ -1,0 +1,244 @@
+#include "codegen/llvm/expressions.h"
+
+#include "codegen/llvm/arithmetic.h"
+#include "codegen/llvm/conversion.h"
+#include "codegen/llvm/lane_mask.h"
+#include "codegen/llvm/laziness.h"
+#include "codegen/llvm/target_features.h"
+#include "codegen/math/expand.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Scalar;
+
+Value ramp(Builder& builder, ir::Type type, Value base, Value stride) {
+  Value steps = builder.multiply(builder.splat(stride, type.lanes), builder.multiples(type, 1));
+  return builder.add(builder.splat(base, type.lanes), steps);
+}
+
+/// Calls a scalar function for each lane of `args`, in a loop that works through the stack.
+Value call_by_lane(Builder& builder, const std::string& name, ir::Type result,
+                   const std::vector<Value>& args) {
+  const auto slot_for = [&](LLVMTypeRef type) {
+    return builder.stack_slot(type, "lanes", cache_line_alignment);
+  };
+  std::vector<Value> slots;
+  for (Value arg : args) {
+    slots.push_back(slot_for(LLVMTypeOf(arg)));
+    builder.store(arg, slots.back(), cache_line_alignment);
+  }
+  Value results = slot_for(builder.type(result));
+  builder.count(builder.i64(0), builder.i64(result.lanes), "lane", [&](Value lane, Label) {
+    std::vector<Value> scalars;
+    for (size_t i = 0; i < args.size(); ++i) {
+      LLVMTypeRef element = LLVMGetElementType(LLVMTypeOf(args[i]));
+      scalars.push_back(builder.load(element, builder.address(element, slots[i], lane)));
+    }
+    LLVMTypeRef element = builder.type(result.element());
+    Value value = builder.call(name, element, scalars);
+    builder.store(value, builder.address(element, results, lane));
+  });
+  return builder.load(builder.type(result), results, cache_line_alignment);
+}
+
+}  // namespace
+
+Value ExpressionEmitter::emit(const Expr& expr) {
+  Value value = scopes_.recall(expr);
+  if (value == nullptr) {
+    value = compute(expr);
+    scopes_.remember(expr, value);
+  }
+  return value;
+}
+
+Value ExpressionEmitter::emit_index(const Expr& expr) {
+  return builder_.resize(emit(expr), builder_.type({Scalar::I64, expr.type().lanes}),
+                         expr.type().is_signed());
+}
+
+Value ExpressionEmitter::emit_condition(const Expr& expr) {
+  // The spare lanes of a buffer may never have been written, and LLVM forbids a branch on those.
+  const bool may_be_undefined = expr->reads_memory || expr.op() == Op::VectorReduce;
+  return may_be_undefined ? builder_.freeze(emit(expr)) : emit(expr);
+}
+
+Access ExpressionEmitter::emit_access(const ir::Symbol& buffer, const Expr& index,
+                                      const Expr& mask) {
+  const Binding binding = scopes_.lookup(buffer);
+  Access access{buffer.type().with_lanes(index.type().lanes), binding.tag, binding.value};
+  const auto advance = [&](const Expr& offset) {
+    access.start =
+        builder_.address(builder_.memory_type(buffer.type()), access.start, emit_index(offset));
+  };
+  // Narrower lanes would wrap where addresses do not.
+  const bool is_wide = index.type().bits() == 64;
+  if (!index.type().is_vector()) {
+    advance(index);
+  } else if (index.op() == Op::Broadcast) {
+    advance(index.arg(0));
+    access.stride = builder_.i64(0);
+  } else if (is_wide && index.op() == Op::Ramp) {
+    advance(index.arg(0));
+    access.stride = emit_index(index.arg(1));
+  } else if (is_wide && index.op() == Op::Add &&
+             (index.arg(0).op() == Op::Broadcast || index.arg(1).op() == Op::Broadcast)) {
+    const size_t uniform = index.arg(0).op() == Op::Broadcast ? 0 : 1;
+    advance(index.arg(uniform).arg(0));
+    access.indices = emit_index(index.arg(1 - uniform));
+  } else {
+    access.indices = emit_index(index);
+  }
+  if (mask) {
+    access.mask = builder_.splat(emit(mask), index.type().lanes / mask.type().lanes);
+  }
+  return access;
+}
+
+Value ExpressionEmitter::combine(Op op, ir::Type type, Value a, Value b) {
+  const ir::Symbol left("left", type);
+  const ir::Symbol right("right", type);
+  Value result = nullptr;
+  scopes_.nested([&] {
+    scopes_.bind(left, {a});
+    scopes_.bind(right, {b});
+    result = emit(ir::make(op, {ir::var(left), ir::var(right)}));
+  });
+  return result;
+}
+
+/// The cases here do not start by evaluating all their operands.
+Value ExpressionEmitter::compute(const Expr& expr) {
+  switch (expr.op()) {
+    case Op::If:
+      return lazy(expr.arg(0), expr.arg(1), expr.arg(2));
+    case Op::And:
+      return lazy(expr.arg(0), expr.arg(1), ir::constant(expr.type(), 0));
+    case Op::Or:
+      return lazy(expr.arg(0), ir::constant(expr.type(), 1), expr.arg(1));
+    case Op::Load:
+      return emit_load(builder_, emit_access(expr.symbol(), expr.arg(0),
+                                             expr.args().size() > 1 ? expr.arg(1) : Expr()));
+    default:
+      break;
+  }
+  if (Value mask =
+          emit_lane_mask(builder_, expr, [this](const Expr& part) { return emit(part); })) {
+    return mask;
+  }
+  // With the operands known first, an expansion adds nothing to the depth of the recursion.
+  std::vector<Value> args;
+  args.reserve(expr.args().size());
+  for (const Expr& arg : expr.args()) {
+    args.push_back(emit(arg));
+  }
+  return operation(expr, args);
+}
+
+Value ExpressionEmitter::operation(const Expr& expr, const std::vector<Value>& args) {
+  const math::F16Casts f16_casts = expr.op() == Op::Cast && has_f16_casts(builder_.target())
+                                       ? math::F16Casts::Native
+                                       : math::F16Casts::Expanded;
+  if (const Expr expansion = math::expand(expr, f16_casts)) {
+    return emit(expansion);
+  }
+  switch (expr.op()) {
+    case Op::Constant:
+      return constant(expr);
+    case Op::Var:
+      return scopes_.lookup(expr.symbol()).value;
+    case Op::Read:
+      return builder_.load(builder_.type(expr.type()), scopes_.lookup(expr.symbol()).value);
+    case Op::Text:
+      return builder_.text(expr.symbol().name());
+    case Op::Cast:
+      return emit_cast(builder_, expr.arg(0).type(), expr.type(), args[0]);
+    case Op::Bitcast:
+      return emit_bitcast(builder_, expr.arg(0).type(), expr.type(), args[0]);
+    case Op::Select:
+      return builder_.select(args[0], args[1], args[2]);
+    case Op::Ramp:
+      return expr.type().is_vector() ? ramp(builder_, expr.type(), args[0], args[1]) : args[0];
+    case Op::Broadcast:
+      return builder_.splat(args[0], expr.type().lanes);
+    case Op::Lane:
+      return lanes_of(args[0]) > 1 ? LLVMBuildExtractElement(builder_.get(), args[0], args[1], "")
+                                   : args[0];
+    case Op::VectorReduce:
+      return reduce_lanes(static_cast<Op>(expr->integer), expr.arg(0).type(), args[0]);
+    case Op::Call:
+      return call(expr, args);
+    default:
+      return emit_arithmetic(builder_, expr.op(), args.empty() ? expr.type() : expr.arg(0).type(),
+                             args);
+  }
+}
+
+Value ExpressionEmitter::constant(const Expr& expr) {
+  LLVMTypeRef type = builder_.type(expr.type());
+  if (expr.type().scalar == Scalar::Handle) {
+    return builder_.convert(LLVMIntToPtr, builder_.i64(expr->integer), type);
+  }
+  return expr.type().is_float() ? LLVMConstReal(type, expr->real)
+                                : builder_.integer(type, expr->integer);
+}
+
+Value ExpressionEmitter::lazy(const Expr& condition, const Expr& then, const Expr& otherwise) {
+  Value chosen = emit(condition);
+  for (const Expr& part : common_parts(then, otherwise, scopes_)) {
+    emit(part);
+  }
+  if (condition.type().is_vector() ||
+      (can_speculate(then, scopes_) && can_speculate(otherwise, scopes_))) {
+    Value then_value = emit(then);
+    return builder_.select(chosen, then_value, emit(otherwise));
+  }
+  const auto arm = [this](const Expr& expr) {
+    Value value = nullptr;
+    scopes_.nested([&] { value = emit(expr); });
+    return value;
+  };
+  return builder_.choose(
+      emit_condition(condition), [&] { return arm(then); }, [&] { return arm(otherwise); });
+}
+
+/// Folds the upper half onto the lower. An odd lane out joins the result of the rest.
+Value ExpressionEmitter::reduce_lanes(Op op, ir::Type type, Value vector) {
+  if (!type.is_vector()) {
+    return vector;
+  }
+  if (type.is_bool() && (op == Op::BitOr || op == Op::Or)) {
+    return builder_.is_nonzero(builder_.mask_bits(vector));
+  }
+  if (type.is_bool() && (op == Op::BitAnd || op == Op::And)) {
+    return builder_.is_zero(builder_.mask_bits(builder_.is_zero(vector)));
+  }
+  const ir::Type half = type.with_lanes(type.lanes / 2);
+  Value lower = builder_.slice(vector, 0, half.lanes);
+  Value upper = builder_.slice(vector, half.lanes, half.lanes);
+  Value result = reduce_lanes(op, half, combine(op, half, lower, upper));
+  if (type.lanes % 2 != 0) {
+    result = combine(op, type.element(), result, builder_.lane(vector, type.lanes - 1));
+  }
+  return result;
+}
+
+Value ExpressionEmitter::call(const Expr& expr, const std::vector<Value>& args) {
+  if (expr.type().is_vector()) {
+    return call_by_lane(builder_, expr.symbol().name(), expr.type(), args);
+  }
+  Value result = builder_.call(expr.symbol().name(), builder_.type(expr.type()), args);
+  for (size_t i = 0; i < args.size(); ++i) {
+    // C callers widen short arguments.
+    if (const ir::Type type = expr.arg(i).type(); type.bits() < 32) {
+      LLVMAddCallSiteAttribute(
+          result, i + 1, attribute(builder_.module(), type.is_signed() ? "signext" : "zeroext"));
+    }
+  }
+  return result;
+}
+
+}  // namespace weft::codegen

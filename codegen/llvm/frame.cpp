@@ -1,0 +1,136 @@
+#include "codegen/llvm/frame.h"
+
+#include <weft/status.h>
+
+#include <algorithm>
+
+#include "codegen/llvm/stack_lifetime.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Scalar;
+
+constexpr int64_t largest_stack_buffer = 32 << 10;
+constexpr int64_t stack_budget = 128 << 10;
+/// So small a buffer may be meant for registers, and stays on the stack whatever the budget.
+constexpr int64_t register_file_bytes = 2 << 10;
+
+/// A count that overflows is -1, and stays so unless a later extent is 0.
+Value count_bytes(Builder& builder, ir::Type element, const std::vector<Value>& extents) {
+  Value bytes = builder.i64(element.bytes());
+  for (Value extent : extents) {
+    Value product = builder.call_intrinsic("llvm.umul.with.overflow", {bytes, extent});
+    Value overflowed = LLVMBuildExtractValue(builder.get(), product, 1, "");
+    bytes = builder.select(overflowed, builder.i64(-1),
+                           LLVMBuildExtractValue(builder.get(), product, 0, ""));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Frame::Frame(Builder& builder)
+    : builder_(builder),
+      status_(builder.variable(builder.i32(WEFT_OK), "status")),
+      exit_(builder.label("exit")) {}
+
+Binding Frame::allocate(const ir::Symbol& buffer, const std::vector<Value>& extents) {
+  if (const std::optional<int64_t> bytes = stack_bytes(buffer.type(), extents)) {
+    LLVMTypeRef array = LLVMArrayType2(builder_.memory_type(buffer.type()),
+                                       std::max<int64_t>(*bytes / buffer.type().bytes(), 1));
+    live_.push_back({buffer, begin_stack_lifetime(builder_, array, buffer.name()), *bytes});
+    return {live_.back().stack_slot, builder_.new_alias_tag()};
+  }
+  const Slot slot = slot_for(buffer);
+  live_.push_back({.buffer = buffer, .scratch = slot});
+  return {reserve(slot, count_bytes(builder_, buffer.type(), extents)), slot.tag};
+}
+
+void Frame::block(bool will_repeat, const std::function<void()>& emit) {
+  const size_t outer = live_.size();
+  emit();
+  for (; live_.size() > outer; live_.pop_back()) {
+    const Live& live = live_.back();
+    if (!live.scratch) {
+      end_stack_lifetime(builder_, live.stack_slot);
+    } else if (!will_repeat) {
+      release(*live.scratch);
+    }
+  }
+}
+
+void Frame::exit(Value status) {
+  builder_.store(status, status_);
+  builder_.leave(exit_);
+}
+
+void Frame::exit_unless_zero(Value status) {
+  builder_.if_rarely(builder_.is_nonzero(status), [&] { exit(status); });
+}
+
+Value Frame::finish() {
+  builder_.jump(exit_);
+  builder_.enter(exit_);
+  for (const auto& [buffer, slot] : slots_) {
+    release(slot);
+  }
+  return builder_.load(builder_.type(Scalar::I32), status_);
+}
+
+std::optional<int64_t> Frame::stack_bytes(ir::Type element, const std::vector<Value>& extents) {
+  int64_t bytes = element.bytes();
+  for (Value value : extents) {
+    const int64_t extent = builder_.constant_of(value).value_or(-1);
+    if (extent < 0 || extent > largest_stack_buffer || bytes * extent > largest_stack_buffer) {
+      return std::nullopt;
+    }
+    bytes *= extent;
+  }
+  int64_t total = bytes;
+  for (const Live& live : live_) {
+    total += live.stack_bytes;
+  }
+  return total <= stack_budget || bytes <= register_file_bytes ? std::optional(bytes)
+                                                               : std::nullopt;
+}
+
+/// Copies of a block share their slots, unless one copy is inside another.
+Frame::Slot Frame::slot_for(const ir::Symbol& buffer) {
+  const auto in_use = std::ranges::count_if(
+      live_, [&](const Live& live) { return live.buffer == buffer && live.scratch; });
+  const auto [first, last] = slots_.equal_range(buffer);
+  if (in_use < std::distance(first, last)) {
+    return std::next(first, in_use)->second;
+  }
+  const Slot slot{builder_.variable(LLVMConstNull(builder_.type(Scalar::Handle)), buffer.name()),
+                  builder_.variable(builder_.i64(0), buffer.name() + ".limit"),
+                  builder_.new_alias_tag()};
+  slots_.emplace(buffer, slot);
+  return slot;
+}
+
+Value Frame::reserve(const Slot& slot, Value bytes) {
+  LLVMTypeRef pointer = builder_.type(Scalar::Handle);
+  Value limit = builder_.load(LLVMTypeOf(bytes), slot.limit);
+  builder_.if_rarely(builder_.compare(LLVMIntUGE, bytes, limit), [&] {
+    release(slot);
+    Value memory = builder_.call("weft_rt_allocate", pointer, {bytes});
+    builder_.if_rarely(builder_.is_zero(memory), [&] { exit(builder_.i32(WEFT_OUT_OF_MEMORY)); });
+    builder_.store(memory, slot.address);
+    builder_.store(builder_.add(bytes, builder_.i64(1)), slot.limit);
+  });
+  return builder_.load(pointer, slot.address);
+}
+
+void Frame::release(const Slot& slot) {
+  LLVMTypeRef pointer = builder_.type(Scalar::Handle);
+  Value memory = builder_.load(pointer, slot.address);
+  // With this test, LLVM drops the call wherever it can see that the slot is empty.
+  builder_.if_else(builder_.is_nonzero(memory),
+                   [&] { builder_.call("weft_rt_free", builder_.void_type(), {memory}); });
+  builder_.store(LLVMConstNull(pointer), slot.address);
+  builder_.store(builder_.i64(0), slot.limit);
+}
+
+}  // namespace weft::codegen

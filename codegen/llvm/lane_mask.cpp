@@ -1,0 +1,63 @@
+#include "codegen/llvm/lane_mask.h"
+
+#include <optional>
+
+#include "codegen/llvm/arithmetic.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+constexpr int64_t largest_step = 1 << 16;
+constexpr int64_t past_every_lane = 1 << 30;
+
+bool is_small(const std::optional<int64_t>& value) {
+  return value && *value >= -largest_step && *value <= largest_step;
+}
+
+/// A ramp whose lanes are true integers, or (for InRange) fail the test if they wrap.
+bool is_short_ramp(const Expr& expr, Op test) {
+  return expr.op() == Op::Ramp && expr.type().is_signed() && expr.type().bits() == 64 &&
+         is_small(ir::as_integer(expr.arg(1))) &&
+         (expr.type().is_index() || test == Op::InRange || is_small(ir::as_integer(expr.arg(0))));
+}
+
+/// `bound - base`, clamped to fit 32 bits, in each lane.
+Value distance(Builder& builder, Value base, Value bound, int lanes) {
+  Value gap =
+      LLVMIsNull(base) != 0 ? bound : builder.call_intrinsic("llvm.ssub.sat", {bound, base});
+  gap = builder.call_intrinsic("llvm.smin", {gap, builder.i64(past_every_lane)});
+  gap = builder.call_intrinsic("llvm.smax", {gap, builder.i64(-past_every_lane)});
+  return builder.splat(builder.resize(gap, builder.integer_type(32), true), lanes);
+}
+
+}  // namespace
+
+Value emit_lane_mask(Builder& builder, const Expr& expr,
+                     const std::function<Value(const Expr&)>& emit) {
+  const Op op = expr.op();
+  if (!ir::is_comparison(op) && op != Op::InRange) {
+    return nullptr;
+  }
+  const bool ramp_is_first = op == Op::InRange || expr.arg(0).op() == Op::Ramp;
+  const Expr& ramp = expr.arg(ramp_is_first ? 0 : 1);
+  const Expr& bound = expr.arg(ramp_is_first ? 1 : 0);
+  if (!is_short_ramp(ramp, op) || bound.op() != Op::Broadcast) {
+    return nullptr;
+  }
+  const ir::Type narrow{ir::Scalar::I32, ramp.type().lanes};
+  Value base = emit(ramp.arg(0));
+  Value offsets = builder.multiples(narrow, ramp.arg(1)->integer);
+  Value limit = distance(builder, base, emit(bound.arg(0)), narrow.lanes);
+  if (op == Op::InRange) {
+    Value start = distance(builder, base, builder.i64(0), narrow.lanes);
+    return builder.binary(LLVMAnd, builder.compare(LLVMIntSGE, offsets, start),
+                          builder.compare(LLVMIntSLT, offsets, limit));
+  }
+  return ramp_is_first ? emit_arithmetic(builder, op, narrow, {offsets, limit})
+                       : emit_arithmetic(builder, op, narrow, {limit, offsets});
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,256 @@
+#include "codegen/llvm/memory.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "codegen/llvm/conversion.h"
+#include "codegen/llvm/lane_copy.h"
+#include "codegen/llvm/target_features.h"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Scalar;
+
+constexpr int64_t irregular = std::numeric_limits<int64_t>::max();
+constexpr int64_t largest_shuffled_stride = 4;
+constexpr int most_unrolled_lanes = 32;
+
+/// The stride if it is a constant, and otherwise `irregular`.
+int64_t step_of(Builder& builder, const Access& access) {
+  return access.stride != nullptr ? builder.constant_of(access.stride).value_or(irregular)
+                                  : irregular;
+}
+
+Value element_address(Builder& builder, const Access& access, Value offset) {
+  return builder.address(builder.memory_type(access.type.element()), access.start, offset);
+}
+
+Value lane_address(Builder& builder, const Access& access, int lane) {
+  return element_address(builder, access,
+                         access.indices != nullptr
+                             ? builder.lane(access.indices, lane)
+                             : builder.multiply(access.stride, builder.i64(lane)));
+}
+
+Value indices_of(Builder& builder, const Access& access) {
+  if (access.indices != nullptr) {
+    return access.indices;
+  }
+  return builder.multiply(builder.splat(access.stride, access.type.lanes),
+                          builder.multiples({Scalar::I64, access.type.lanes}, 1));
+}
+
+/// The same elements, last lane first.
+Access reversed(Builder& builder, Access access) {
+  access.start = lane_address(builder, access, access.type.lanes - 1);
+  access.stride = builder.subtract(builder.i64(0), access.stride);
+  access.mask = access.mask != nullptr ? builder.reverse(access.mask) : nullptr;
+  return access;
+}
+
+/// Calls `llvm.masked.*`: a store of `stored`, or a load if that is null.
+Value call_masked(Builder& builder, const char* name, const Access& access, Value address,
+                  Value stored) {
+  LLVMTypeRef type = builder.memory_type(access.type);
+  Value callee = builder.intrinsic(name, {type, LLVMTypeOf(address)});
+  Value mask = access.mask != nullptr
+                   ? access.mask
+                   : LLVMConstAllOnes(builder.type({Scalar::Bool, access.type.lanes}));
+  std::vector<Value> args = stored != nullptr ? std::vector{stored, address, mask}
+                                              : std::vector{address, mask, LLVMConstNull(type)};
+  const int past_address = stored != nullptr ? 2 : 1;
+  // Before LLVM 22, the alignment is an argument.
+  if (LLVMCountParams(callee) > args.size()) {
+    args.insert(args.begin() + past_address, builder.i32(access.type.bytes()));
+  }
+  Value call = builder.call(callee, args);
+  LLVMAddCallSiteAttribute(call, past_address,
+                           attribute(builder.module(), "align", access.type.bytes()));
+  builder.set_metadata(call, "tbaa", access.tag);
+  return call;
+}
+
+Value plain_load(Builder& builder, const Access& access, ir::Type type, Value address) {
+  return builder.load(builder.memory_type(type), address, type.bytes(), access.tag);
+}
+
+Value load_scalar(Builder& builder, const Access& access) {
+  const auto load = [&] {
+    return plain_load(builder, access, access.type.element(), access.start);
+  };
+  if (access.mask == nullptr) {
+    return load();
+  }
+  return builder.choose(builder.is_nonzero(builder.mask_bits(access.mask)), load,
+                        [&] { return LLVMConstNull(builder.memory_type(access.type.element())); });
+}
+
+Value load_broadcast(Builder& builder, const Access& access) {
+  Value all = builder.splat(load_scalar(builder, access), access.type.lanes);
+  return access.mask != nullptr ? builder.select(access.mask, all, LLVMConstNull(LLVMTypeOf(all)))
+                                : all;
+}
+
+Value load_contiguous(Builder& builder, const Access& access) {
+  if (access.mask == nullptr) {
+    return plain_load(builder, access, access.type, access.start);
+  }
+  if (has_masked_moves(builder.target(), access.type.bytes())) {
+    return call_masked(builder, "llvm.masked.load", access, access.start, nullptr);
+  }
+  return load_by_lane(builder, {access.type, access.start, nullptr, access.mask});
+}
+
+/// Covers the span with whole vectors, the last of them moved back to end on the last element.
+Value load_and_shuffle(Builder& builder, const Access& access, int step) {
+  const int lanes = access.type.lanes;
+  const int span = (lanes - 1) * step + 1;
+  Value result = LLVMGetPoison(builder.memory_type(access.type));
+  for (int covered = 0; covered < span; covered += lanes) {
+    const int first = std::min(covered, span - lanes);
+    Value part = plain_load(builder, access, access.type,
+                            element_address(builder, access, builder.i64(first)));
+    result = builder.shuffle(result, part, lanes, [&](int lane) {
+      const int position = lane * step;
+      return position >= covered && position < first + lanes ? lanes + position - first : lane;
+    });
+  }
+  return result;
+}
+
+/// How an access to scattered elements is made.
+enum class Scattered : uint8_t { Intrinsic, Unrolled, Helper };
+
+Scattered choose_scattered(const Builder& builder, const Access& access) {
+  // LLVM takes apart the gathers that fill less than a register, mask or no mask.
+  const bool is_native = has_masked_gathers(builder.target(), access.type.bytes()) &&
+                         access.type.lanes >= 8 && access.type.lanes % 8 == 0;
+  if (is_native) {
+    return Scattered::Intrinsic;
+  }
+  return access.mask == nullptr && access.type.lanes <= most_unrolled_lanes ? Scattered::Unrolled
+                                                                            : Scattered::Helper;
+}
+
+Value gather(Builder& builder, const Access& access) {
+  const Scattered way = choose_scattered(builder, access);
+  if (way == Scattered::Intrinsic) {
+    Value addresses = element_address(builder, access, indices_of(builder, access));
+    return call_masked(builder, "llvm.masked.gather", access, addresses, nullptr);
+  }
+  if (way == Scattered::Helper) {
+    return load_by_lane(builder,
+                        {access.type, access.start, indices_of(builder, access), access.mask});
+  }
+  Value result = LLVMGetPoison(builder.memory_type(access.type));
+  for (int lane = 0; lane < access.type.lanes; ++lane) {
+    Value element =
+        plain_load(builder, access, access.type.element(), lane_address(builder, access, lane));
+    result = LLVMBuildInsertElement(builder.get(), result, element, builder.i64(lane), "");
+  }
+  return result;
+}
+
+Value load_stored_form(Builder& builder, const Access& access) {
+  if (!access.type.is_vector()) {
+    return load_scalar(builder, access);
+  }
+  const int64_t step = step_of(builder, access);
+  if (step == 0) {
+    return load_broadcast(builder, access);
+  }
+  if (step == 1) {
+    return load_contiguous(builder, access);
+  }
+  if (step < 0 && step >= -largest_shuffled_stride) {
+    return builder.reverse(load_stored_form(builder, reversed(builder, access)));
+  }
+  if (step > 0 && step <= largest_shuffled_stride && access.mask == nullptr) {
+    return load_and_shuffle(builder, access, static_cast<int>(step));
+  }
+  return gather(builder, access);
+}
+
+void store_contiguous(Builder& builder, const Access& access, Value value) {
+  const auto store = [&] { builder.store(value, access.start, access.type.bytes(), access.tag); };
+  if (access.mask == nullptr) {
+    store();
+  } else if (!access.type.is_vector()) {
+    builder.if_else(access.mask, store);
+  } else if (has_masked_moves(builder.target(), access.type.bytes())) {
+    call_masked(builder, "llvm.masked.store", access, access.start, value);
+  } else {
+    store_by_lane(builder, {access.type, access.start, nullptr, access.mask}, value);
+  }
+}
+
+void scatter(Builder& builder, const Access& access, Value value) {
+  const Scattered way = choose_scattered(builder, access);
+  if (way == Scattered::Intrinsic) {
+    Value addresses = element_address(builder, access, indices_of(builder, access));
+    call_masked(builder, "llvm.masked.scatter", access, addresses, value);
+  } else if (way == Scattered::Helper) {
+    store_by_lane(builder, {access.type, access.start, indices_of(builder, access), access.mask},
+                  value);
+  } else {
+    for (int lane = 0; lane < access.type.lanes; ++lane) {
+      Value address = lane_address(builder, access, lane);
+      builder.store(builder.lane(value, lane), address, access.type.bytes(), access.tag);
+    }
+  }
+}
+
+}  // namespace
+
+Value emit_load(Builder& builder, const Access& access) {
+  return from_memory(builder, access.type, load_stored_form(builder, access));
+}
+
+void emit_store(Builder& builder, const Access& access, Value value) {
+  value = to_memory(builder, access.type, value);
+  const int64_t step = access.type.is_vector() ? step_of(builder, access) : 1;
+  if (step == 1) {
+    store_contiguous(builder, access, value);
+  } else if (step == -1) {
+    store_contiguous(builder, reversed(builder, access), builder.reverse(value));
+  } else {
+    scatter(builder, access, value);
+  }
+}
+
+void emit_streaming_store(Builder& builder, const Access& access, Value value) {
+  constexpr int narrowest_stream = 16;
+  const int bytes = access.type.bytes() * access.type.lanes;
+  const int alignment = std::min(bytes & -bytes, builder.target().vector_bytes);
+  if (alignment < narrowest_stream || access.mask != nullptr || step_of(builder, access) != 1) {
+    emit_store(builder, access, value);
+    return;
+  }
+  const auto stream = [&] {
+    Value store =
+        builder.store(to_memory(builder, access.type, value), access.start, alignment, access.tag);
+    builder.set_metadata(store, "nontemporal",
+                         builder.metadata({LLVMValueAsMetadata(builder.i32(1))}));
+  };
+  Value address = builder.convert(LLVMPtrToInt, access.start, builder.integer_type(64));
+  builder.if_else(builder.is_zero(builder.binary(LLVMAnd, address, builder.i64(alignment - 1))),
+                  stream, [&] { emit_store(builder, access, value); });
+}
+
+void emit_streaming_fence(Builder& builder) {
+  // On AArch64, the barriers that threads already use order these stores too.
+  if (is_x86(builder.target())) {
+    builder.call(builder.intrinsic("llvm.x86.sse.sfence", {}), {});
+  }
+}
+
+void emit_prefetch(Builder& builder, Value address) {
+  Value for_reading = builder.i32(0);
+  Value into_every_cache = builder.i32(3);
+  Value as_data = builder.i32(1);
+  builder.call_intrinsic("llvm.prefetch", {address, for_reading, into_every_cache, as_data});
+}
+
+}  // namespace weft::codegen

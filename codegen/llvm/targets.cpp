@@ -1,0 +1,101 @@
+#include "codegen/llvm/targets.h"
+
+#include <fmt/core.h>
+#include <llvm-c/TargetMachine.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "codegen/llvm/owned.h"
+#include "codegen/llvm/target_features.h"
+#include "ir/diagnostic.h"
+
+namespace weft::codegen {
+namespace {
+
+constexpr const char* x86_triple = "x86_64-unknown-linux-gnu";
+constexpr const char* aarch64_triple = "aarch64-unknown-linux-gnu";
+
+ir::Target describe(ir::Target target) {
+  const bool has_avx512 = has_feature(target, "avx512bw");
+  if (has_avx512) {
+    target.vector_bytes = 64;
+  } else if (has_feature(target, "avx2")) {
+    target.vector_bytes = 32;
+  }
+  target.vector_registers = has_avx512 || !is_x86(target) ? 32 : 16;
+  target.has_fma = !is_x86(target) || has_feature(target, "fma");
+  return target;
+}
+
+std::array<ir::Target, 4> portable_targets() {
+  const std::string v2 = "+cx16,+popcnt,+sahf,+sse3,+ssse3,+sse4.1,+sse4.2";
+  const std::string v3 = v2 + ",+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe";
+  const std::string v4 = v3 + ",+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl";
+  return {{{"x86-64-v2", x86_triple, "x86-64-v2", v2},
+           {"x86-64-v3", x86_triple, "x86-64-v3", v3},
+           {"x86-64-v4", x86_triple, "x86-64-v4", v4},
+           {"aarch64", aarch64_triple, "generic", "+neon"}}};
+}
+
+/// Some systems do not know their caches, and say 0 or -1.
+int64_t system_value(int name, int64_t otherwise) {
+  const int64_t value = sysconf(name);
+  return value > 0 ? value : otherwise;
+}
+
+ir::Target detect_host() {
+  const bool x86 = take_message(LLVMGetDefaultTargetTriple()).starts_with("x86_64");
+  ir::Target host =
+      describe({"host", x86 ? x86_triple : aarch64_triple, take_message(LLVMGetHostCPUName()),
+                take_message(LLVMGetHostCPUFeatures())});
+  host.cache_line_bytes =
+      static_cast<int>(system_value(_SC_LEVEL1_DCACHE_LINESIZE, host.cache_line_bytes));
+  host.l1_bytes = system_value(_SC_LEVEL1_DCACHE_SIZE, host.l1_bytes);
+  host.l2_bytes = system_value(_SC_LEVEL2_CACHE_SIZE, host.l2_bytes);
+  return host;
+}
+
+/// Detected once: in a virtual machine, each question to the processor is a trap.
+const ir::Target& host_target() {
+  static const ir::Target host = detect_host();
+  return host;
+}
+
+}  // namespace
+
+ir::Target target_named(std::string_view name) {
+  if (name == "host") {
+    return host_target();
+  }
+  std::string remedy = "use one of: host";
+  for (const ir::Target& target : portable_targets()) {
+    if (target.name == name) {
+      return describe(target);
+    }
+    remedy += ", " + target.name;
+  }
+  if (name == "cuda" || name == "cuda-sim") {
+    throw ir::Error({}, fmt::format("the target `{}` is not supported yet", name), remedy);
+  }
+  throw ir::Error({}, fmt::format("there is no target named `{}`", name), remedy);
+}
+
+bool host_can_run(const ir::Target& target) {
+  const ir::Target& host = host_target();
+  if (target.triple != host.triple) {
+    return false;
+  }
+  for (std::string_view rest = target.features; !rest.empty();) {
+    const std::string_view entry = rest.substr(0, rest.find(','));
+    if (entry.starts_with('+') && !has_feature(host, entry.substr(1))) {
+      return false;
+    }
+    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+  }
+  return true;
+}
+
+}  // namespace weft::codegen

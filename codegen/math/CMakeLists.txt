@@ -1,0 +1,1 @@
+weft_layer(weft_math PUBLIC weft_ir)
