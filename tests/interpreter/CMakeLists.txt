@@ -1,0 +1,1 @@
+weft_tests(weft_interpreter_tests weft_interpreter weft_check weft_parse)
