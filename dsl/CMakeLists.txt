@@ -4,3 +4,5 @@ foreach(layer weft_check weft_range weft_lower weft_llvm weft_entry weft_autosch
 endforeach()
 
 add_subdirectory(embedded)
+add_library(Weft::weft ALIAS weft_dsl)
+add_library(Weft::runtime ALIAS weft_runtime)

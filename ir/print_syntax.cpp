@@ -58,8 +58,12 @@ class Printer {
   void write(const Kernel& kernel) {
     text_ += "kernel " + kernel.name.text;
     write_parameters(kernel.inputs);
+    const size_t arrow = text_.size();
     text_ += " -> ";
-    write_parameters(kernel.outputs);
+    Printer outputs;
+    outputs.write_parameters(kernel.outputs);
+    text_ += outputs.take();
+    wrap_at(arrow);
     write_block(kernel.body);
     text_ += '\n';
   }
@@ -184,19 +188,28 @@ class Printer {
     write_clause(" = ", parameter.default_value);
   }
 
-  /// Starts a new line before a parameter that would pass the margin.
   void write_parameters(const std::vector<Parameter>& parameters) {
     text_ += '(';
     for (const Parameter& parameter : parameters) {
-      const bool is_first = &parameter == parameters.data();
-      const size_t start = text_.size();
-      text_ += is_first ? "" : ", ";
-      write(parameter);
-      if (!is_first && text_.size() - (text_.rfind('\n') + 1) >= line_width) {
-        text_.insert(start + 1, "\n   ");
+      if (&parameter == parameters.data()) {
+        write(parameter);
+        continue;
       }
+      text_ += ',';
+      const size_t space = text_.size();
+      text_ += ' ';
+      write(parameter);
+      wrap_at(space);
     }
     text_ += ')';
+  }
+
+  /// If the last line has passed the margin, breaks it at `space`.
+  void wrap_at(size_t space) {
+    const size_t line_start = text_.rfind('\n') + 1;
+    if (space > line_start && text_.size() - line_start >= line_width) {
+      text_.insert(space, "\n   ");
+    }
   }
 
   void write(const Declaration& declaration) {

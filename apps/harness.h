@@ -1,0 +1,81 @@
+// What the apps share: random inputs, the comparison with a plain loop, and timing.
+#pragma once
+
+#include <weft/buffer.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <vector>
+
+namespace app {
+
+/// The same values on every run.
+template <class T>
+weft::Buffer<T> random_buffer(std::vector<int64_t> shape, double low, double high, int seed) {
+  weft::Buffer<T> buffer(std::move(shape));
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> values(low, high);
+  for (T& element : buffer) {
+    element = static_cast<T>(values(random));
+  }
+  return buffer;
+}
+
+/// The largest error as a fraction of the largest expected value, or NaN if a result is NaN.
+template <class T>
+double relative_error(const weft::Buffer<T>& result, const weft::Buffer<double>& expected) {
+  double error = 0;
+  double scale = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double difference = std::abs(result.data()[i] - expected.data()[i]);
+    if (std::isnan(difference)) {
+      return difference;
+    }
+    error = std::max(error, difference);
+    scale = std::max(scale, std::abs(expected.data()[i]));
+  }
+  return scale > 0 ? error / scale : error;
+}
+
+/// The median over about a third of a second of calls.
+template <class Call>
+double median_seconds(const Call& call) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> times;
+  for (double total = 0; total < 0.3 || times.size() < 5; total += times.back()) {
+    const Clock::time_point start = Clock::now();
+    call();
+    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+struct Case {
+  const char* title;
+  double tolerance;
+  double work;       // Of one call, in what `rate` counts.
+  const char* rate;  // Such as "GB/s".
+};
+
+/// Calls the kernel, checks and times it, prints both, and gives the program's exit status.
+template <class Call, class T>
+int check_and_time(const Case& about, const Call& call, const weft::Buffer<T>& result,
+                   const weft::Buffer<double>& expected) {
+  call();
+  const double error = relative_error(result, expected);
+  const bool passed = error <= about.tolerance;
+  std::printf("%s\n  check: %s (relative error %.2g against a plain loop)\n", about.title,
+              passed ? "ok" : "FAILED", error);
+  if (!passed) {
+    return 1;
+  }
+  const double seconds = median_seconds(call);
+  std::printf("  speed: %.3f ms, %.1f %s\n", seconds * 1e3, about.work / seconds / 1e9, about.rate);
+  return 0;
+}
+
+}  // namespace app

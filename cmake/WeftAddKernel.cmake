@@ -1,0 +1,91 @@
+# weft_add_kernel(NAME SOURCE file [KERNEL kernel] [SCHEDULE file] [TARGETS target]
+#                 [SIZES N=4...] [ESTIMATES N=4...])
+#
+# Compiles a kernel at build time, from a .weft file or a C++ source, into the static library NAME.
+# Whatever links it can include "NAME.h", and gains only Weft's runtime. See docs/cpp.md.
+
+cmake_policy(VERSION 3.25)
+
+function(weft_add_kernel name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;KERNEL;SCHEDULE" "TARGETS;SIZES;ESTIMATES")
+  _weft_check_kernel_arguments()
+
+  cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
+  if(arg_SOURCE MATCHES "\\.(cpp|cc|cxx|C|c\\+\\+)$")
+    # The generator is the `weft` command with the source's kernels built in.
+    set(compiler ${name}_generator)
+    add_executable(${compiler} EXCLUDE_FROM_ALL "${arg_SOURCE}")
+    target_link_libraries(${compiler} PRIVATE Weft::generator)
+    set_target_properties(${compiler} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  else()
+    set(compiler Weft::compiler)
+  endif()
+
+  set(inputs "${arg_SOURCE}")
+  set(options ${arg_SIZES})
+  if(DEFINED arg_SCHEDULE)
+    cmake_path(ABSOLUTE_PATH arg_SCHEDULE NORMALIZE)
+    list(APPEND inputs "${arg_SCHEDULE}")
+    list(APPEND options --schedule "${arg_SCHEDULE}")
+  endif()
+  if(DEFINED arg_TARGETS)
+    list(APPEND options --target ${arg_TARGETS})
+  endif()
+  foreach(estimate IN LISTS arg_ESTIMATES)
+    list(APPEND options --estimate ${estimate})
+  endforeach()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/weft_kernels/${name}")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WeftCompileKernel.cmake")
+  file(MAKE_DIRECTORY "${folder}")
+  add_custom_command(
+    OUTPUT "${folder}/${name}.o"
+    BYPRODUCTS "${folder}/${name}.h" "${folder}/${name}.weft"
+    COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=$<TARGET_FILE:${compiler}>" "-DSOURCE=${arg_SOURCE}"
+            "-DNAME=${name}" "-DKERNEL=${arg_KERNEL}" "-DOPTIONS=${options}" "-DFOLDER=${folder}"
+            -P "${script}"
+    DEPENDS ${inputs} ${compiler} "$<TARGET_FILE:${compiler}>" "${script}"
+    # Where the C++ compiler ran, so that the file names that it recorded lead to the sources.
+    WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
+    COMMENT "Compiling Weft kernel ${name}"
+    VERBATIM)
+
+  add_library(${name} STATIC "${folder}/${name}.o")
+  # An object file has no language, and CMake needs one to find the archiver.
+  set(language CXX)
+  if(CMAKE_C_COMPILER_LOADED)
+    set(language C)
+  endif()
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE ${language})
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
+  target_link_libraries(${name} INTERFACE Weft::runtime)
+endfunction()
+
+# Reads the `name` and `arg_` variables of weft_add_kernel.
+function(_weft_check_kernel_arguments)
+  set(prefix "weft_add_kernel(${name}):")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    list(JOIN arg_UNPARSED_ARGUMENTS " " unknown)
+    message(FATAL_ERROR "${prefix} unknown arguments: ${unknown}\n"
+                        "The keywords are SOURCE, KERNEL, SCHEDULE, TARGETS, SIZES and ESTIMATES.")
+  endif()
+  if(NOT DEFINED arg_SOURCE)
+    message(FATAL_ERROR "${prefix} give SOURCE, a .weft file or a C++ source.")
+  endif()
+  foreach(keyword KERNEL SCHEDULE)
+    if(keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
+      message(FATAL_ERROR "${prefix} ${keyword} needs a value.")
+    endif()
+  endforeach()
+  list(LENGTH arg_TARGETS count)
+  if(count GREATER 1)
+    message(FATAL_ERROR "${prefix} several TARGETS are not supported yet.\n"
+                        "Give the oldest one that the program must run on.")
+  endif()
+  foreach(assignment IN LISTS arg_SIZES arg_ESTIMATES)
+    if(NOT assignment MATCHES "^[A-Za-z_][A-Za-z0-9_]*=.")
+      message(FATAL_ERROR "${prefix} `${assignment}` is not of the form NAME=VALUE.")
+    endif()
+  endforeach()
+endfunction()
