@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "codegen/llvm/target_features.h"
+
 namespace weft::codegen {
 namespace {
 
@@ -243,6 +245,11 @@ Value Builder::load(LLVMTypeRef type, Value address, int alignment, AliasTag tag
 }
 
 Value Builder::store(Value value, Value address, int alignment, AliasTag tag) {
+  // On AArch64, LLVM 22 stores the wrong bytes of three lanes that were truncated from 64 bits.
+  if (!is_x86(target()) && LLVMTypeOf(value) == type({Scalar::U8, 3})) {
+    store(slice(value, 0, 2), address, 1, tag);
+    return store(lane(value, 2), this->address(integer_type(8), address, i64(2)), 1, tag);
+  }
   Value store = LLVMBuildStore(get(), value, address);
   if (alignment > 0) {
     LLVMSetAlignment(store, alignment);

@@ -1,0 +1,1 @@
+weft_tests(llvm_tests weft_llvm weft_math weft_runtime weft_interpreter)
