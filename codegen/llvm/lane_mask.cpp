@@ -24,13 +24,11 @@ bool is_short_ramp(const Expr& expr, Op test) {
          (expr.type().is_index() || test == Op::InRange || is_small(ir::as_integer(expr.arg(0))));
 }
 
-/// `bound - base`, clamped to fit 32 bits, in each lane.
-Value distance(Builder& builder, Value base, Value bound, int lanes) {
-  Value gap =
-      LLVMIsNull(base) != 0 ? bound : builder.call_intrinsic("llvm.ssub.sat", {bound, base});
-  gap = builder.call_intrinsic("llvm.smin", {gap, builder.i64(past_every_lane)});
-  gap = builder.call_intrinsic("llvm.smax", {gap, builder.i64(-past_every_lane)});
-  return builder.splat(builder.resize(gap, builder.integer_type(32), true), lanes);
+/// Clamped to a value that fits 32 bits and compares the same way with every lane's offset.
+Value narrow_splat(Builder& builder, Value value, int lanes) {
+  value = builder.call_intrinsic("llvm.smin", {value, builder.i64(past_every_lane)});
+  value = builder.call_intrinsic("llvm.smax", {value, builder.i64(-past_every_lane)});
+  return builder.splat(builder.resize(value, builder.integer_type(32), true), lanes);
 }
 
 }  // namespace
@@ -49,13 +47,18 @@ Value emit_lane_mask(Builder& builder, const Expr& expr,
   }
   const ir::Type narrow{ir::Scalar::I32, ramp.type().lanes};
   Value base = emit(ramp.arg(0));
-  Value offsets = builder.multiples(narrow, ramp.arg(1)->integer);
-  Value limit = distance(builder, base, emit(bound.arg(0)), narrow.lanes);
+  Value end = emit(bound.arg(0));
+  const int64_t step = ramp.arg(1)->integer;
+  Value offsets = builder.multiples(narrow, step);
   if (op == Op::InRange) {
-    Value start = distance(builder, base, builder.i64(0), narrow.lanes);
-    return builder.binary(LLVMAnd, builder.compare(LLVMIntSGE, offsets, start),
-                          builder.compare(LLVMIntSLT, offsets, limit));
+    // The subtraction wraps only for a base so low that the first test fails.
+    Value above_zero = builder.compare(LLVMIntSGE, narrow_splat(builder, base, narrow.lanes),
+                                       builder.multiples(narrow, -step));
+    Value room = narrow_splat(builder, builder.subtract(end, base), narrow.lanes);
+    return builder.binary(LLVMAnd, above_zero, builder.compare(LLVMIntSLT, offsets, room));
   }
+  Value limit =
+      narrow_splat(builder, builder.call_intrinsic("llvm.ssub.sat", {end, base}), narrow.lanes);
   return ramp_is_first ? emit_arithmetic(builder, op, narrow, {offsets, limit})
                        : emit_arithmetic(builder, op, narrow, {limit, offsets});
 }

@@ -6,7 +6,6 @@
 
 namespace weft::codegen::math::coefficients {
 
-// NOLINTBEGIN(modernize-use-std-numbers): near a named constant is not equal to it.
 /// exp(r) = 1 + r + r^2 P(r), with P fitted on [-0.3467, 0.3467].
 inline constexpr std::array<double, 5> exp_f32{0.49999988079071045, 0.166665181517601,
                                                0.04166965186595917, 0.00836895126849413,
@@ -97,6 +96,5 @@ inline constexpr std::array<uint64_t, 20> inverse_turn{
     0xba208d7d4baed121, 0x3a671c09ad17df90, 0x4e64758e60d4ce7d, 0x272117e2ef7e4a0e,
     0xc7fe25fff7816603, 0xfbcbc462d6829b47, 0xdb4d9fb3c9f2c26d, 0xd3d18fd9a797fa8b,
     0x5d49eeb1faf97c5e, 0xcf41ce7de294a4ba, 0x9afed7ec47e35742, 0x1580cc11bf1edaea};
-// NOLINTEND(modernize-use-std-numbers)
 
 }  // namespace weft::codegen::math::coefficients

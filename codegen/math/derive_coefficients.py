@@ -135,7 +135,6 @@ def main() -> None:
     print("// Written by derive_coefficients.py. Polynomials list their constant term first.")
     print("#pragma once\n\n#include <array>\n#include <cstdint>\n")
     print("namespace weft::codegen::math::coefficients {\n")
-    print("// NOLINTBEGIN(modernize-use-std-numbers): near a named constant is not equal to it.")
     precise_log = Fit(
         "precise_log",
         "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2)",
@@ -157,7 +156,6 @@ def main() -> None:
     print_reals("two_thirds", "Of 53 bits each.", pieces(mpf(2) / 3, [DOUBLE, DOUBLE]))
     comment = "The bits of 1 / (2 pi). The binary point follows the first word."
     print_array("inverse_turn", comment, "uint64_t", inverse_turn_words())
-    print("// NOLINTEND(modernize-use-std-numbers)")
     print("\n}  // namespace weft::codegen::math::coefficients")
 
 
