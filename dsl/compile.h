@@ -26,7 +26,8 @@ struct Compilation {
   schedule::Schedule schedule;  // Complete: it gives the same code with `automatic` off.
   codegen::LoweredKernel nest;  // As scheduled, before the loop passes: what `explain` shows.
   codegen::LoweredKernel kernel;
-  ir::Module module;  // `kernel` inside its entry points.
+  ir::Module module;            // `kernel` inside its entry points.
+  double schedule_seconds = 0;  // Spent in the automatic scheduler.
 };
 
 /// Throws `ir::Error` for an access that is always out of range and for an illegal schedule.

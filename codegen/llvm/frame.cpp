@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "codegen/llvm/stack_lifetime.h"
+#include "ir/limits.h"
 
 namespace weft::codegen {
 namespace {
 
 using ir::Scalar;
 
-constexpr int64_t largest_stack_buffer = 32 << 10;
 constexpr int64_t stack_budget = 128 << 10;
 /// So small a buffer may be meant for registers, and stays on the stack whatever the budget.
 constexpr int64_t register_file_bytes = 2 << 10;
@@ -82,7 +82,8 @@ std::optional<int64_t> Frame::stack_bytes(ir::Type element, const std::vector<Va
   int64_t bytes = element.bytes();
   for (Value value : extents) {
     const int64_t extent = builder_.constant_of(value).value_or(-1);
-    if (extent < 0 || extent > largest_stack_buffer || bytes * extent > largest_stack_buffer) {
+    if (extent < 0 || extent > ir::max_stack_buffer_bytes ||
+        bytes * extent > ir::max_stack_buffer_bytes) {
       return std::nullopt;
     }
     bytes *= extent;

@@ -1,0 +1,35 @@
+// Turns `NAME=VALUE` into sizes, scalars and tensors.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ir/interpreter/entry.h"
+#include "ir/program.h"
+#include "runtime/io/array.h"
+#include "tools/request.h"
+
+namespace weft::tools {
+
+struct Arguments {
+  ir::interpreter::Bindings values;         // Sizes and scalars.
+  std::map<ir::Symbol, io::Array> tensors;  // Each of its declared type and rank.
+};
+
+Arguments read_arguments(const ir::Program& program, const std::vector<Assignment>& assignments);
+
+std::map<std::string, int64_t> read_estimates(const ir::Program& program,
+                                              const std::vector<Assignment>& assignments);
+
+/// Gives each scalar that has no value its default. Throws a `UsageError` if it has none.
+void add_defaults(const ir::Program& program, Arguments& arguments);
+
+/// Adds the sizes that follow from the shapes of the tensors, when perhaps only some are given.
+void infer_sizes(const ir::Program& program, Arguments& arguments);
+
+/// Zeros of the type of `tensor`. Throws an `ir::Error` at its declaration if memory is short.
+io::Array allocate(const ir::Tensor& tensor, const ir::interpreter::Shape& shape);
+
+}  // namespace weft::tools

@@ -1,0 +1,39 @@
+// One call of a kernel, with memory for all its parameters.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "ir/interpreter/entry.h"
+#include "ir/program.h"
+#include "runtime/io/array.h"
+#include "tools/arguments.h"
+
+namespace weft::tools {
+
+class Call {
+ public:
+  /// Checks the inputs against `program`, and allocates the outputs. Every scalar has its value.
+  Call(const ir::Program& program, Arguments arguments);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  /// The program with its sizes and integer scalars fixed at the values of this call.
+  ir::Program specialized() const;
+
+  const io::Array& array(const ir::Symbol& parameter) const { return arrays_.at(parameter); }
+
+  /// The parameters as the interpreter takes them.
+  ir::interpreter::Operands operands();
+  /// The parameters as compiled code takes them.
+  const std::vector<const void*>& packed() const { return packed_; }
+
+ private:
+  const ir::Program& program_;
+  ir::interpreter::Bindings bindings_;
+  std::map<ir::Symbol, io::Array> arrays_;
+  std::map<ir::Symbol, weft_tensor> descriptors_;
+  std::vector<const void*> packed_;
+};
+
+}  // namespace weft::tools

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/limits.h"
+#include "ir/print.h"
+#include "ir/traverse_loops.h"
+#include "schedule/print.h"
+#include "tools/commands.h"
+#include "tools/source.h"
+
+namespace weft::tools {
+namespace {
+
+std::optional<int64_t> constant_bytes(const ir::Allocate& allocation) {
+  int64_t bytes = allocation.buffer.type().bytes();
+  for (const ir::Expr& extent : allocation.extents) {
+    const std::optional<int64_t> count = ir::as_integer(extent);
+    if (!count || __builtin_mul_overflow(bytes, *count, &bytes)) {
+      return std::nullopt;
+    }
+  }
+  return bytes;
+}
+
+/// Such as `ms: f32[8], 32 bytes`.
+std::string describe(const ir::Allocate& allocation) {
+  std::string extents;
+  for (const ir::Expr& extent : allocation.extents) {
+    extents += (extents.empty() ? "" : ", ") + ir::to_string(extent);
+  }
+  const std::optional<int64_t> bytes = constant_bytes(allocation);
+  return fmt::format(
+      "{}: {}{}{}", allocation.buffer.name(), ir::to_string(allocation.buffer.type()),
+      extents.empty() ? "" : "[" + extents + "]", bytes ? fmt::format(", {} bytes", *bytes) : "");
+}
+
+void list_allocations(const ir::Block& block, bool is_per_thread, std::vector<std::string>& lines) {
+  for (const ir::Stmt& statement : block) {
+    if (const auto* allocation = std::get_if<ir::Allocate>(&statement.node)) {
+      const std::optional<int64_t> bytes = constant_bytes(*allocation);
+      lines.push_back(
+          fmt::format("{}, {}, {}", describe(*allocation),
+                      bytes && *bytes <= ir::max_stack_buffer_bytes ? "stack" : "scratch",
+                      is_per_thread ? "per thread" : "shared"));
+    }
+    const auto* loop = std::get_if<ir::For>(&statement.node);
+    const bool is_parallel = loop != nullptr && loop->kind == ir::LoopKind::Parallel;
+    ir::for_each_block(statement, [&](const ir::Block& inner) {
+      list_allocations(inner, is_per_thread || is_parallel, lines);
+    });
+  }
+}
+
+}  // namespace
+
+void explain_command(const Request& request) {
+  const KernelSource source = load_kernel(request);
+  const driver::Compilation compilation = compile_as_requested(request, source);
+  const codegen::LoweredKernel& nest = compilation.nest;
+
+  fmt::print("{}", schedule::to_string(compilation.schedule, source.program.name));
+  if (!nest.prepare.empty()) {
+    fmt::print("\n# Loops of the prepare step\n{}", ir::to_string(nest.prepare));
+  }
+  fmt::print("\n# Loops\n{}", ir::to_string(nest.run));
+
+  std::vector<std::string> lines;
+  lines.reserve(nest.prepared.size());
+  for (const ir::Allocate& allocation : nest.prepared) {
+    lines.push_back(describe(allocation) + ", prepared, shared");
+  }
+  list_allocations(nest.prepare, false, lines);
+  list_allocations(nest.run, false, lines);
+  fmt::print("\n# Allocations\n{}", lines.empty() ? "none\n" : "");
+  for (const std::string& line : lines) {
+    fmt::print("{}\n", line);
+  }
+}
+
+}  // namespace weft::tools

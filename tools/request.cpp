@@ -1,0 +1,139 @@
+#include "tools/request.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+
+namespace weft::tools {
+namespace {
+
+constexpr int max_threads = 1024;
+
+/// The options that need more work before they go in the request.
+struct RawOptions {
+  std::vector<std::string> values;
+  std::vector<std::string> outputs;
+  std::vector<std::string> estimates;
+  std::string tune;
+  std::string html;
+};
+
+std::vector<Assignment> split_assignments(const std::vector<std::string>& words) {
+  std::vector<Assignment> assignments;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == word.size()) {
+      throw UsageError("`" + word + "` is not of the form NAME=VALUE");
+    }
+    const std::string name = word.substr(0, equals);
+    if (std::ranges::find(assignments, name, &Assignment::name) != assignments.end()) {
+      throw UsageError("`" + name + "` is given twice");
+    }
+    assignments.push_back({name, word.substr(equals + 1)});
+  }
+  return assignments;
+}
+
+CLI::App& add_command(CLI::App& app, Command command, const char* name, const char* description,
+                      Request& request, RawOptions& raw) {
+  CLI::App& sub = *app.add_subcommand(name, description);
+  sub.callback([&request, command] { request.command = command; });
+  sub.add_option("FILE", request.file, "A .weft source file")->required();
+  sub.add_option("VALUES", raw.values, "A size, a scalar, or a tensor's .npy file")
+      ->type_name("NAME=VALUE");
+  sub.add_option("--kernel", request.kernel, "The kernel, if FILE has several")->type_name("NAME");
+  sub.add_option("--schedule", request.schedule_file, "Take the schedule from this file")
+      ->type_name("FILE");
+  sub.add_flag("--no-auto", request.no_auto, "Leave unscheduled stages as plain loops");
+  sub.add_option("--target", request.target,
+                 "host (default), x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
+      ->type_name("TARGET");
+  sub.add_option("--threads", request.threads, "The number of threads to run with")
+      ->check(CLI::Range(1, max_threads));
+  sub.add_option("--estimate", raw.estimates, "A likely size, to guide the automatic schedule")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  sub.add_flag("--trace", request.trace, "Print the loops after each pass, on standard error");
+  return sub;
+}
+
+void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
+  const auto add = [&](Command command, const char* name, const char* description) -> CLI::App& {
+    return add_command(app, command, name, description, request, raw);
+  };
+  const char* generic = "Run the code for any size, not code specialised to these sizes";
+
+  add(Command::Check, "check", "Check the kernels of a file, and their schedules");
+
+  CLI::App& run = add(Command::Run, "run", "Run a kernel on tensor files");
+  run.add_option("--out", raw.outputs, "Write an output to a .npy file")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+  run.add_flag("--reference", request.reference, "Run the reference interpreter");
+  run.add_flag("--generic", request.generic, generic);
+
+  CLI::App& compile = add(Command::Compile, "compile", "Compile a kernel ahead of time");
+  compile.add_option("-o", request.destination, "The folder to write to")
+      ->type_name("DIR")
+      ->required();
+  compile.add_option("--emit", request.emit, "Of header,object (default),asm,llvm,loops,weft")
+      ->type_name("KINDS")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+
+  CLI::App& schedule = add(Command::Schedule, "schedule", "Print a kernel's complete schedule");
+  schedule.add_option("-o", request.destination, "Write it to this file")->type_name("FILE");
+  schedule.add_option("--tune", raw.tune)->group("");
+
+  CLI::App& explain = add(Command::Explain, "explain", "Show the schedule, loops and allocations");
+  explain.add_option("--html", raw.html)->group("");
+
+  CLI::App& bench = add(Command::Bench, "bench", "Time a kernel");
+  bench.add_flag("--json", request.json, "Print the times as one JSON object");
+  bench.add_flag("--generic", request.generic, generic);
+}
+
+void refuse_unsupported(const Request& request, const RawOptions& raw) {
+  if (!raw.tune.empty()) {
+    throw UsageError("--tune is not supported yet", "without it, the schedule is chosen at once");
+  }
+  if (!raw.html.empty()) {
+    throw UsageError("--html is not supported yet", "without it, the report is printed as text");
+  }
+  if (request.target.starts_with("cuda") ||
+      std::ranges::find(request.emit, "cuda") != request.emit.end()) {
+    throw UsageError("CUDA is not supported yet", "choose a CPU target, such as `host`");
+  }
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(int argc, const char* const* argv) {
+  Request request;
+  RawOptions raw;
+  CLI::App app("Weft compiles tensor programs to vectorized, threaded machine code.", "weft");
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(0, 1);
+  add_commands(app, request, raw);
+  const char* commands = "the commands are check, run, compile, schedule, explain and bench";
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& answer) {
+    app.exit(answer);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw UsageError(error.what(),
+                     chosen.empty() ? commands : "see `weft " + chosen[0]->get_name() + " --help`");
+  }
+  if (app.get_subcommands().empty()) {
+    throw UsageError("no command is given", commands);
+  }
+  refuse_unsupported(request, raw);
+  request.values = split_assignments(raw.values);
+  request.outputs = split_assignments(raw.outputs);
+  request.estimates = split_assignments(raw.estimates);
+  return request;
+}
+
+}  // namespace weft::tools

@@ -1,0 +1,51 @@
+// What the user asked for on the command line.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace weft::tools {
+
+enum class Command : uint8_t { Check, Run, Compile, Schedule, Explain, Bench };
+
+/// `NAME=VALUE`
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+
+struct Request {
+  Command command = Command::Check;
+  std::string file;
+  std::vector<Assignment> values;
+
+  std::string kernel;  // Empty if the file is to have just one.
+  std::string schedule_file;
+  std::string target = "host";
+  std::vector<Assignment> estimates;
+  int threads = 0;  // 0 leaves the choice to OpenMP.
+  bool no_auto = false;
+  bool trace = false;
+
+  std::vector<Assignment> outputs;
+  bool reference = false;
+  bool generic = false;
+  std::string destination;  // The folder of `compile`, or the file of `schedule`.
+  std::vector<std::string> emit = {"header", "object"};
+  bool json = false;
+};
+
+/// A mistake in the command itself, and not in the files that it names.
+class UsageError : public std::runtime_error {
+ public:
+  explicit UsageError(const std::string& message, const std::string& remedy = {})
+      : std::runtime_error(remedy.empty() ? message : message + "\nhelp: " + remedy) {}
+};
+
+/// Gives nothing if it has itself answered `--help` or `--version`.
+std::optional<Request> parse_request(int argc, const char* const* argv);
+
+}  // namespace weft::tools

@@ -1,0 +1,156 @@
+#include "tools/source.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <memory>
+#include <system_error>
+
+#include <weft/view.h>
+
+#include "codegen/llvm/targets.h"
+#include "frontend/check/check.h"
+#include "frontend/parse/parse.h"
+#include "tools/arguments.h"
+
+namespace weft::tools {
+namespace {
+
+constexpr size_t max_source_bytes = size_t{64} << 20;
+
+frontend::SourceUnit parse_file(const std::string& path) {
+  auto source = std::make_shared<ir::SourceFile>(ir::SourceFile{path, {}});
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> chunk{};
+  while (file && source->text.size() <= max_source_bytes) {
+    file.read(chunk.data(), chunk.size());
+    source->text.append(chunk.data(), file.gcount());
+  }
+  if (source->text.size() > max_source_bytes) {
+    throw Error(fmt::format("{}: error: a source file may have at most {} MiB", path,
+                            max_source_bytes >> 20));
+  }
+  if (!file.eof()) {
+    throw Error(fmt::format("{}: error: cannot read the file: {}", path,
+                            std::generic_category().message(errno)));
+  }
+  return frontend::parse(source);
+}
+
+std::string list_kernels(const frontend::SourceUnit& unit) {
+  std::string names;
+  for (const syntax::Kernel& kernel : unit.kernels) {
+    names += fmt::format("{}`{}`", names.empty() ? "" : ", ", kernel.name.text);
+  }
+  return names;
+}
+
+/// A misspelt name would otherwise leave its kernel quietly unscheduled.
+void require_kernels(const frontend::SourceUnit& schedules, const frontend::SourceUnit& kernels) {
+  for (const frontend::NamedSchedule& named : schedules.schedules) {
+    const syntax::Name& name = named.kernel;
+    if (kernels.find_kernel(name.text) == nullptr && schedules.find_kernel(name.text) == nullptr) {
+      throw ir::Error(name.location, fmt::format("there is no kernel `{}` to schedule", name.text),
+                      "the kernels are " + list_kernels(kernels));
+    }
+  }
+}
+
+std::vector<const syntax::Kernel*> choose_kernels(const Request& request,
+                                                  const frontend::SourceUnit& unit) {
+  if (!request.kernel.empty()) {
+    const syntax::Kernel* named = unit.find_kernel(request.kernel);
+    if (named == nullptr) {
+      throw UsageError(fmt::format("{} has no kernel `{}`", request.file, request.kernel),
+                       "the kernels are " + list_kernels(unit));
+    }
+    return {named};
+  }
+  if (unit.kernels.size() > 1 && request.command != Command::Check) {
+    throw UsageError(fmt::format("{} has several kernels: {}", request.file, list_kernels(unit)),
+                     "choose one with --kernel NAME");
+  }
+  std::vector<const syntax::Kernel*> all;
+  all.reserve(unit.kernels.size());
+  for (const syntax::Kernel& kernel : unit.kernels) {
+    all.push_back(&kernel);
+  }
+  return all;
+}
+
+ir::Target find_target(const std::string& name) {
+  try {
+    return codegen::target_named(name);
+  } catch (const ir::Error&) {
+    throw UsageError(fmt::format("there is no target `{}`", name),
+                     "the targets are host, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64");
+  }
+}
+
+}  // namespace
+
+std::vector<KernelSource> load_kernels(const Request& request) {
+  find_target(request.target);  // Wrong usage is reported first, even where no code is made.
+  const frontend::SourceUnit unit = parse_file(request.file);
+  if (unit.kernels.empty()) {
+    throw ir::Error({std::make_shared<ir::SourceFile>(ir::SourceFile{request.file, "\n"}), 1, 1},
+                    "the file has no kernel",
+                    "write `kernel NAME(inputs) -> (outputs) { ... }`; a file of schedules goes "
+                    "after --schedule");
+  }
+  require_kernels(unit, unit);
+  const bool has_own_file = !request.schedule_file.empty();
+  const frontend::SourceUnit schedules = has_own_file ? parse_file(request.schedule_file) : unit;
+  require_kernels(schedules, unit);
+
+  std::vector<KernelSource> sources;
+  bool any_scheduled = false;
+  for (const syntax::Kernel* kernel : choose_kernels(request, unit)) {
+    const schedule::Schedule* written = schedules.find_schedule(kernel->name.text);
+    any_scheduled = any_scheduled || written != nullptr;
+    sources.push_back(
+        {*kernel, frontend::check(*kernel), written != nullptr ? *written : schedule::Schedule()});
+  }
+  if (has_own_file && !any_scheduled) {
+    throw Error(
+        fmt::format("{0}: error: the file has no schedule for `{1}`\n"
+                    "help: write `schedule {1} {{ ... }}`",
+                    request.schedule_file, sources.front().program.name));
+  }
+  return sources;
+}
+
+KernelSource load_kernel(const Request& request) {
+  return load_kernels(request).front();
+}
+
+driver::Options compile_options(const Request& request, const ir::Program& program) {
+  return {.target = find_target(request.target),
+          .automatic = !request.no_auto,
+          .estimates = read_estimates(program, request.estimates),
+          .trace = request.trace ? &std::cerr : nullptr};
+}
+
+driver::Compilation compile_as_requested(const Request& request, const KernelSource& source) {
+  Arguments arguments = read_arguments(source.program, request.values);
+  infer_sizes(source.program, arguments);
+  ir::Program program = source.program;
+  for (const auto& [symbol, value] : arguments.values) {
+    program.fixed[symbol] = ir::interpreter::to_constant(symbol.type(), value);
+  }
+  return driver::compile(program, source.schedule, compile_options(request, program));
+}
+
+void protect_source(const Request& request, const std::string& path) {
+  std::error_code missing;
+  if (std::filesystem::equivalent(request.file, path, missing)) {
+    throw UsageError(fmt::format("writing {} would replace the source file", path),
+                     "choose another place with -o");
+  }
+}
+
+}  // namespace weft::tools

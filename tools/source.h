@@ -1,0 +1,33 @@
+// Finds a request's kernel and schedule in their files, and compiles them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dsl/compile.h"
+#include "ir/program.h"
+#include "ir/syntax.h"
+#include "schedule/schedule.h"
+#include "tools/request.h"
+
+namespace weft::tools {
+
+struct KernelSource {
+  syntax::Kernel kernel;
+  ir::Program program;
+  schedule::Schedule schedule;  // Empty if none is written.
+};
+
+/// The kernel that `--kernel` names, or else the file's only one. For `check`, all of them.
+std::vector<KernelSource> load_kernels(const Request& request);
+KernelSource load_kernel(const Request& request);
+
+driver::Options compile_options(const Request& request, const ir::Program& program);
+
+/// Compiles with the sizes and scalars that the request gives fixed, and the rest left open.
+driver::Compilation compile_as_requested(const Request& request, const KernelSource& source);
+
+/// Throws a `UsageError` if writing to `path` would replace the request's source file.
+void protect_source(const Request& request, const std::string& path);
+
+}  // namespace weft::tools
