@@ -1,0 +1,248 @@
+#include "tests/fuzz/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <weft/view.h>
+
+#include "codegen/llvm/targets.h"
+#include "dsl/executable.h"
+#include "frontend/check/check.h"
+#include "frontend/range/range_checks.h"
+#include "ir/interpreter/interpret.h"
+#include "tests/fuzz/case_data.h"
+#include "tests/fuzz/random_schedule.h"
+
+namespace weft::fuzz {
+namespace {
+
+namespace interpreter = ir::interpreter;
+
+/// The message, if a run was refused.
+using Refusal = std::optional<std::string>;
+
+/// Threads that wait by sleeping, unlike OpenMP's, since several jobs share the machine.
+void start_team(void* /*user*/, int threads, void (*member)(void*, int), void* loop) {
+  std::vector<std::jthread> team;
+  team.reserve(threads);
+  for (int thread = 0; thread < threads; ++thread) {
+    team.emplace_back(member, loop, thread);
+  }
+}
+
+Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
+  try {
+    interpreter::interpret(program, data.operands());
+  } catch (const ir::Error& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+Refusal run_compiled(const driver::Executable& executable, const CaseData& data, int threads,
+                     Guarding guarding) {
+  const weft_team team = {.start = start_team, .threads = threads};
+  weft_set_team(&team);
+  const GuardedScratch scratch(guarding);
+  Refusal refusal;
+  try {
+    if (threads == 1) {
+      executable.call(data.packed());
+    } else {
+      executable.run(executable.prepare(data.packed()), data.packed());
+    }
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  if (!data.is_intact()) {
+    throw Failure("a write beside a parameter", "");
+  }
+  if (!scratch.is_clean()) {
+    throw Failure("scratch memory overrun or not released", "");
+  }
+  return refusal;
+}
+
+std::string element_name(const ir::Symbol& tensor, const interpreter::Shape& shape,
+                         int64_t position) {
+  interpreter::Shape point(shape.size());
+  for (size_t dimension = shape.size(); dimension-- > 0; position /= shape[dimension]) {
+    point[dimension] = position % shape[dimension];
+  }
+  return tensor.name() + interpreter::to_string(point);
+}
+
+/// Zeros of either sign are the same value, and so are all NaNs. Gives the number of elements.
+int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
+                            const CaseData& actual) {
+  const ir::Type type = result.type();
+  const auto count = static_cast<int64_t>(expected.bytes(result).size()) / type.bytes();
+  for (int64_t position = 0; position < count; ++position) {
+    const interpreter::Value right =
+        interpreter::load(type, expected.bytes(result).data(), position);
+    const interpreter::Value found = interpreter::load(type, actual.bytes(result).data(), position);
+    const long double a = interpreter::to_real(type, right);
+    const long double b = interpreter::to_real(type, found);
+    const bool is_poison = type.is_bool() && actual.bytes(result)[position] > std::byte{1};
+    if (!is_poison && (a == b || (std::isnan(a) && std::isnan(b)))) {
+      continue;
+    }
+    // Told apart, or shrinking would slip from a real fault to a program that is merely inexact.
+    const bool is_near = type.is_float() && std::fabs(a - b) < std::fabs(a) / 64;
+    throw Failure(is_near ? "a slightly wrong value" : "a wrong value",
+                  fmt::format("{} is {}, but should be {}",
+                              element_name(result, expected.operands().at(result).shape, position),
+                              is_poison ? "not written" : interpreter::to_string(type, found),
+                              interpreter::to_string(type, right)));
+  }
+  return count;
+}
+
+void compare_case(const ir::Program& program, const driver::Executable& executable,
+                  const Case& given, Outcome& outcome) {
+  const CaseData expected(program, given, Floats::Exact);
+  const Refusal expected_refusal = run_interpreter(program, expected);
+  int64_t elements = 0;
+  for (const int threads : {1, 3}) {
+    const CaseData actual(program, given, Floats::Exact);
+    const Refusal refusal = run_compiled(executable, actual, threads, guarding_of(given));
+    if (refusal && !expected_refusal) {
+      throw Failure("only the compiled kernel refuses", *refusal);
+    }
+    if (expected_refusal && !refusal) {
+      throw Failure("only the interpreter refuses", *expected_refusal);
+    }
+    for (const ir::Symbol& result : expected.results()) {
+      elements += refusal ? 0 : require_same_values(result, expected, actual);
+    }
+  }
+  outcome.computed += elements > 0 ? 1 : 0;
+  outcome.refused += expected_refusal ? 1 : 0;
+}
+
+void compare_thread_counts(const driver::Executable& executable, const Case& given) {
+  const CaseData alone(executable.program(), given, Floats::Rough);
+  if (run_compiled(executable, alone, 1, guarding_of(given))) {
+    return;
+  }
+  for (const int threads : {2, 5}) {
+    const CaseData shared(executable.program(), given, Floats::Rough);
+    const Refusal refusal = run_compiled(executable, shared, threads, guarding_of(given));
+    for (const ir::Symbol& result : alone.results()) {
+      if (refusal || !std::ranges::equal(alone.bytes(result), shared.bytes(result))) {
+        throw Failure("bits that depend on the number of threads",
+                      fmt::format("`{}`, with 1 and with {}", result.name(), threads));
+      }
+    }
+  }
+}
+
+void require_round_trip(const Trial& trial) {
+  const std::string printed = to_string(trial);
+  std::string reprinted;
+  try {
+    reprinted = to_string(parse_trial(printed));
+  } catch (const ir::Error& error) {
+    reprinted = error.what();
+  }
+  if (reprinted != printed) {
+    throw Failure("text that does not read back", reprinted);
+  }
+}
+
+/// Nothing if the schedule is refused. With no schedule to blame, a refusal is a failure.
+std::optional<driver::Compilation> compile_valid(const ir::Program& program, const Trial& trial) {
+  try {
+    return driver::compile(program, trial.schedule, options_of(trial));
+  } catch (const ir::Error& error) {
+    if (directives_in(trial.schedule).empty()) {
+      throw Failure("a valid program is refused", error.what());
+    }
+  }
+  return std::nullopt;
+}
+
+void require_complete_schedule(const ir::Program& program, const Trial& trial,
+                               const driver::Compilation& compilation) {
+  Trial again = trial;
+  again.schedule = compilation.schedule;
+  again.automatic = false;
+  try {
+    driver::compile(program, parse_trial(to_string(again)).schedule, options_of(again));
+  } catch (const ir::Error& error) {
+    throw Failure("the complete schedule is refused", error.what());
+  }
+}
+
+/// The program, unless it has a mistake. One that is always out of range may run no case at all.
+std::optional<ir::Program> valid_program(const Trial& trial) {
+  std::optional<ir::Program> program;
+  try {
+    program = program_of(trial);
+    frontend::add_range_checks(*program);
+    return program;
+  } catch (const ir::Error& error) {
+    // Where the sizes are open, the access may still be skipped at some of them.
+    if (program && trial.fixed.size() == trial.cases.front().sizes.size() && !trial.fixed.empty()) {
+      Trial open = trial;
+      open.fixed.clear();
+      if (valid_program(open) &&
+          !run_interpreter(*program, CaseData(*program, trial.cases.front(), Floats::Exact))) {
+        throw Failure("fixing the sizes of a valid call makes it an error", error.what());
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ir::Program program_of(const Trial& trial) {
+  ir::Program program = frontend::check(trial.kernel);
+  std::vector<ir::Symbol> symbols = program.parameters;
+  for (const ir::SizeBinding& binding : program.sizes) {
+    symbols.push_back(binding.size);
+  }
+  for (const ir::Symbol& symbol : symbols) {
+    if (trial.fixed.contains(symbol.name())) {
+      program.fixed[symbol] =
+          ir::constant(symbol.type(), trial.cases.at(0).sizes.at(symbol.name()));
+    }
+  }
+  return program;
+}
+
+driver::Options options_of(const Trial& trial) {
+  return {.target = codegen::target_named(trial.target),
+          .automatic = trial.automatic,
+          .always_parallel = true};
+}
+
+Outcome compare(const Trial& trial) {
+  require_round_trip(trial);
+  const std::optional<ir::Program> program = valid_program(trial);
+  const auto compilation = program ? compile_valid(*program, trial) : std::nullopt;
+  if (!program || !compilation) {
+    return {.is_rejected = true};
+  }
+  require_complete_schedule(*program, trial, *compilation);
+
+  const driver::Executable executable(*compilation, options_of(trial).target);
+  const std::set<std::string> directives = directives_in(compilation->schedule);
+  Outcome outcome;
+  for (const Case& given : trial.cases) {
+    compare_case(*program, executable, given, outcome);
+    if (directives.contains("parallel") && !directives.contains("atomic")) {
+      compare_thread_counts(executable, given);
+    }
+  }
+  return outcome;
+}
+
+}  // namespace weft::fuzz

@@ -1,0 +1,23 @@
+// Runs a trial through the compiler and through the interpreter.
+#pragma once
+
+#include "dsl/compile.h"
+#include "ir/program.h"
+#include "tests/fuzz/outcome.h"
+#include "tests/fuzz/trial.h"
+
+namespace weft::fuzz {
+
+/// The trial's checked kernel, with its fixed sizes.
+ir::Program program_of(const Trial& trial);
+driver::Options options_of(const Trial& trial);
+
+/// Throws a `Failure` unless all of these hold:
+/// - the kernel and the schedule survive being printed and parsed;
+/// - a valid program compiles without a schedule, and the complete schedule is accepted back;
+/// - in each case, both sides give the same values or both refuse;
+/// - the bits are the same for every number of threads;
+/// - no memory is touched out of place, or left allocated.
+Outcome compare(const Trial& trial);
+
+}  // namespace weft::fuzz

@@ -1,0 +1,246 @@
+// weft-fuzz: compares the compiler with the interpreter on random programs, schedules and sizes.
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "runtime/io/files.h"
+#include "tests/fuzz/child.h"
+#include "tests/fuzz/compare.h"
+#include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/random_trial.h"
+#include "tests/fuzz/shrink.h"
+#include "tests/fuzz/text.h"
+
+namespace weft::fuzz {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* usage = R"(usage: weft-fuzz [OPTION VALUE]...
+  --seed N            the seed of the first trial; the next has N + 1 (default 1)
+  --cases N           stop once this many cases have computed the same values
+  --seconds N         stop after this long (default 60, if there is no --cases)
+  --jobs N            trials to run at once (default 1)
+  --failures N        stop after this many failures (default 1)
+  --shrink-seconds N  the time to spend making each failure small (default 60)
+  --out DIR           also write each failure to DIR/seed-N.weft
+  --show N            only print the trial of one seed, and run it
+  --replay FILE       only run a trial that was printed before
+)";
+
+struct Settings {
+  std::map<std::string, int64_t> numbers = {
+      {"--seed", 1},     {"--cases", 0},           {"--seconds", 0}, {"--jobs", 1},
+      {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
+  std::map<std::string, std::string> paths = {{"--out", ""}, {"--replay", ""}};
+};
+
+Settings parse_settings(const std::vector<std::string>& words) {
+  Settings settings;
+  for (size_t position = 0; position < words.size(); position += 2) {
+    const std::string& option = words[position];
+    const std::string value = position + 1 < words.size() ? words[position + 1] : "";
+    const bool is_number =
+        value.size() < 19 && value.find_first_not_of("0123456789") == std::string::npos;
+    if (!value.empty() && settings.paths.contains(option)) {
+      settings.paths[option] = value;
+    } else if (!value.empty() && is_number && settings.numbers.contains(option)) {
+      settings.numbers[option] = std::stoll(value);
+    } else {
+      throw std::invalid_argument(usage);
+    }
+  }
+  if (settings.numbers["--cases"] == 0 && settings.numbers["--seconds"] == 0) {
+    settings.numbers["--seconds"] = 60;
+  }
+  return settings;
+}
+
+/// A .weft file that says in comments what went wrong.
+std::string describe(const Outcome& outcome) {
+  std::string text = outcome.symptom.empty() ? "" : "# FAILED: " + outcome.symptom + "\n";
+  std::istringstream details(outcome.details);
+  for (std::string line; std::getline(details, line);) {
+    text += "# | " + line + "\n";
+  }
+  return text + outcome.trial;
+}
+
+Outcome run_seed(uint64_t seed, const Announce& announce) {
+  return compare(random_trial(seed, announce));
+}
+
+Outcome shrunk(const Outcome& failure, std::chrono::seconds patience) {
+  const Clock::time_point deadline = Clock::now() + patience;
+  Outcome smallest = failure;
+  if (!failure.trial.empty()) {
+    shrink(parse_trial(failure.trial), [&](const Trial& trial) {
+      const Outcome outcome = Clock::now() < deadline ? compare_in_child(trial) : Outcome();
+      if (outcome.symptom == failure.symptom) {
+        smallest = outcome;
+      }
+      return outcome.symptom == failure.symptom;
+    });
+  }
+  return smallest;
+}
+
+class Campaign {
+ public:
+  explicit Campaign(Settings settings) : settings_(std::move(settings)) {}
+
+  /// Whether anything was compared, and all of it agreed.
+  bool run() {
+    std::map<uint64_t, Child> running;
+    uint64_t next_seed = number("--seed");
+    while (!running.empty() || !is_done()) {
+      while (!is_done() && (running.empty() || std::ssize(running) < number("--jobs"))) {
+        const uint64_t seed = next_seed++;
+        running.try_emplace(seed,
+                            [seed](const Announce& announce) { return run_seed(seed, announce); });
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      for (auto child = running.begin(); child != running.end();) {
+        if (child->second.has_ended()) {
+          record(child->first, child->second.finish());
+          child = running.erase(child);
+        } else {
+          ++child;
+        }
+      }
+    }
+    summarize(next_seed);
+    return failures_ == 0 && computed_ > 0;
+  }
+
+ private:
+  int64_t number(const std::string& option) const { return settings_.numbers.at(option); }
+
+  bool is_done() const {
+    const std::chrono::seconds seconds(number("--seconds"));
+    return (number("--cases") > 0 && computed_ >= number("--cases")) ||
+           (seconds.count() > 0 && Clock::now() - start_ >= seconds) ||
+           (failures_ > 0 && failures_ >= number("--failures"));
+  }
+
+  void record(uint64_t seed, const Outcome& outcome) {
+    if (!outcome.symptom.empty()) {
+      ++failures_;
+      report(seed, shrunk(outcome, std::chrono::seconds(number("--shrink-seconds"))));
+      return;
+    }
+    rejected_ += outcome.is_rejected ? 1 : 0;
+    refused_ += outcome.refused;
+    computed_ += outcome.computed;
+    if (outcome.computed == 0) {
+      return;
+    }
+    ++kernels_;
+    const std::set<std::string> directives = directives_in(parse_trial(outcome.trial).schedule);
+    for (const std::string& first : directives) {
+      met_[first].insert(directives.begin(), directives.end());
+    }
+  }
+
+  void report(uint64_t seed, const Outcome& failure) const {
+    const std::string text = fmt::format("# seed {}\n{}", seed, describe(failure));
+    fmt::print("{}\n", text);
+    std::fflush(stdout);
+    if (const std::filesystem::path folder = settings_.paths.at("--out"); !folder.empty()) {
+      std::filesystem::create_directories(folder);
+      io::write_files({{folder / fmt::format("seed-{}.weft", seed), text}});
+    }
+  }
+
+  void summarize(uint64_t next_seed) {
+    std::vector<std::string> unused;
+    std::vector<std::string> missing;
+    int covered = 0;
+    const std::set<std::string>& known = known_directives();
+    for (auto first = known.begin(); first != known.end(); ++first) {
+      if (!met_.contains(*first)) {
+        unused.push_back(*first);
+        continue;
+      }
+      for (auto second = std::next(first); second != known.end(); ++second) {
+        if (met_[*first].contains(*second)) {
+          ++covered;
+        } else if (met_.contains(*second)) {
+          missing.push_back(*first + "+" + *second);
+        }
+      }
+    }
+    fmt::print("Seeds {} to {}: {} failed, and {} made no valid program.\n", number("--seed"),
+               next_seed - 1, failures_, rejected_);
+    fmt::print("{} cases of {} kernels computed the same values, and both sides refused {} more.\n",
+               computed_, kernels_, refused_);
+    fmt::print("{} of {} pairs of directives met in a schedule.\n", covered,
+               known.size() * (known.size() - 1) / 2);
+    if (!unused.empty()) {
+      fmt::print("Never accepted: {}\n", join(unused));
+    }
+    if (!missing.empty() && missing.size() <= known.size()) {
+      fmt::print("Never together: {}\n", join(missing));
+    }
+  }
+
+  Settings settings_;
+  Clock::time_point start_ = Clock::now();
+  int64_t failures_ = 0;
+  int64_t rejected_ = 0;
+  int64_t kernels_ = 0;
+  int64_t computed_ = 0;
+  int64_t refused_ = 0;
+  std::map<std::string, std::set<std::string>> met_;  // For each directive, those seen with it.
+};
+
+Trial read_trial(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  Trial trial = parse_trial(text.str());
+  if (trial.cases.empty()) {
+    throw std::invalid_argument(path + " has no line such as `# case 1234 N=5`");
+  }
+  return trial;
+}
+
+bool show(const Outcome& outcome) {
+  fmt::print("{}# {}\n", describe(outcome),
+             outcome.is_rejected ? "The program or its schedule is not valid."
+                                 : fmt::format("{} cases agreed, and both sides refused {}.",
+                                               outcome.computed, outcome.refused));
+  return outcome.symptom.empty();
+}
+
+bool run(const Settings& settings) {
+  if (const std::string& path = settings.paths.at("--replay"); !path.empty()) {
+    return show(compare_in_child(read_trial(path)));
+  }
+  if (const int64_t seed = settings.numbers.at("--show"); seed >= 0) {
+    return show(
+        Child([seed](const Announce& announce) { return run_seed(seed, announce); }).finish());
+  }
+  return Campaign(settings).run();
+}
+
+}  // namespace
+}  // namespace weft::fuzz
+
+int main(int argc, char** argv) {
+  try {
+    return weft::fuzz::run(weft::fuzz::parse_settings({argv + 1, argv + argc})) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+  }
+}
