@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <deque>
 #include <set>
 
 #include "dsl/embedded/errors.h"
@@ -20,17 +21,19 @@ uint64_t next_serial() {
 using Writers = std::multimap<const Identity*, const Entry*>;
 
 /// The entries that `roots` depend on, by serial. `used` gains the objects that they mention.
-std::map<uint64_t, const Entry*> reach(std::vector<const Identity*> roots, const Writers& writers,
-                                       std::vector<const Identity*>& used) {
+std::map<uint64_t, const Entry*> reach(const std::vector<const Identity*>& roots,
+                                       const Writers& writers, std::vector<const Identity*>& used) {
   std::map<uint64_t, const Entry*> reached;
   std::set<const Identity*> seen;
-  const auto follow = [&roots](const auto& uses) {
+  std::deque<const Identity*> pending(roots.begin(), roots.end());
+  const auto follow = [&pending](const auto& uses) {
     for (const auto& use : uses) {
-      roots.push_back(use.get());
+      pending.push_back(use.get());
     }
   };
-  for (size_t next = 0; next < roots.size(); ++next) {
-    const Identity* identity = roots[next];
+  while (!pending.empty()) {
+    const Identity* identity = pending.front();
+    pending.pop_front();
     if (!seen.insert(identity).second) {
       continue;
     }

@@ -24,8 +24,8 @@ std::string remedy_for(const grammar::Mismatch& mismatch, const Token* previous)
   if (found.text == "//") {
     return "a comment starts with `#`";
   }
-  if (mismatch.expected == "`else`") {
-    return "a condition gives a value on both sides: `if c then a else b`";
+  if (mismatch.expected == "`else`" || mismatch.expected == "`then`" || found.text == "if") {
+    return "a condition is an expression with both sides: `if c then a else b`";
   }
   if (mismatch.expected == "`[`" && is_reserved(previous)) {
     return fmt::format("`{0}` is reserved for reductions, which look like `{0}[k](x[k])`",

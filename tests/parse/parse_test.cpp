@@ -212,6 +212,7 @@ TEST(Errors, SayWhereAndWhatWasExpected) {
       {in_kernel("y = a < b < c"), "2:11: error: comparisons do not chain"},
       {in_kernel("y = a == b + 1 != c"), "2:16: error: comparisons do not chain"},
       {in_kernel("y = if a then b"), "3:1: error: expected `else`"},
+      {in_kernel("y = a if c else b"), "help: a condition is an expression with both sides"},
       {in_kernel("y = x[i)"), "2:8: error: expected `,` or `]`, found `)`"},
       {in_kernel("y = sum(x)"), "help: `sum` is reserved for reductions"},
       {in_kernel("y = sum[](x)"), "2:9: error: expected the name of an index"},

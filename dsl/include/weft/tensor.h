@@ -29,7 +29,7 @@ Statement for_block(const Binders& over, const std::vector<Statement>& body,
 /// The left side of an update.
 class Destination {
  public:
-  Destination(Symbol tensor, Expr access, std::optional<Expr> condition = {})
+  Destination(Symbol tensor, const Expr& access, std::optional<Expr> condition = {})
       : tensor_(std::move(tensor)), access_(access), condition_(std::move(condition)) {}
 
   // Only a temporary is updated, so that `auto e = x(i); e += 1;` does not compile.

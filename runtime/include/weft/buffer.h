@@ -21,6 +21,7 @@ class Buffer {
  public:
   /// A tensor of rank 0, which has one element.
   Buffer() : Buffer(std::vector<int64_t>()) {}
+  // NOLINTNEXTLINE(google-explicit-constructor): the list is a shape, not the elements.
   explicit Buffer(std::initializer_list<int64_t> shape) : Buffer(std::vector<int64_t>(shape)) {}
   explicit Buffer(std::vector<int64_t> shape)
       : shape_(std::move(shape)),
