@@ -14,14 +14,15 @@ namespace weft::bench {
 /// Large ones are on huge pages, as Weft's prepared buffers are. Copies share the elements.
 class Buffer {
  public:
-  explicit Buffer(size_t size = 0);
+  Buffer() = default;
+  explicit Buffer(size_t size);
 
   float* data() const { return data_.get(); }
   size_t size() const { return size_; }
 
  private:
   std::shared_ptr<float> data_;
-  size_t size_;
+  size_t size_ = 0;
 };
 
 enum class Operator : uint8_t { Sgemm, Linear, RmsNorm, Softmax };

@@ -30,7 +30,7 @@ std::string join(const Strings& items, std::string_view separator) {
 
 /// `head(items)` on one line if that is short, and otherwise with one item on each.
 std::string with_list(const std::string& head, const Strings& items, std::string_view indent = "") {
-  const std::string line = fmt::format("{}{}({})", indent, head, join(items, ", "));
+  std::string line = fmt::format("{}{}({})", indent, head, join(items, ", "));
   if (line.size() <= 96) {
     return line;
   }
@@ -246,10 +246,11 @@ int {3}({0}_state*);
   std::vector<Overload> overloads(Step step) const {
     std::set<const Tensor*> omitted;
     std::vector<Overload> result{overload(step, omitted)};
-    const std::vector<const Tensor*> parameters = parameters_of(program_, step);
-    for (auto parameter = parameters.rbegin(); parameter != parameters.rend(); ++parameter) {
-      if ((*parameter)->default_value) {
-        omitted.insert(*parameter);
+    std::vector<const Tensor*> last_first = parameters_of(program_, step);
+    std::ranges::reverse(last_first);
+    for (const Tensor* parameter : last_first) {
+      if (parameter->default_value) {
+        omitted.insert(parameter);
         result.push_back(overload(step, omitted));
       }
     }

@@ -44,6 +44,8 @@ std::string_view describe_kind(std::string_view code) {
   switch (code.empty() ? '\0' : code.front()) {
     case 'c':
       return "complex numbers";
+    case 'f':
+      return "floats of an unusual width";
     case 'O':
       return "Python objects";
     case 'S':

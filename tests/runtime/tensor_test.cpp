@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <weft/view.h>
@@ -19,7 +20,7 @@ namespace {
 
 #define ASSERT_SAME_FIELD(field)                                            \
   static_assert(offsetof(weft_tensor, field) == offsetof(DLTensor, field)); \
-  static_assert(sizeof(weft_tensor{}.field) == sizeof(DLTensor{}.field))
+  static_assert(sizeof(std::declval<weft_tensor>().field) == sizeof(std::declval<DLTensor>().field))
 ASSERT_SAME_FIELD(device.device_type);
 ASSERT_SAME_FIELD(device.device_id);
 ASSERT_SAME_FIELD(ndim);
