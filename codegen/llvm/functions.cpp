@@ -50,7 +50,7 @@ Value declare_worker(const Builder& caller, const ir::For& loop) {
   std::vector parameters{pointer, pointer};
   // LLVM makes the name unique.
   const std::string name = fmt::format(
-      "{}.parallel.{}", LLVMGetValueName2(caller.function(), &length), loop.index.name());
+      "weft.parallel.{}.{}", LLVMGetValueName2(caller.function(), &length), loop.index.name());
   Value worker = LLVMAddFunction(
       caller.module(), name.c_str(),
       LLVMFunctionType(caller.type(Scalar::I32), parameters.data(), parameters.size(), 0));

@@ -24,13 +24,17 @@ Reduced reduce(const Term& x) {
   return {fma(n, -format.ln2[1], fma(n, -format.ln2[0], x)), exponent};
 }
 
+Term exp_minus_one_near_zero(const Term& x) {
+  return fma(x * x, polynomial(x, format_of(x).exp), x);
+}
+
 Term exp_of_reduced(const Reduced& x) {
   const Format& format = format_of(x.rest);
-  const Term fraction = fma(fma(polynomial(x.rest, format.exp), x.rest, 1), x.rest, 1);
   // 2^n may be out of range, but each of its two halves is a normal number.
   const Term first = (x.exponent >> 1) << format.fraction_bits;
   const Term second = (x.exponent << format.fraction_bits) - first;
-  return fraction * from_bits(first) * from_bits(second);
+  return fma(exp_minus_one_near_zero(x.rest), from_bits(first), from_bits(first)) *
+         from_bits(second);
 }
 
 /// `exp(x) - 1` without cancellation, for an `x` whose `exp` is a normal number.
@@ -38,7 +42,7 @@ Term exp_minus_one(const Term& x) {
   const Format& format = format_of(x);
   const auto [rest, exponent] = reduce(x);
   const Term scale = from_bits((exponent - format.bias) << format.fraction_bits);
-  return fma(fma(rest * rest, polynomial(rest, format.exp), rest), scale, scale - 1);
+  return fma(exp_minus_one_near_zero(rest), scale, scale - 1);
 }
 
 }  // namespace

@@ -24,9 +24,9 @@ struct MathFunction {
 };
 
 const std::vector<MathFunction> functions{
-    {Op::Exp, [](Real x, Real) { return std::exp(x); }, 1.2},
+    {Op::Exp, [](Real x, Real) { return std::exp(x); }, 1.1},
     {Op::Log, [](Real x, Real) { return std::log(x); }, 1.0},
-    {Op::Pow, [](Real x, Real y) { return std::pow(x, y); }, 2.0},
+    {Op::Pow, [](Real x, Real y) { return std::pow(x, y); }, 1.5},
     {Op::Sin, [](Real x, Real) { return std::sin(x); }, 1.7},
     {Op::Cos, [](Real x, Real) { return std::cos(x); }, 1.7},
     {Op::Tanh, [](Real x, Real) { return std::tanh(x); }, 3.0},
