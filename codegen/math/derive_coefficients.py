@@ -76,7 +76,9 @@ def fits(precision: int) -> list[Fit]:
             (-0.3467, 0.3467),
             (5, 11),
         ),
-        fit("log", "2 atanh(s) = 2 s + s^3 P(s^2)", (atanh_tail, lambda z: z), (0, 0.02944), (3, 7)),
+        fit(
+            "log", "2 atanh(s) = 2 s + s^3 P(s^2)", (atanh_tail, lambda z: z), (0, 0.02944), (3, 7)
+        ),
         fit(
             "sin",
             "sin(r) = r + r^3 P(r^2)",
