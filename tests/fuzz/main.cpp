@@ -26,6 +26,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr size_t max_listed_pairs = 12;
+
 constexpr const char* usage = R"(usage: weft-fuzz [OPTION VALUE]...
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
@@ -189,7 +191,7 @@ class Campaign {
     if (!unused.empty()) {
       fmt::print("Never accepted: {}\n", join(unused));
     }
-    if (!missing.empty() && missing.size() <= known.size()) {
+    if (!missing.empty() && missing.size() <= max_listed_pairs) {
       fmt::print("Never together: {}\n", join(missing));
     }
   }

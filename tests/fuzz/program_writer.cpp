@@ -46,9 +46,9 @@ std::string to_string(const Extent& extent) {
 
 ProgramWriter::ProgramWriter(Random& random)
     : random_(random),
-      main_type_(random.pick({Scalar::F32, Scalar::F32, Scalar::F32, Scalar::I32, Scalar::I32})),
-      variety_(random.pick({0, 5, 15, 30})),
-      temporaries_left_(random.between(0, 4)),
+      main_type_(random.percent(70) ? Scalar::F32 : Scalar::I32),
+      variety_(random.pick({0, 0, 5, 5, 15, 30})),
+      temporaries_left_(random.between(0, 5)),
       reductions_left_(random.between(0, 4)) {
   if (random.percent(30)) {
     main_type_ = static_cast<Scalar>(random.between(0, static_cast<int>(Scalar::F64)));
@@ -58,7 +58,7 @@ ProgramWriter::ProgramWriter(Random& random)
 }
 
 RandomProgram ProgramWriter::write() {
-  for (int count = random_.pick({1, 1, 1, 2, 2, 3}); count > 0; --count) {
+  for (int count = random_.pick({1, 1, 1, 1, 1, 2, 2, 3}); count > 0; --count) {
     add_result();
   }
   for (const std::string& size : program_.sizes) {
@@ -116,7 +116,7 @@ TensorInfo& ProgramWriter::add_input(const std::string& name, Scalar type,
 
 TensorInfo& ProgramWriter::add_temporary(Scalar type, const std::vector<Extent>& shape) {
   --temporaries_left_;
-  const bool is_updated = random_.percent(15);
+  const bool is_updated = random_.percent(variety_ == 0 ? 3 : 15);
   const bool is_declared = is_updated || random_.percent(20);
   TensorInfo tensor{.name = fresh_name("t"),
                     .type = type,

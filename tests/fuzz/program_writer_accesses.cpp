@@ -90,7 +90,7 @@ std::vector<Extent> ProgramWriter::shape_from_scope() {
       shape.push_back(index.extent);
     }
   }
-  if (random_.percent(5 + (variety_ / 3))) {
+  if (random_.percent(2 + (variety_ / 2))) {
     shape.push_back({random_.pick(program_.sizes)});
   }
   if (random_.percent(20) || shape.size() > 3) {
@@ -121,7 +121,7 @@ std::vector<std::string> ProgramWriter::subscripts(const TensorInfo& tensor,
       guards.push_back(fmt::format("0 <= {0} and {0} < {1}", subscript, end));
       return subscript;
     };
-    const bool is_regular = random_.percent(92 - (variety_ / 2));
+    const bool is_regular = random_.percent(98 - (variety_ * 2 / 3));
     const auto affine = is_regular ? affine_subscript(tensor, extent, used) : std::nullopt;
     chosen.push_back(
         affine

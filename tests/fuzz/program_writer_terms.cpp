@@ -68,7 +68,7 @@ Term ProgramWriter::term(Scalar type, int depth) {
       {12, operation},
       {2, [&] { return leaf(type); }},
       {2, cast},
-      {2, [&] { return conditional(type, depth); }},
+      {variety_ == 0 ? 0 : 2, [&] { return conditional(type, depth); }},
       {may_reduce ? 4 : 0, [&] { return reduction(type, depth); }},
   });
 }
@@ -86,7 +86,7 @@ Term ProgramWriter::leaf(Scalar type) {
   return {fmt::format("{}({})", ir::to_string(type), name), index_spread};
 }
 
-/// A bare literal for a bool or where a type is implied; else one with its type written.
+/// It is weak, so it can only go where something else gives the type.
 Term ProgramWriter::literal(Scalar type) {
   if (type == Scalar::Bool) {
     return {random_.pick({"true", "false"})};
@@ -298,7 +298,7 @@ std::string ProgramWriter::bind_index() {
       {4, [&] { return "0.." + to_string(index.extent); }},
       {1, [&] { return "1.." + to_string(index.extent); }},
       {may_depend ? 3 : 0, dependent},
-      {may_depend ? 2 : 0, from_data},
+      {may_depend && variety_ > 0 ? 2 : 0, from_data},
       {1, window},
   });
   index.is_bare = range.empty();

@@ -29,7 +29,15 @@ int random_size(Random& random) {
 }  // namespace
 
 RandomProgram random_program(Random& random) {
-  return ProgramWriter(random).write();
+  // A program whose loops all have constant extents would run the same way in every case.
+  const auto has_size = [](const Nest& nest) {
+    return std::ranges::any_of(nest, [](const Extent& extent) { return !extent.size.empty(); });
+  };
+  RandomProgram program;
+  while (std::ranges::none_of(program.nests, has_size)) {
+    program = ProgramWriter(random).write();
+  }
+  return program;
 }
 
 Sizes random_sizes(const RandomProgram& program, const Sizes& fixed, Random& random) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -76,6 +78,12 @@ class ScheduleWriter {
       return false;
     }
     chains_ = longer;
+    // Once a schedule names a reduction, its loops are no longer those of the stage around it.
+    for (Stage& other : stages_) {
+      if (stage().name.starts_with(other.tensor + ".reduction") && other.name == other.tensor) {
+        std::erase_if(other.loops, [](const Loop& loop) { return loop.is_reduction; });
+      }
+    }
     return true;
   }
 
@@ -268,8 +276,14 @@ class ScheduleWriter {
     Stage partial = stage();
     partial.name = partial.tensor = fresh("part");
     partial.is_result = false;
-    partial.indices.push_back(factored);
-    partial.loops[position].is_reduction = false;
+    partial.indices.insert(partial.indices.begin(), factored);
+    partial.loops = {};
+    for (const std::string& index : partial.indices) {
+      partial.loops.push_back({index});
+    }
+    std::ranges::copy_if(loops(), std::back_inserter(partial.loops), [&](const Loop& loop) {
+      return loop.is_reduction && loop.name != factored;
+    });
     std::erase_if(loops(),
                   [&](const Loop& loop) { return loop.is_reduction && loop.name != factored; });
     stage().reads.push_back(ir::access(ir::Symbol(partial.name, ir::Scalar::F32), {}));

@@ -60,6 +60,11 @@ class StageFinder {
       for (const ir::Statement& inner : block->body) {
         visit(inner);
       }
+      // The index of a block with just one update may be a loop of that update.
+      if (block->body.size() == 1) {
+        std::vector<Loop>& loops = stages_.back().loops;
+        loops.insert(loops.begin(), {block->binders.back().index.name(), true});
+      }
     }
   }
 
@@ -77,7 +82,7 @@ class StageFinder {
       add_reduction_loops(reductions[number], inner);
       stages_.push_back(inner);
     }
-    if (reductions.size() == 1) {
+    if (reductions.size() == 1 && stage.name == stage.tensor) {
       add_reduction_loops(reductions.front(), stage);
     }
     stage.reads = find_all(value, ir::Op::Access);
