@@ -10,7 +10,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # So that WeftPackage.cmake sees what each layer found.
+endif()
+
 include(cmake/WeftLayer.cmake)
+include(cmake/WeftAddKernel.cmake)
 find_package(fmt REQUIRED)
 
 # Each layer depends only on those above it.
@@ -22,6 +27,10 @@ add_subdirectory(codegen)
 add_subdirectory(autosched)
 add_subdirectory(dsl)
 add_subdirectory(tools)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/WeftPackage.cmake)
+endif()
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

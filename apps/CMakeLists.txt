@@ -1,0 +1,15 @@
+# Each app compiles one kernel at build time, checks it against a plain loop, and times it.
+function(weft_add_app name)
+  weft_add_kernel(${name} ${ARGN})
+  add_executable(${name}_app ${name}/main.cpp)
+  set_target_properties(${name}_app PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(${name}_app PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name}_app PRIVATE ${name})
+  weft_enable_warnings(${name}_app)
+  add_test(NAME app.${name} COMMAND ${name}_app)
+endfunction()
+
+weft_add_app(rmsnorm SOURCE rmsnorm/kernel.cpp)
+weft_add_app(matmul SOURCE matmul/kernel.cpp)
+weft_add_app(softmax SOURCE softmax/kernel.weft SCHEDULE softmax/schedule.weft)
+weft_add_app(blur SOURCE blur/kernel.weft SCHEDULE blur/schedule.weft)

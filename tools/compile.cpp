@@ -13,7 +13,6 @@
 #include "codegen/entry/header.h"
 #include "codegen/llvm/emit.h"
 #include "ir/print.h"
-#include "ir/print_syntax.h"
 #include "runtime/io/files.h"
 #include "schedule/print.h"
 #include "tools/commands.h"
@@ -43,12 +42,7 @@ std::string loops(const Product& product) {
 }
 
 std::string source_text(const Product& product) {
-  const KernelSource& source = product.source;
-  std::string text = syntax::to_string(source.kernel);
-  if (!source.schedule.chains.empty() || !source.schedule.specializations.empty()) {
-    text += "\n" + schedule::to_string(source.schedule, source.program.name);
-  }
-  return text;
+  return schedule::to_string(product.source.kernel, product.source.schedule);
 }
 
 struct EmitKind {

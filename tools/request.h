@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "frontend/parse/parse.h"
+
 namespace weft::tools {
 
 enum class Command : uint8_t { Check, Run, Compile, Schedule, Explain, Bench };
@@ -17,9 +19,13 @@ struct Assignment {
   std::string value;
 };
 
+/// Gives the kernels and schedules of the file that a request names.
+using SourceReader = frontend::SourceUnit (*)(const std::string& file);
+
 struct Request {
   Command command = Command::Check;
   std::string file;
+  SourceReader read_source = frontend::parse_file;
   std::vector<Assignment> values;
 
   std::string kernel;  // Empty if the file is to have just one.

@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <memory>
 #include <system_error>
@@ -19,27 +16,6 @@
 
 namespace weft::tools {
 namespace {
-
-constexpr size_t max_source_bytes = size_t{64} << 20;
-
-frontend::SourceUnit parse_file(const std::string& path) {
-  auto source = std::make_shared<ir::SourceFile>(ir::SourceFile{path, {}});
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 1 << 16> chunk{};
-  while (file && source->text.size() <= max_source_bytes) {
-    file.read(chunk.data(), chunk.size());
-    source->text.append(chunk.data(), file.gcount());
-  }
-  if (source->text.size() > max_source_bytes) {
-    throw Error(fmt::format("{}: error: a source file may have at most {} MiB", path,
-                            max_source_bytes >> 20));
-  }
-  if (!file.eof()) {
-    throw Error(fmt::format("{}: error: cannot read the file: {}", path,
-                            std::generic_category().message(errno)));
-  }
-  return frontend::parse(source);
-}
 
 std::string list_kernels(const frontend::SourceUnit& unit) {
   std::string names;
@@ -95,7 +71,7 @@ ir::Target find_target(const std::string& name) {
 
 std::vector<KernelSource> load_kernels(const Request& request) {
   find_target(request.target);  // Wrong usage is reported first, even where no code is made.
-  const frontend::SourceUnit unit = parse_file(request.file);
+  const frontend::SourceUnit unit = request.read_source(request.file);
   if (unit.kernels.empty()) {
     throw ir::Error({std::make_shared<ir::SourceFile>(ir::SourceFile{request.file, "\n"}), 1, 1},
                     "the file has no kernel",
@@ -104,7 +80,8 @@ std::vector<KernelSource> load_kernels(const Request& request) {
   }
   require_kernels(unit, unit);
   const bool has_own_file = !request.schedule_file.empty();
-  const frontend::SourceUnit schedules = has_own_file ? parse_file(request.schedule_file) : unit;
+  const frontend::SourceUnit schedules =
+      has_own_file ? frontend::parse_file(request.schedule_file) : unit;
   require_kernels(schedules, unit);
 
   std::vector<KernelSource> sources;

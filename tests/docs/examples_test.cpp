@@ -4,11 +4,15 @@
 //                  last kernel of that name on the page.
 //   weft refused   It must fail, with the message that a `text` block after it shows.
 //   cpp            A whole program is built and run, and must print what a `text` block after it
-//                  shows. Bare statements are first put inside a `main`.
+//                  shows. Bare statements are first put inside a `main`. It may include the header
+//                  of a kernel on the page.
+//   c              The same, if it has a `main`.
 //   console        Each `$ command` is run, and must print the lines under it.
 //
 // A block whose first line is a comment with a file's name is written to that file, for the page's
 // commands to use. Any other fence, such as `sh` or `cpp fragment`, is left alone.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -75,8 +79,12 @@ std::string file_named_by(const Block& block) {
              : "";
 }
 
+bool has_main(const std::string& source) {
+  return source.find("int main(") != std::string::npos;
+}
+
 std::string as_program(const std::string& source) {
-  if (source.find("int main(") != std::string::npos) {
+  if (has_main(source)) {
     return source;
   }
   std::string includes = "#include <weft/weft.h>\n";
@@ -97,6 +105,7 @@ class Examples : public testing::TestWithParam<std::string> {
     EXPECT_FALSE(unit.kernels.empty() && unit.schedules.empty());
     for (const syntax::Kernel& kernel : unit.kernels) {
       programs_[kernel.name.text] = frontend::check(kernel);
+      sources_[kernel.name.text] = text;
       compile(kernel.name.text, {});
     }
     for (const auto& [kernel, schedule] : unit.schedules) {
@@ -118,15 +127,28 @@ class Examples : public testing::TestWithParam<std::string> {
   }
 
   void run_program(const Block& block) const {
-    project_.write("program/CMakeLists.txt", R"(
+    const std::string source = "example." + block.fence;
+    std::string lists = R"(
       cmake_minimum_required(VERSION 3.25)
-      project(example CXX)
+      project(example C CXX)
       find_package(Weft REQUIRED)
-      add_executable(example example.cpp)
-      target_link_libraries(example PRIVATE Weft::weft))");
-    project_.write("program/example.cpp", as_program(block.text));
-    project_.output_of(
-        R"(cmake -S program -B built -G Ninja -DWeft_DIR="$WEFT" && ninja -C built)");
+      set(CMAKE_CXX_STANDARD 20)
+      add_executable(example )" +
+                        source + ")\n";
+    for (const auto& [kernel, text] : sources_) {
+      if (block.text.find("#include \"" + kernel + ".h\"") != std::string::npos) {
+        project_.write("program/" + kernel + ".weft", text);
+        lists += fmt::format("weft_add_kernel({0} SOURCE {0}.weft)\n", kernel);
+        lists += fmt::format("target_link_libraries(example PRIVATE {})\n", kernel);
+      }
+    }
+    if (block.fence == "cpp") {
+      lists += "target_link_libraries(example PRIVATE Weft::weft)\n";
+    }
+    project_.write("program/CMakeLists.txt", lists);
+    project_.write("program/" + source, as_program(block.text));
+    project_.output_of(R"(cmake -S program -B built -G Ninja -DWeft_DIR="$WEFT")");
+    project_.output_of("cmake --build built");
     EXPECT_THAT(project_.output_of("built/example"), HasSubstr(block.shown));
   }
 
@@ -151,7 +173,8 @@ class Examples : public testing::TestWithParam<std::string> {
       EXPECT_NO_THROW(compile_text("example.weft", block.text));
     } else if (block.fence == "weft refused") {
       expect_refusal(block);
-    } else if (block.fence == "cpp" && file.empty()) {
+    } else if (file.empty() &&
+               (block.fence == "cpp" || (block.fence == "c" && has_main(block.text)))) {
       run_program(block);
     } else if (block.fence == "console") {
       run_commands(block);
@@ -167,6 +190,7 @@ class Examples : public testing::TestWithParam<std::string> {
 
   Project project_;
   std::map<std::string, ir::Program> programs_;
+  std::map<std::string, std::string> sources_;
 };
 
 TEST_P(Examples, Work) {

@@ -1,0 +1,1 @@
+weft_tests(docs_tests weft_test_project weft_driver weft_parse)

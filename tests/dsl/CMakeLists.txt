@@ -1,0 +1,1 @@
+weft_tests(dsl_tests Weft::weft)

@@ -1,0 +1,11 @@
+// The whole of the `weft` command, apart from where its kernels come from.
+#pragma once
+
+#include "tools/request.h"
+
+namespace weft::tools {
+
+/// Reports any mistake on standard error, and gives the exit status.
+int run_command_line(int argc, const char* const* argv, SourceReader read_source);
+
+}  // namespace weft::tools
