@@ -48,14 +48,6 @@ double round_to(ir::Type type, Number number) {
   return static_cast<double>(rounded);
 }
 
-LiteralRange range_of(ir::Type integer) {
-  if (integer.is_bool()) {
-    return {0, 1};
-  }
-  const Number count = std::ldexp(Number{1}, integer.bits());
-  return integer.is_signed() ? LiteralRange{-count / 2, count / 2 - 1} : LiteralRange{0, count - 1};
-}
-
 std::string show(Number number, bool is_real) {
   return is_real ? fmt::format("{}", static_cast<double>(number)) : fmt::format("{:.0f}", number);
 }
@@ -119,6 +111,14 @@ ir::Expr cast_number(ir::Type type, Number number) {
   }
   const auto magnitude = static_cast<uint64_t>(std::fabs(number));
   return ir::constant(type, static_cast<int64_t>(number < 0 ? 0 - magnitude : magnitude));
+}
+
+LiteralRange range_of(ir::Type integer) {
+  if (integer.is_bool()) {
+    return {0, 1};
+  }
+  const Number count = std::ldexp(Number{1}, integer.bits());
+  return integer.is_signed() ? LiteralRange{-count / 2, count / 2 - 1} : LiteralRange{0, count - 1};
 }
 
 bool fits(Number number, ir::Type type) {

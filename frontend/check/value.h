@@ -38,6 +38,8 @@ Number number_of(const Value& literal);
 /// The constant of `type` that a cast of `number` gives. For an integer type, `number` is whole.
 ir::Expr cast_number(ir::Type type, Number number);
 
+LiteralRange range_of(ir::Type integer);
+
 bool fits(Number number, ir::Type type);
 
 /// An explicit cast, which takes anything.

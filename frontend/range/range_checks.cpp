@@ -1,0 +1,29 @@
+#include "frontend/range/range_checks.h"
+
+#include <utility>
+
+#include "frontend/range/demand.h"
+#include "frontend/range/needs.h"
+#include "frontend/range/overflow.h"
+#include "frontend/range/quick_proof.h"
+#include "frontend/range/run_time_checks.h"
+#include "frontend/range/value_ranges.h"
+
+namespace weft::frontend {
+
+ir::Program add_range_checks(const ir::Program& program) {
+  const Needs needs(program);
+  OverflowGuards guards = guard_against_overflow(program, needs);
+  ValueRanges ranges(program, needs, std::move(guards.bounded));
+  const Verdicts verdicts = judge_by_demand(program, needs, ranges, sites_left_open(needs, ranges));
+
+  ir::Program checked = add_run_time_checks(program, needs, ranges, verdicts.unproven);
+  // The other requirements are themselves index arithmetic, so those against overflow come first.
+  std::vector<ir::Requirement>& requirements = checked.requirements;
+  requirements.insert(requirements.begin(), guards.requirements.begin(), guards.requirements.end());
+  requirements.insert(requirements.end(), verdicts.requirements.begin(),
+                      verdicts.requirements.end());
+  return checked;
+}
+
+}  // namespace weft::frontend
