@@ -1,2 +1,3 @@
 add_subdirectory(parse)
 add_subdirectory(check)
+add_subdirectory(range)

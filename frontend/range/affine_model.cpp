@@ -115,7 +115,7 @@ Affine AffineModel::translate(const ir::Expr& expr) {
   const auto modelled = [&](const ir::Expr& arg) { return is_modelled(arg); };
   if (op > Op::ShiftRight || op == Op::Bitcast || !std::ranges::all_of(expr.args(), modelled) ||
       !ranges_.cannot_wrap(expr)) {
-    return Affine();
+    return {};
   }
   return translate_arithmetic(expr);
 }
@@ -158,7 +158,7 @@ Affine AffineModel::translate_arithmetic(const ir::Expr& expr) {
       return is_mask ? remainder(*by + 1) : Affine();
     }
     default:
-      return Affine();
+      return {};
   }
 }
 
@@ -171,7 +171,7 @@ Affine AffineModel::product(const ir::Expr& a, const ir::Expr& b) {
   }
   if (!ranges_.is_uniform(a) || !ranges_.is_uniform(b) || a.type() != Scalar::I64 ||
       b.type() != Scalar::I64 || a->tree_size + b->tree_size > largest_multiplied_out) {
-    return Affine();
+    return {};
   }
   for (const auto& [sum, other] : {std::pair(a, b), std::pair(b, a)}) {
     if (!ranges_.cannot_wrap(sum)) {

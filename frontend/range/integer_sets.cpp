@@ -120,7 +120,7 @@ Affine Set::extreme(Variable variable, bool greatest) const {
   const int position =
       is_known() ? isl_set_find_dim_by_name(set_, isl_dim_param, name_of(variable).c_str()) : -1;
   if (position < 0) {
-    return Affine();
+    return {};
   }
   isl_set* line =
       isl_set_move_dims(isl_set_from_params(copy()), isl_dim_set, 0, isl_dim_param, position, 1);

@@ -22,7 +22,8 @@ class Affine;
 /// An operation that runs out of budget gives an unknown set, as does any operation on one.
 class Set {
  public:
-  explicit Set(isl_set* owned = nullptr) : set_(owned) {}
+  Set() = default;
+  explicit Set(isl_set* owned) : set_(owned) {}
   Set(const Set& other) : set_(other.copy()) {}
   Set(Set&& other) noexcept : set_(std::exchange(other.set_, nullptr)) {}
   Set& operator=(Set other) noexcept {
@@ -54,13 +55,14 @@ class Set {
   isl_set* get() const { return set_; }
 
  private:
-  isl_set* set_;
+  isl_set* set_ = nullptr;
 };
 
 /// A piecewise quasi-affine function. Where it is not defined, no comparison with it holds.
 class Affine {
  public:
-  explicit Affine(isl_pw_aff* owned = nullptr) : function_(owned) {}
+  Affine() = default;
+  explicit Affine(isl_pw_aff* owned) : function_(owned) {}
   Affine(const Affine& other) : function_(other.copy()) {}
   Affine(Affine&& other) noexcept : function_(std::exchange(other.function_, nullptr)) {}
   Affine& operator=(Affine other) noexcept {
@@ -93,7 +95,7 @@ class Affine {
   isl_pw_aff* copy() const;
 
  private:
-  isl_pw_aff* function_;
+  isl_pw_aff* function_ = nullptr;
 };
 
 /// Outlives its sets and functions, and limits the work that goes into them.

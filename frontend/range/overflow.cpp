@@ -101,7 +101,7 @@ class Guard {
  private:
   /// Entry limits every extent, so one that is a parameter as it stands needs no more.
   void guard_extent(const ir::Expr& extent, const ir::Location& location) {
-    if (is_arithmetic(extent)) {
+    if (is_arithmetic(extent) || extent.op() == Op::If) {
       guard(extent, location, false);
     } else {
       guards_.bounded.insert(extent);
