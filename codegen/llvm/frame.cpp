@@ -39,11 +39,11 @@ Binding Frame::allocate(const ir::Symbol& buffer, const std::vector<Value>& exte
   if (const std::optional<int64_t> bytes = stack_bytes(buffer.type(), extents)) {
     LLVMTypeRef array = LLVMArrayType2(builder_.memory_type(buffer.type()),
                                        std::max<int64_t>(*bytes / buffer.type().bytes(), 1));
-    live_.push_back({buffer, begin_stack_lifetime(builder_, array, buffer.name()), *bytes});
+    live_.push_back({begin_stack_lifetime(builder_, array, buffer.name()), *bytes});
     return {live_.back().stack_slot, builder_.new_alias_tag()};
   }
-  const Slot slot = slot_for(buffer);
-  live_.push_back({.buffer = buffer, .scratch = slot});
+  const Slot slot = free_slot();
+  live_.push_back({.scratch = slot});
   return {reserve(slot, count_bytes(builder_, buffer.type(), extents)), slot.tag};
 }
 
@@ -72,7 +72,7 @@ void Frame::exit_unless_zero(Value status) {
 Value Frame::finish() {
   builder_.jump(exit_);
   builder_.enter(exit_);
-  for (const auto& [buffer, slot] : slots_) {
+  for (const Slot& slot : slots_) {
     release(slot);
   }
   return builder_.load(builder_.type(Scalar::I32), status_);
@@ -96,19 +96,17 @@ std::optional<int64_t> Frame::stack_bytes(ir::Type element, const std::vector<Va
                                                                : std::nullopt;
 }
 
-/// Copies of a block share their slots, unless one copy is inside another.
-Frame::Slot Frame::slot_for(const ir::Symbol& buffer) {
-  const auto in_use = std::ranges::count_if(
-      live_, [&](const Live& live) { return live.buffer == buffer && live.scratch; });
-  const auto [first, last] = slots_.equal_range(buffer);
-  if (in_use < std::distance(first, last)) {
-    return std::next(first, in_use)->second;
+/// Blocks nest, so the slots in use are the first few. Buffers that are never live together,
+/// such as those of a full tile and of an edge, thus share their memory.
+Frame::Slot Frame::free_slot() {
+  const size_t in_use =
+      std::ranges::count_if(live_, [](const Live& live) { return live.scratch.has_value(); });
+  if (in_use == slots_.size()) {
+    slots_.push_back({builder_.variable(LLVMConstNull(builder_.type(Scalar::Handle)), "scratch"),
+                      builder_.variable(builder_.i64(0), "scratch.limit"),
+                      builder_.new_alias_tag()});
   }
-  const Slot slot{builder_.variable(LLVMConstNull(builder_.type(Scalar::Handle)), buffer.name()),
-                  builder_.variable(builder_.i64(0), buffer.name() + ".limit"),
-                  builder_.new_alias_tag()};
-  slots_.emplace(buffer, slot);
-  return slot;
+  return slots_[in_use];
 }
 
 Value Frame::reserve(const Slot& slot, Value bytes) {

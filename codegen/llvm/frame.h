@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -39,14 +38,13 @@ class Frame {
     AliasTag tag;
   };
   struct Live {
-    ir::Symbol buffer;
     Value stack_slot = nullptr;
     int64_t stack_bytes = 0;
     std::optional<Slot> scratch;
   };
 
   std::optional<int64_t> stack_bytes(ir::Type element, const std::vector<Value>& extents);
-  Slot slot_for(const ir::Symbol& buffer);
+  Slot free_slot();
   Value reserve(const Slot& slot, Value bytes);
   void release(const Slot& slot);
 
@@ -54,7 +52,7 @@ class Frame {
   Value status_;
   Label exit_;
   std::vector<Live> live_;
-  std::multimap<ir::Symbol, Slot> slots_;
+  std::vector<Slot> slots_;
 };
 
 }  // namespace weft::codegen

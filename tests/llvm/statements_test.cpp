@@ -166,6 +166,24 @@ TEST_F(Statements, ScratchOutsideLoopsIsFreedAtTheEndOfItsBlock) {
   EXPECT_EQ(most_live, 1);
 }
 
+TEST_F(Statements, OnlyBuffersThatAreNeverLiveTogetherShareScratch) {
+  const auto branch = [&](const Term& condition, int at) -> ir::Stmt {
+    const Symbol inner("inner", Scalar::I64);
+    return {ir::Branch{condition.expr(),
+                       {{ir::Allocate{inner, {n.expr()}}},
+                        store(inner, 0, 100),
+                        store(out, at, load(inner, n - 1) + load(scratch, n - 1))}}};
+  };
+  run({loop(row, 4,
+            {{ir::Allocate{scratch, {n.expr()}}},
+             store(scratch, 0, i),
+             branch(i < 2, 0),
+             branch(i >= 2, 1)})},
+      1);
+  EXPECT_THAT(output, ElementsAre(101, 103, 0));
+  EXPECT_EQ(allocations, 2);
+}
+
 TEST_F(Statements, TooMuchScratchFailsCleanly) {
   const Block body{{ir::Allocate{Symbol("first", Scalar::U8), {index(1 << 20)}}},
                    {ir::Allocate{scratch, {n.expr(), n.expr()}}}};
