@@ -36,7 +36,7 @@ std::string to_string(const Extent& extent) {
   if (extent.size.empty()) {
     return std::to_string(extent.offset);
   }
-  const std::string scaled =
+  std::string scaled =
       extent.scale == 1 ? extent.size : fmt::format("{} * {}", extent.scale, extent.size);
   if (extent.offset == 0) {
     return scaled;

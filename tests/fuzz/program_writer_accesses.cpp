@@ -30,7 +30,7 @@ bool holds_indices(const TensorInfo& tensor) {
 Term ProgramWriter::read(Scalar type) {
   const TensorInfo* known = random_.percent(45) ? fitting_tensor(type) : nullptr;
   const TensorInfo& tensor = known != nullptr ? *known : new_tensor(type);
-  const Term first = read(tensor, type);
+  Term first = read(tensor, type);
   // Several reads of one tensor make the stencils that sliding windows are for.
   if (!tensor.shape.empty() && random_.percent(tensor.kind == TensorKind::Declared ? 8 : 35)) {
     return combined(type, "+", first, read(tensor, type));

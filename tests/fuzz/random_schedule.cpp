@@ -145,7 +145,7 @@ class ScheduleWriter {
 
   Move fuse() {
     const auto outer = loops().begin() + static_cast<ptrdiff_t>(random_.below(loops().size() - 1));
-    const Loop inner = outer[1];
+    const Loop& inner = outer[1];
     const Loop fused{fresh("fused"), outer->is_reduction || inner.is_reduction};
     const Move move = fmt::format(".fuse({}, {}, {})", outer->name, inner.name, fused.name);
     *loops().erase(outer) = fused;

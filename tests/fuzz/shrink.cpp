@@ -150,12 +150,13 @@ class Shrinker {
   void shrink_statements(std::vector<syntax::Statement>& statements) {
     try_dropping(statements, 1);
     // Readers first, since that may leave what they read unused.
-    for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
-      if (auto* definition = std::get_if<syntax::Definition>(&statement->node)) {
+    for (size_t position = statements.size(); position-- > 0;) {
+      auto& node = statements[position].node;
+      if (auto* definition = std::get_if<syntax::Definition>(&node)) {
         shrink_root(definition->value);
-      } else if (auto* block = std::get_if<syntax::ForBlock>(&statement->node)) {
+      } else if (auto* block = std::get_if<syntax::ForBlock>(&node)) {
         shrink_statements(block->body);
-      } else if (auto* update = std::get_if<syntax::Update>(&statement->node)) {
+      } else if (auto* update = std::get_if<syntax::Update>(&node)) {
         if (update->where && !try_value(update->where, Expr())) {
           shrink_root(update->where);
         }

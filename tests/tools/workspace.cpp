@@ -36,6 +36,7 @@ void Workspace::TearDown() {
 Result Workspace::weft(const std::string& arguments) const {
   const std::string command = fmt::format("cd {} && exec {} >stdout 2>stderr {}",
                                           shell_word(folder_), shell_word(WEFT_COMMAND), arguments);
+  // NOLINTNEXTLINE(bugprone-command-processor): these tests type what a user would.
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
 }
