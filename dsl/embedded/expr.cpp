@@ -106,6 +106,10 @@ Expr operator-(const Operand& a) {
   return apply(Op::Neg, {a});
 }
 
+Expr& operator+=(Expr& a, const Operand& b) {
+  return a = Operand(a, b.where()) + b;
+}
+
 Expr operator&(const Operand& a, const Operand& b) {
   return apply(Op::BitAnd, {a, b});
 }

@@ -195,6 +195,7 @@ class Examples : public testing::TestWithParam<std::string> {
 
 TEST_P(Examples, Work) {
   const std::string path = fs::path(WEFT_SOURCE_DIR) / GetParam();
+  ASSERT_TRUE(fs::exists(path));
   for (const Block& block : blocks_of(read_file(path))) {
     const testing::ScopedTrace trace(path.c_str(), block.line, block.fence);
     run(block);

@@ -135,7 +135,8 @@ TEST_F(Language, FreesTensorsThatReadEachOther) {
 TEST_F(Language, PrintsSharedExpressionsAtTheirOwnSize) {
   Expr value = x(i);
   for (int step = 0; step < 100; ++step) {
-    value = value * value + 1;
+    value = value * value;
+    value += 1;
   }
   y(i) = value;
   const std::string text = Kernel("k", {x}, {y}).text();

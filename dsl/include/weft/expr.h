@@ -153,6 +153,8 @@ Expr floor_div(const Operand& a, const Operand& b);
 /// Takes the sign of the divisor, as in Python.
 Expr operator%(const Operand& a, const Operand& b);
 Expr operator-(const Operand& a);
+/// `a = a + b`, for building a sum in a C++ loop. It updates no tensor.
+Expr& operator+=(Expr& a, const Operand& b);
 
 Expr operator&(const Operand& a, const Operand& b);
 Expr operator|(const Operand& a, const Operand& b);
