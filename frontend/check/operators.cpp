@@ -229,11 +229,13 @@ ir::Expr compare_exactly(Op op, const Value& typed, const Value& weak, bool type
 
 Value comparison(Op op, const Values& operands, const ir::Location& location) {
   const ir::Type type = common_type(spelling(op), operands, location);
-  if (operands[0].is_weak != operands[1].is_weak && !type.is_bool()) {
-    const bool typed_first = operands[1].is_weak;
+  for (const bool typed_first : {true, false}) {
+    const Value& other = operands[typed_first ? 0 : 1];
     const Value& weak = operands[typed_first ? 1 : 0];
-    if (weak.type().is_integer()) {
-      return {compare_exactly(op, operands[typed_first ? 0 : 1], weak, typed_first, location)};
+    const bool is_past_i64 = weak.is_literal() && !fits(number_of(weak), Scalar::I64);
+    const bool needs_care = !other.is_weak || (is_past_i64 && !other.is_literal());
+    if (weak.is_weak && weak.type().is_integer() && needs_care && !type.is_bool()) {
+      return {compare_exactly(op, other, weak, typed_first, location)};
     }
   }
   const bool orders_bools = type.is_bool() && op != Op::Equal && op != Op::NotEqual;

@@ -197,7 +197,16 @@ Affine AffineModel::monomial(const ir::Expr& a, const ir::Expr& b) {
   for (const ir::Expr& factor : factors) {
     sorted = times(sorted, factor);
   }
-  return unknown(sorted);
+  const Affine result = unknown(sorted);
+  if (factors.size() != 2 || ranges_.of(a).least < 0 || ranges_.of(b).least < 0) {
+    return result;
+  }
+  const Affine zero = solver_.constant(0);
+  const Affine x = value(a);
+  const Affine y = value(b);
+  const Set vanishes = (x.equals(zero) | y.equals(zero)) & result.equals(zero);
+  return result.where(vanishes |
+                      ((zero < x) & (zero < y) & (x + y - solver_.constant(1) <= result)));
 }
 
 Affine AffineModel::unknown(const ir::Expr& expr) {

@@ -20,6 +20,7 @@ using ir::Scalar;
 
 constexpr size_t most_terms = 64;
 constexpr size_t highest_degree = 16;
+constexpr Number largest_assumed = 256;
 
 /// A bound on an absolute value: a sum of products of the absolute values of atoms, which are
 /// expressions over sizes and scalars. It stays small however many stages an index goes through.
@@ -194,9 +195,12 @@ class Guard {
     ir::Expr sum;
     std::set<ir::Symbol> variables;
     for (const auto& [atoms, coefficient] : bound.terms) {
-      ir::Expr term = ir::real_constant(Scalar::F64, coefficient);
+      ir::Expr term = coefficient != 1 || atoms.empty()
+                          ? ir::real_constant(Scalar::F64, coefficient)
+                          : ir::Expr();
       for (const size_t atom : atoms) {
-        term = ir::make(Op::Mul, {term, ir::make(Op::Abs, {ir::cast(Scalar::F64, atoms_[atom])})});
+        const ir::Expr factor = ir::make(Op::Abs, {ir::cast(Scalar::F64, atoms_[atom])});
+        term = term ? ir::make(Op::Mul, {term, factor}) : factor;
         variables.merge(ir::free_variables(atoms_[atom]));
       }
       sum = sum ? ir::make(Op::Add, {sum, term}) : term;
@@ -204,10 +208,11 @@ class Guard {
     if (!sum) {
       return;
     }
-    ir::Message message{"as index arithmetic, " + describe(expr) + " could pass 2^61"};
+    ir::Message message{describe(expr) +
+                        " is too large for index arithmetic, which has to stay below 2^61"};
     for (const ir::Symbol& variable : variables) {
       if (variable.type().is_integer()) {
-        message.emplace_back((message.size() == 1 ? ", with " : ", ") + variable.name() + " = ");
+        message.emplace_back((message.size() == 1 ? ": " : ", ") + variable.name() + " = ");
         message.emplace_back(ir::cast(Scalar::I64, ir::var(variable)));
       }
     }
@@ -257,9 +262,13 @@ class Guard {
     if (expr.op() == Op::Var) {
       return indices_[expr.symbol()];
     }
+    if (!expr->reads_memory && is_position_of_best(expr)) {
+      return larger(larger(of_bound(expr.arg(1)), of_bound(expr.arg(2))), constant_magnitude(1));
+    }
+    // The range of a wide type would refuse calls that come nowhere near overflowing.
     const Number most = ranges_.of(expr).magnitude();
-    return expr->reads_memory || most > max_index_magnitude ? std::nullopt
-                                                            : Bound(constant_magnitude(most));
+    return expr->reads_memory || most > largest_assumed ? std::nullopt
+                                                        : Bound(constant_magnitude(most));
   }
 
   Bound of_arithmetic(const ir::Expr& expr) {

@@ -11,7 +11,7 @@ namespace weft::frontend {
 namespace {
 
 constexpr int64_t usual_size = int64_t{1} << 24;
-constexpr size_t most_refusals_compared = 32;
+constexpr std::ptrdiff_t most_refusals_compared = 16;
 
 Set within(const Solver& solver, const std::vector<Variable>& variables, int64_t least,
            int64_t greatest) {
@@ -25,6 +25,11 @@ Set within(const Solver& solver, const std::vector<Variable>& variables, int64_t
 
 std::string dimension_of(const Site& site) {
   return fmt::format("dimension {} of `{}`", site.dimension, site.access.symbol().name());
+}
+
+std::string nothing_to_repeat(const Site& site) {
+  return fmt::format("{} has no element to repeat, because {} is empty", describe(site.access),
+                     dimension_of(site));
 }
 
 }  // namespace
@@ -91,36 +96,47 @@ void Judge::judge(const Site& site, const Domain& domain) {
 /// Refuses on entry the sizes at which `failing` has a point. False if that took too much work.
 bool Judge::require(const Site& site, const Set& failing, const Set& context, bool is_too_high) {
   const Set fails = on_entry(failing);
-  const auto covers = [&](const Set& refused) { return (fails - refused).is_surely_empty(); };
-  const auto recent =
-      refused_.end() - std::min<std::ptrdiff_t>(std::ssize(refused_), most_refusals_compared);
-  if (fails.is_surely_empty() || std::any_of(recent, refused_.end(), covers)) {
+  const auto recent = [&] {
+    return refusals_.end() - std::min(std::ssize(refusals_), most_refusals_compared);
+  };
+  const auto covers = [&](const Refusal& old) { return (fails - old.sizes).is_surely_empty(); };
+  if (fails.is_surely_empty() || std::any_of(recent(), refusals_.end(), covers)) {
     return true;
   }
   const ir::Expr condition = to_expr(fails, context, model_);
   if (!condition) {
     return false;
   }
-  ir::Message message;
-  if (site.is_padding) {
-    message = {fmt::format("{} has no element to repeat, because {} is empty",
-                           describe(site.access), dimension_of(site))};
-  } else if (const ir::Expr worst =
-                 model_.extreme(failing, model_.value(site.subscript), is_too_high)) {
-    message = {describe(site) + " is out of range: it reaches ", worst,
-               ", and " + dimension_of(site) + " has the extent ", site.extent};
-  } else {
-    message = {describe(site) + " is out of range: " + dimension_of(site) + " has the extent ",
-               site.extent};
-  }
-  verdicts_.requirements.push_back(
-      {ir::make(ir::Op::Not, {condition}), std::move(message), site.access->location});
-  refused_.push_back(fails);
+  ir::Message message = explain(site, failing, is_too_high);
+  const auto is_covered = [&](const Refusal& old) { return (old.sizes - fails).is_surely_empty(); };
+  refusals_.erase(std::remove_if(recent(), refusals_.end(), is_covered), refusals_.end());
+  refusals_.push_back(
+      {fails, {ir::make(ir::Op::Not, {condition}), std::move(message), site.access->location}});
   return true;
 }
 
+ir::Message Judge::explain(const Site& site, const Set& failing, bool is_too_high) {
+  if (site.is_padding) {
+    return {nothing_to_repeat(site)};
+  }
+  const std::string extent = dimension_of(site) + " has the extent ";
+  const ir::Expr worst = model_.extreme(failing, model_.value(site.subscript), is_too_high);
+  if (!worst) {
+    return {describe(site) + " is out of range: " + extent, site.extent};
+  }
+  return {describe(site) + " is out of range: it reaches ", worst, ", and " + extent, site.extent};
+}
+
+Verdicts Judge::finish() {
+  Verdicts verdicts{.unproven = std::move(unproven_)};
+  for (Refusal& refusal : refusals_) {
+    verdicts.requirements.push_back(std::move(refusal.requirement));
+  }
+  return verdicts;
+}
+
 void Judge::leave_to_run_time(const Site& site, const ir::Expr& surely_in_range) {
-  const auto [place, is_new] = verdicts_.unproven.emplace(site.condition(), surely_in_range);
+  const auto [place, is_new] = unproven_.emplace(site.condition(), surely_in_range);
   ir::Expr& known = place->second;
   if (!is_new && known && known != surely_in_range) {
     known = surely_in_range ? ir::make(ir::Op::And, {known, surely_in_range}) : ir::Expr();
@@ -149,10 +165,8 @@ void Judge::refuse(const Site& site, const Set& failing) {
   if (!example) {
     example = examples.sample();
   }
-  std::string message = site.is_padding
-                            ? fmt::format("{} has no element to repeat, because {} is empty",
-                                          describe(site.access), dimension_of(site))
-                            : describe(site) + " is out of range at every size";
+  std::string message =
+      site.is_padding ? nothing_to_repeat(site) : describe(site) + " is out of range at every size";
   if (example && !site.is_padding) {
     std::string values;
     for (const Variable variable : shown) {

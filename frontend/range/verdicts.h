@@ -22,12 +22,18 @@ class Judge {
   /// as the kernel runs, or throws because it is always out of range.
   void judge(const Site& site, const Domain& domain);
 
-  Verdicts finish() { return std::move(verdicts_); }
+  Verdicts finish();
 
  private:
+  struct Refusal {
+    Set sizes;  // The sizes and scalars that the requirement refuses.
+    ir::Requirement requirement;
+  };
+
   const Set& assumptions();
   Set on_entry(const Set& set) const;
   bool require(const Site& site, const Set& failing, const Set& context, bool is_too_high);
+  ir::Message explain(const Site& site, const Set& failing, bool is_too_high);
   void leave_to_run_time(const Site& site, const ir::Expr& surely_in_range);
   ir::Expr sufficient_condition(const Set& runs, const Set& fails, const Set& context);
   [[noreturn]] void refuse(const Site& site, const Set& failing);
@@ -35,8 +41,8 @@ class Judge {
   const ir::Program& program_;
   AffineModel& model_;
   Set assumptions_;
-  std::vector<Set> refused_;  // The sizes and scalars that the requirements so far refuse.
-  Verdicts verdicts_;
+  std::vector<Refusal> refusals_;
+  ExprMap<ir::Expr> unproven_;
 };
 
 }  // namespace weft::frontend

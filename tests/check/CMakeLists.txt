@@ -1,0 +1,1 @@
+weft_tests(weft_check_tests weft_check weft_parse)

@@ -1,0 +1,1 @@
+weft_tests(weft_range_tests weft_range weft_check weft_parse weft_interpreter)
