@@ -197,7 +197,7 @@ Affine AffineModel::monomial(const ir::Expr& a, const ir::Expr& b) {
   for (const ir::Expr& factor : factors) {
     sorted = times(sorted, factor);
   }
-  const Affine result = unknown(sorted);
+  Affine result = unknown(sorted);
   if (factors.size() != 2 || ranges_.of(a).least < 0 || ranges_.of(b).least < 0) {
     return result;
   }

@@ -42,7 +42,7 @@ class AffineModel {
   Variable new_variable();
   Meaning meaning(Variable variable) const { return variables_[variable].meaning; }
   bool is_uniform(Variable variable) const { return meaning(variable) <= Meaning::Atom; }
-  bool has(const Set& set, Meaning meaning) const;
+  bool has(const Set& set, Meaning wanted) const;
   /// The variable as an I64.
   const ir::Expr& expr_of(Variable variable) const { return variables_[variable].expr; }
 

@@ -272,8 +272,8 @@ class Guard {
   }
 
   Bound of_arithmetic(const ir::Expr& expr) {
-    const Bound a = of(expr.arg(0));
-    const Bound b = of(expr.args().back());
+    Bound a = of(expr.arg(0));
+    Bound b = of(expr.args().back());
     if (!a || !b) {
       return std::nullopt;
     }

@@ -6,6 +6,7 @@
 #include "frontend/range/needs.h"
 #include "frontend/range/overflow.h"
 #include "frontend/range/quick_proof.h"
+#include "frontend/range/rounded_subscripts.h"
 #include "frontend/range/run_time_checks.h"
 #include "frontend/range/value_ranges.h"
 
@@ -18,6 +19,8 @@ ir::Program add_range_checks(const ir::Program& program) {
   const Verdicts verdicts = judge_by_demand(program, needs, ranges, sites_left_open(needs, ranges));
 
   ir::Program checked = add_run_time_checks(program, needs, ranges, verdicts.unproven);
+  checked = clamp_rounded_subscripts(std::move(checked), needs, verdicts.unproven);
+
   // The other requirements are themselves index arithmetic, so those against overflow come first.
   std::vector<ir::Requirement>& requirements = checked.requirements;
   requirements.insert(requirements.begin(), guards.requirements.begin(), guards.requirements.end());

@@ -137,6 +137,16 @@ TEST(RangeChecks, ProveAFlattenedSubscript) {
               testing::StartsWith("y; "));
 }
 
+TEST(RangeChecks, ClampASubscriptThatItsCheckMayRoundDifferently) {
+  const auto last_value = [](const std::string& statements) {
+    const ir::Program program = add_range_checks(checked(among_inputs(statements)));
+    return to_string(std::get<ir::Definition>(program.statements.back().node).value);
+  };
+  EXPECT_EQ(last_value("t[i] = x[i] * 3 + 1  y[i] = z[i64(t[i])]"),
+            "z[max(min(i64(t[i]), M - 1), 0)]");
+  EXPECT_EQ(last_value("y[i] = z[i64(x[i])]"), "z[i64(x[i])]");
+}
+
 const ir::Expr& only_check(const ir::Program& program) {
   return std::get<ir::Check>(program.statements[0].node).fault;
 }
