@@ -116,9 +116,6 @@ class Guard {
         bind(ir::as_reduction(node).binders, node->location);
       } else if (node.op() == Op::Access) {
         visit_access(node);
-      } else if (is_comparison(node.op()) && is_index_comparison(node)) {
-        guard(node.arg(0), evaluation.location, false);
-        guard(node.arg(1), evaluation.location, false);
       }
     }
   }
@@ -143,26 +140,6 @@ class Guard {
         place->second = larger(place->second, subscript);
       }
     }
-  }
-
-  bool is_index_comparison(const ir::Expr& comparison) {
-    if (comparison.arg(0).type() != Scalar::I64 || comparison->reads_memory) {
-      return false;
-    }
-    if (ranges_.is_uniform(comparison) && std::ranges::none_of(comparison.args(), is_arithmetic)) {
-      return false;
-    }
-    return !is_hash(comparison);
-  }
-
-  bool is_hash(const ir::Expr& expr) {
-    if (const auto found = hashes_.find(expr); found != hashes_.end()) {
-      return found->second;
-    }
-    const bool hash =
-        (expr.op() >= Op::BitAnd && expr.op() <= Op::ShiftRight) ||
-        std::ranges::any_of(expr.args(), [&](const auto& arg) { return is_hash(arg); });
-    return hashes_[expr] = hash;
   }
 
   /// Bounds `expr` and the arithmetic inside it. `is_covered` if a requirement already does.
@@ -311,7 +288,6 @@ class Guard {
   std::vector<ir::Expr> atoms_;
   ExprMap<size_t> atom_numbers_;
   ExprMap<Bound> known_;
-  ExprMap<bool> hashes_;
   ExprSet visited_;
   std::set<std::map<std::vector<size_t>, double>> required_;
 };

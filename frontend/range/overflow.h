@@ -12,9 +12,8 @@ struct OverflowGuards {
   ExprSet bounded;  // What those keep below `max_index_magnitude`.
 };
 
-/// Covers the arithmetic in shapes, subscripts, bounds and comparisons that no data goes into,
-/// where the limit on sizes is not enough. A comparison with bitwise operators in it is taken for
-/// a hash, and left to wrap.
+/// Covers the arithmetic in shapes, subscripts and bounds that no data goes into, where the limit
+/// on sizes is not enough. Everywhere else, comparisons included, integers wrap.
 OverflowGuards guard_against_overflow(const ir::Program& program, const Needs& needs);
 
 }  // namespace weft::frontend

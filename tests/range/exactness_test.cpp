@@ -265,6 +265,13 @@ TEST(RangeChecks, EndTheSearchOfAnAbsurdRange) {
   EXPECT_EQ(first_fault(program, {{3}, {7, 8, 9}, 0}), 0);
 }
 
+TEST(RangeChecks, DoNotTrustAGuardThatWraps) {
+  const ir::Program program = add_range_checks(
+      checked(signature + std::string("{ y[i] = if i + n < 0 and n > 0 then a[i + N] else 0 }")));
+  EXPECT_EQ(first_fault(program, {{0, 0}, {}, 1}), 0);
+  EXPECT_GT(first_fault(program, {{0, 0}, {}, INT64_MAX}), 0);
+}
+
 TEST(RangeChecks, RefuseParametersThatWouldWrapIntoRange) {
   const ir::Program program =
       add_range_checks(checked(signature + std::string("{ y[i] = b[4 * n] }")));

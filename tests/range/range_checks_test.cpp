@@ -127,8 +127,7 @@ TEST(RangeChecks, BoundOnlyTheArithmeticThatCouldOverflow) {
   const std::string padded = "let p = pad(x, 0)  y[i] = ";
   EXPECT_EQ(outcome(padded + "p[100 * i + n]"), "y");
   EXPECT_THAT(outcome(padded + "p[i * n]"), HasSubstr("abs(f64(N)) * abs(f64(i64(n))) < 2.3"));
-  EXPECT_THAT(outcome(padded + "f32(i * M < n)"), HasSubstr("abs(f64(N)) * abs(f64(M)) < 2.3"));
-  EXPECT_EQ(outcome(padded + "f32((i * 0x5851f42d4c957f2d) >> 33 < n)"), "y");
+  EXPECT_EQ(outcome(padded + "f32(i * 0x5851f42d4c957f2d < n)"), "y");
 }
 
 TEST(RangeChecks, ProveAFlattenedSubscript) {
