@@ -1,3 +1,5 @@
+add_subdirectory(lower)
+add_subdirectory(passes)
 add_subdirectory(entry)
 add_subdirectory(math)
 add_subdirectory(llvm)

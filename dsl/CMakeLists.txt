@@ -1,7 +1,6 @@
-weft_layer(weft_driver PUBLIC weft_runtime weft_schedule)
-foreach(layer weft_check weft_range weft_lower weft_llvm weft_entry weft_autosched)
-  target_link_libraries(weft_driver PUBLIC $<TARGET_NAME_IF_EXISTS:${layer}>)
-endforeach()
+weft_layer(weft_driver
+  PUBLIC weft_runtime weft_schedule weft_check weft_range weft_lower weft_passes weft_llvm weft_entry
+         weft_autosched)
 
 add_subdirectory(embedded)
 add_library(Weft::weft ALIAS weft_dsl)

@@ -1,2 +1,3 @@
 weft_layer(weft_ir PUBLIC fmt::fmt)
+add_subdirectory(index)
 add_subdirectory(interpreter)

@@ -1,1 +1,1 @@
-weft_layer(weft_schedule PUBLIC weft_ir)
+weft_layer(weft_schedule PUBLIC weft_index)

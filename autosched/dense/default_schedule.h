@@ -1,0 +1,17 @@
+// A simple schedule for the stages that the user left out: inline what is cheap, compute a row's
+// temporaries with that row, vectorize along memory, and run rows in parallel.
+#pragma once
+
+#include "ir/program.h"
+#include "ir/target.h"
+#include "schedule/call.h"
+#include "schedule/schedule.h"
+
+namespace weft::autosched {
+
+/// `written` and its specializations with more chains, all of them ordinary directives.
+schedule::Schedule complete_schedule(const ir::Program& program, const schedule::Schedule& written,
+                                     const ir::Target& target,
+                                     const schedule::ElementChecker& check_element);
+
+}  // namespace weft::autosched

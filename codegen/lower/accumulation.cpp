@@ -1,0 +1,230 @@
+#include "codegen/lower/accumulation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+
+using namespace ir;
+using schedule::StageKind;
+
+State Accumulation::Buffers::load_at(const Expr& index) const {
+  State state;
+  for (const Symbol& symbol : symbols) {
+    state.push_back(load(symbol, index));
+  }
+  return state;
+}
+
+Accumulation::Accumulation(const NestContext& context, Combiner combiner, Destination destination)
+    : context_(context), combiner_(std::move(combiner)), destination_(std::move(destination)) {
+  const std::vector<Level>& levels = context.space.levels;
+  first_level_ = std::ranges::find_if(levels, &Level::reduces) - levels.begin();
+  tile_level_ = find_tile_level();
+  if (!levels.empty() && levels.back().kind == LoopKind::Vectorized && levels.back().reduces) {
+    lanes_ = &levels.back();
+  }
+}
+
+bool Accumulation::can_stay_in_tile(size_t level) const {
+  const Level& loop = context_.space.levels[level];
+  return !loop.reduces ||
+         (loop.kind != LoopKind::Parallel &&
+          std::ranges::none_of(destination_.subscripts, [&](const Expr& subscript) {
+            return context_.space.levels_of(subscript).contains(level) ||
+                   !context_.surroundings.memory().holds_all_read_by(subscript);
+          }));
+}
+
+std::optional<size_t> Accumulation::find_tile_level() const {
+  const schedule::Stage& stage = context_.stage;
+  const std::vector<Level>& levels = context_.space.levels;
+  const int asked = stage.accumulate ? stage.accumulate->site.level + 1 : -1;
+  std::optional<size_t> found;
+  for (int level = static_cast<int>(levels.size()) - 1; level >= 0; --level) {
+    const bool is_asked = stage.accumulate && level >= asked;
+    if (is_asked && !can_stay_in_tile(level)) {
+      throw Error(stage.accumulate->loop.location,
+                  fmt::format("{} cannot accumulate over loop `{}`, which {}", describe(stage),
+                              levels[level].index.name(),
+                              levels[level].kind == LoopKind::Parallel
+                                  ? "is parallel"
+                                  : "changes the element that is written"),
+                  "name that loop, or one inside it");
+    }
+    const bool fits_registers = levels[level].reduces || levels[level].limit > 0;
+    if (!is_asked && (stage.accumulate || !fits_registers || !can_stay_in_tile(level))) {
+      break;
+    }
+    found = levels[level].reduces ? std::optional<size_t>(level) : found;
+  }
+  // Adding a tile to the totals reassociates.
+  const bool is_whole = stage.kind == StageKind::Definition && found == first_level_;
+  const bool has_lanes =
+      !levels.empty() && levels.back().kind == LoopKind::Vectorized && levels.back().reduces;
+  return stage.strict && !is_whole && !has_lanes ? std::nullopt : found;
+}
+
+Block Accumulation::around(size_t level, const std::function<Block()>& loops) {
+  const auto inner = [&] { return level == tile_level_ ? with_tile(loops) : loops(); };
+  const bool needs_totals = context_.stage.kind == StageKind::Definition && level == first_level_ &&
+                            tile_level_ != first_level_;
+  return needs_totals ? with_totals(inner) : inner();
+}
+
+Block Accumulation::add(const State& item) const {
+  return tile_level_ ? add_to(tile_, item) : add_to_totals(item);
+}
+
+std::vector<size_t> Accumulation::element_levels(size_t from) const {
+  std::vector<size_t> levels;
+  for (size_t level = from; level < context_.space.levels.size(); ++level) {
+    if (!context_.space.levels[level].reduces) {
+      levels.push_back(level);
+    }
+  }
+  return levels;
+}
+
+Block Accumulation::element_nest(size_t from, const std::function<Block()>& body) const {
+  Facts& facts = context_.surroundings.facts();
+  const int site = static_cast<int>(from) - 1;
+  return context_.partial_nest(
+      partial_header(context_.space, site, element_levels(from), true, facts), facts, body);
+}
+
+Block Accumulation::allocate(Buffers& buffers, const std::vector<size_t>& levels, size_t from,
+                             const std::string& suffix, SpareLanes spare_lanes) const {
+  LoopBuffer layout = loop_buffer(context_, static_cast<int>(from) - 1, levels,
+                                  context_.stage.location, context_.surroundings.facts());
+  Block block = std::move(layout.declarations);
+  buffers = {{}, layout.offset};
+  for (const Expr& part : combiner_.identity()) {
+    buffers.symbols.emplace_back(
+        context_.stage.tensor.name() + suffix + (buffers.symbols.empty() ? "" : "_position"),
+        part.type());
+    block.push_back({Allocate{buffers.symbols.back(), layout.extents, spare_lanes}});
+  }
+  return block;
+}
+
+Block Accumulation::set_to_identity(const Buffers& buffers, const Expr& offset) const {
+  Block block;
+  for (size_t part = 0; part < buffers.symbols.size(); ++part) {
+    block.push_back({Store{buffers.symbols[part], offset, combiner_.identity()[part]}});
+  }
+  return block;
+}
+
+Block Accumulation::with_totals(const std::function<Block()>& loops) {
+  const State& identity = combiner_.identity();
+  const bool in_place = identity.size() == 1 && identity[0].type() == destination_.buffer.type() &&
+                        !context_.space.repeats;
+  Block block;
+  if (in_place) {
+    const Storage& storage = context_.surroundings.memory().storage(context_.stage.tensor);
+    totals_ = {{destination_.buffer}, storage.offset(destination_.subscripts)};
+  } else {
+    block =
+        allocate(totals_, element_levels(first_level_), first_level_, "_totals", SpareLanes::None);
+  }
+  append(block,
+         element_nest(first_level_, [&] { return set_to_identity(totals_, totals_.offset); }));
+  append(block, loops());
+  if (!in_place || !destination_.finish_is_copy) {
+    append(block, element_nest(first_level_, [&] {
+             return destination_.finish(combiner_.result(totals_.load_at(totals_.offset)));
+           }));
+  }
+  return block;
+}
+
+Block Accumulation::with_tile(const std::function<Block()>& loops) {
+  const LoopSpace& space = context_.space;
+  const size_t from = *tile_level_;
+  const size_t last = space.levels.size() - 1;
+  std::vector<size_t> levels = element_levels(from);
+  if (lanes_ != nullptr) {
+    levels.push_back(last);
+  }
+  // Lanes that the reduction cuts off still hold an element's result so far.
+  const bool lanes_rest =
+      lanes_ != nullptr || std::ranges::any_of(space.constraints, [&](const Constraint& one) {
+        return one.on_reduction && space.levels_of(one.value.to_expr()).contains(last);
+      });
+  Block block =
+      allocate(tile_, levels, from, "_tile", lanes_rest ? SpareLanes::Private : SpareLanes::Unused);
+
+  // The whole tile is cleared, tails and all, which keeps this free of conditions.
+  Block clear = set_to_identity(tile_, tile_.offset);
+  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
+    const Level& loop = space.levels[*level];
+    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, *level, {},
+                                               context_.surroundings.facts());
+    const LoopKind kind = loop.limit > 0 ? loop.kind : LoopKind::Serial;
+    clear = {
+        {For{loop.index, index_constant(0), context_.surroundings.memory().lower_anywhere(extent),
+             kind, std::move(clear), loop.limit}}};
+  }
+  append(block, clone(clear));
+  append(block, loops());
+  append(block, element_nest(from, [&] { return flush_tile(); }));
+  return block;
+}
+
+Block Accumulation::flush_tile() const {
+  Block block;
+  State state = tile_.load_at(tile_.offset);
+  if (lanes_ != nullptr && combiner_.op() && lanes_->limit > 1) {
+    const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
+    const Expr all = ramp(first, index_constant(1), static_cast<int>(lanes_->limit));
+    state = {vector_reduce(*combiner_.op(), load(tile_.symbols[0], all))};
+  } else if (lanes_ != nullptr) {
+    const State best = combiner_.declare("best", block);
+    block.push_back({For{lanes_->index, index_constant(0), index_constant(lanes_->limit),
+                         LoopKind::Serial, combiner_.accumulate(best, state)}});
+    state = best;
+  }
+  const bool is_final = context_.stage.kind == StageKind::Definition && tile_level_ == first_level_;
+  append(block, is_final ? destination_.finish(combiner_.result(state)) : add_to_totals(state));
+  return block;
+}
+
+Block Accumulation::add_to(const Buffers& buffers, const State& item) const {
+  return combiner_.combine(buffers.load_at(buffers.offset), item,
+                           [&](size_t part, const Expr& value) {
+                             return Stmt{Store{buffers.symbols[part], buffers.offset, value}};
+                           });
+}
+
+Block Accumulation::add_to_totals(const State& item) const {
+  const schedule::Stage& stage = context_.stage;
+  Buffers totals = totals_;
+  Expr in_range = boolean(true);
+  if (stage.kind == StageKind::Update) {
+    const Memory& memory = context_.surroundings.memory();
+    std::vector<Expr> subscripts = destination_.subscripts;
+    for (Expr& subscript : subscripts) {
+      subscript = tile_level_ ? memory.lower_anywhere(subscript) : memory.lower(subscript);
+    }
+    totals = {{destination_.buffer}, memory.storage(stage.tensor).offset(subscripts)};
+    in_range = memory.in_domain(stage.tensor, subscripts);
+  }
+  const bool is_shared = std::ranges::any_of(context_.space.levels, [](const Level& level) {
+    return level.reduces && level.kind == LoopKind::Parallel;
+  });
+  const bool lanes_may_meet = lanes_ != nullptr && !tile_level_;
+  if (!is_shared && !lanes_may_meet) {
+    return guarded(in_range, add_to(totals, item));
+  }
+  return guarded(
+      in_range,
+      {{Store{totals.symbols[0], totals.offset, item[0], {}, combiner_.op(), is_shared}}});
+}
+
+}  // namespace weft::codegen

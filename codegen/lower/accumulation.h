@@ -1,0 +1,67 @@
+// Where the partial results of a stage's reduction loops are kept.
+//
+// Up to two places are used. The *tile* holds the results of the innermost reduction loops, for the
+// vectorized and unrolled loops among them, and ends up in registers. The *totals* hold those of
+// any reduction loops further out: an update's own tensor, a definition's where it can, or scratch.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "codegen/lower/nest_context.h"
+#include "codegen/lower/reducer.h"
+
+namespace weft::codegen {
+
+class Accumulation {
+ public:
+  /// The element that the stage writes.
+  struct Destination {
+    ir::Symbol buffer;
+    std::vector<ir::Expr> subscripts;  // Over the loops, with their accesses not yet lowered.
+    /// A definition's statements that store its value, given that of its reduction.
+    std::function<ir::Block(const ir::Expr&)> finish;
+    bool finish_is_copy = false;
+  };
+
+  Accumulation(const NestContext& context, Combiner combiner, Destination destination);
+
+  /// The loops from `level` inwards, which `loops` makes, with whatever must come before and after.
+  ir::Block around(size_t level, const std::function<ir::Block()>& loops);
+
+  /// The innermost statements.
+  ir::Block add(const State& item) const;
+
+ private:
+  struct Buffers {
+    std::vector<ir::Symbol> symbols;
+    ir::Expr offset;
+
+    State load_at(const ir::Expr& index) const;
+  };
+
+  std::optional<size_t> find_tile_level() const;
+  bool can_stay_in_tile(size_t level) const;
+  std::vector<size_t> element_levels(size_t from) const;
+  ir::Block element_nest(size_t from, const std::function<ir::Block()>& body) const;
+  ir::Block allocate(Buffers& buffers, const std::vector<size_t>& levels, size_t from,
+                     const std::string& suffix, ir::SpareLanes spare_lanes) const;
+  ir::Block set_to_identity(const Buffers& buffers, const ir::Expr& offset) const;
+  ir::Block with_totals(const std::function<ir::Block()>& loops);
+  ir::Block with_tile(const std::function<ir::Block()>& loops);
+  ir::Block flush_tile() const;
+  ir::Block add_to(const Buffers& buffers, const State& item) const;
+  ir::Block add_to_totals(const State& item) const;
+
+  const NestContext& context_;
+  Combiner combiner_;
+  Destination destination_;
+  size_t first_level_ = 0;  // The outermost reduction loop.
+  std::optional<size_t> tile_level_;
+  const Level* lanes_ = nullptr;  // The vectorized loop, if it is a reduction loop.
+  Buffers totals_;
+  Buffers tile_;
+};
+
+}  // namespace weft::codegen

@@ -1,0 +1,176 @@
+#include "codegen/lower/loop_headers.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/index/inequality.h"
+#include "ir/index/interval.h"
+#include "ir/index/simplify.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+/// Binds loops and variables one at a time, and applies each constraint as early as it can.
+class HeaderWriter {
+ public:
+  HeaderWriter(const LoopSpace& space, int site, Facts& facts)
+      : unbound_(space.binders_inside(site)), facts_(facts) {}
+
+  void require(const Constraint& constraint) { pending_.push_back(constraint.value.to_expr()); }
+
+  bool uses_unbound(const Expr& expr) const {
+    return std::ranges::any_of(unbound_, [&](const Binder& b) { return uses(expr, b.index); });
+  }
+
+  /// Binds those of `lets` whose values are known by now, and then guards what can be guarded.
+  void bind(const std::vector<Let>& lets, Header& header) {
+    for (const Let& let : lets) {
+      if (!uses_unbound(let.value) && forget(let.name)) {
+        header.emplace_back(let);
+      }
+    }
+    std::erase_if(pending_, [&](const Expr& value) {
+      if (uses_unbound(value)) {
+        return false;
+      }
+      header.emplace_back(as_condition(Polynomial(value)));
+      return true;
+    });
+  }
+
+  void open(const Level& level, Header& header) {
+    forget(level.index);
+    Interval range{index_constant(0), greatest(level.extent, level.index)};
+    std::erase_if(pending_, [&](const Expr& value) {
+      const Expr relaxed = uses(value, level.index) ? greatest(value, {}) : Expr();
+      if (!relaxed) {
+        return false;
+      }
+      bool is_exact = !uses_unbound(value);
+      for (const Polynomial& part : conjuncts(Polynomial(relaxed))) {
+        const auto solution = solve(part, level.index);
+        is_exact = is_exact && solution.has_value();
+        if (solution) {
+          range = intersection(range, solution->is_end ? Interval{{}, solution->bound}
+                                                       : Interval{solution->bound, {}});
+        }
+      }
+      return is_exact;
+    });
+    header.emplace_back(For{level.index, range.begin, range.end, level.kind, {}, level.limit});
+  }
+
+ private:
+  bool forget(const Symbol& symbol) {
+    return std::erase_if(unbound_, [&](const Binder& b) { return b.index == symbol; }) > 0;
+  }
+
+  /// The greatest value over all that is unbound, if it needs no data and not `avoided`.
+  Expr greatest(const Expr& value, const Symbol& avoided) {
+    if (!uses_unbound(value)) {
+      return value;
+    }
+    const Expr end = interval_over(value, unbound_, facts_).end;
+    const bool usable =
+        end && !uses_unbound(end) && !(avoided ? uses(end, avoided) : end->reads_memory);
+    return usable ? end - 1 : Expr();
+  }
+
+  std::vector<Binder> unbound_;
+  std::vector<Expr> pending_;
+  Facts& facts_;
+};
+
+Block enclose_steps(std::span<const Header::value_type> steps, Facts& facts,
+                    const std::function<Expr(const Expr&)>& lower,
+                    const std::function<Block()>& body) {
+  if (steps.empty()) {
+    return body();
+  }
+  const Facts::Scope scope(facts);
+  const auto rest = [&] { return enclose_steps(steps.subspan(1), facts, lower, body); };
+  if (const auto* let = std::get_if<Let>(&steps.front())) {
+    Block block{{Let{let->name, lower(let->value)}}};
+    facts.assume_value(let->name, let->value);
+    append(block, rest());
+    return block;
+  }
+  if (const auto* guard = std::get_if<Expr>(&steps.front())) {
+    const Expr condition = lower(simplify(*guard, facts));
+    facts.assume(condition);
+    return guarded(condition, rest());
+  }
+  For loop = std::get<For>(steps.front());
+  loop.begin = lower(simplify(loop.begin, facts));
+  loop.end = lower(simplify(loop.end, facts));
+  facts.assume_range(loop.index, loop.begin, loop.end);
+  loop.body = rest();
+  Block block;
+  block.push_back({std::move(loop)});
+  return block;
+}
+
+}  // namespace
+
+std::vector<Header> main_headers(const LoopSpace& space, size_t reduction_level, Facts& facts) {
+  HeaderWriter writer(space, -1, facts);
+  std::vector<Header> headers(space.levels.size() + 1);
+  for (size_t position = 0; position < headers.size(); ++position) {
+    for (const Constraint& constraint : space.constraints) {
+      if (position == (constraint.on_reduction ? reduction_level : 0)) {
+        writer.require(constraint);
+      }
+    }
+    if (position == space.levels.size()) {
+      writer.bind(space.loaded, headers.back());
+      break;
+    }
+    const Level& level = space.levels[position];
+    writer.bind(level.loaded, headers[position]);
+    writer.open(level, headers[position]);
+    writer.bind(level.derived, headers[position]);
+  }
+  return headers;
+}
+
+Header partial_header(const LoopSpace& space, int site, const std::vector<size_t>& levels,
+                      bool elements_only, Facts& facts) {
+  HeaderWriter writer(space, site, facts);
+  std::vector<Let> lets;
+  for (const Level& level : space.levels) {
+    if (!elements_only) {
+      lets.insert(lets.end(), level.loaded.begin(), level.loaded.end());
+    }
+    lets.insert(lets.end(), level.derived.begin(), level.derived.end());
+  }
+  if (!elements_only) {
+    lets.insert(lets.end(), space.loaded.begin(), space.loaded.end());
+  }
+  for (const Constraint& constraint : space.constraints) {
+    const std::set<size_t> used = space.levels_of(constraint.value.to_expr());
+    const bool concerns_nest =
+        used.empty() || std::ranges::any_of(levels, [&](size_t l) { return used.contains(l); });
+    if (concerns_nest && !(constraint.on_reduction && (elements_only || used.empty()))) {
+      writer.require(constraint);
+    }
+  }
+  Header header;
+  writer.bind(lets, header);
+  for (const size_t level : levels) {
+    writer.open(space.levels[level], header);
+    writer.bind(lets, header);
+  }
+  return header;
+}
+
+Block enclose(const Header& header, Facts& facts, const std::function<Expr(const Expr&)>& lower,
+              const std::function<Block()>& body) {
+  return enclose_steps(header, facts, lower, body);
+}
+
+}  // namespace weft::codegen

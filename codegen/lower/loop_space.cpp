@@ -1,0 +1,334 @@
+#include "codegen/lower/loop_space.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/index/inequality.h"
+#include "ir/index/interval.h"
+#include "ir/index/simplify.h"
+#include "ir/limits.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+using schedule::Fuse;
+using schedule::Reverse;
+using schedule::Split;
+using schedule::Tail;
+
+class SpaceBuilder {
+ public:
+  SpaceBuilder(const schedule::Stage& stage, Facts& facts) : stage_(stage), facts_(facts) {}
+
+  LoopSpace build(std::vector<Binder> domain, const Expr& where) {
+    space_.domain = std::move(domain);
+    derive_extents();
+    derive_offsets();
+    for (const Polynomial& inequality : implied_inequalities(where)) {
+      conditions_.emplace_back(inequality.to_expr(), true);
+    }
+    for (const Binder& binder : space_.domain) {
+      const Expr value = begins_.at(binder.index) + variables_.at(binder.index).offset;
+      space_.values[binder.index] = substitute(value, space_.values);
+    }
+    name_in_nesting_order();
+    close_extents();
+    find_limits();
+    return std::move(space_);
+  }
+
+ private:
+  struct Variable {
+    Expr extent;
+    Expr offset;  // Its value, counted from 0, in terms of the loops.
+    bool reduces = false;
+    bool has_lanes = false;
+  };
+
+  void derive_extents() {
+    for (const Binder& binder : space_.domain) {
+      const std::string& name = binder.index.name();
+      const Expr begin = name_data(binder.begin, name + "_begin", loaded_);
+      begins_[binder.index] = begin;
+      variables_[binder.index].extent = name_data(binder.end, name + "_end", loaded_) - begin;
+    }
+    for (const schedule::Relation& relation : stage_.relations) {
+      if (const auto* split = std::get_if<Split>(&relation)) {
+        variables_[split->outer].extent = ceil_divide(extent_of(split->parent), split->factor);
+        variables_[split->inner].extent = index_constant(split->factor);
+      } else if (const auto* fuse = std::get_if<Fuse>(&relation)) {
+        variables_[fuse->fused].extent = extent_of(fuse->outer) * extent_of(fuse->inner);
+      } else {
+        const auto& reverse = std::get<Reverse>(relation);
+        variables_[reverse.reversed].extent = extent_of(reverse.parent);
+      }
+    }
+  }
+
+  Expr extent_of(const Symbol& variable) const { return variables_.at(variable).extent; }
+
+  void derive_offsets() {
+    for (const schedule::Loop& loop : stage_.loops) {
+      Variable& variable = variables_.at(loop.variable);
+      const Symbol index(loop.variable.name(), Scalar::Index);
+      variable = {variable.extent, var(index), loop.reduces, loop.kind == LoopKind::Vectorized};
+      space_.levels.push_back({index, variable.extent, loop.kind, 0, loop.reduces});
+    }
+    for (auto relation = stage_.relations.rbegin(); relation != stage_.relations.rend();
+         ++relation) {
+      std::visit([&](const auto& any) { undo(any); }, *relation);
+    }
+  }
+
+  void undo(const Split& split) {
+    const Variable& outer = variables_.at(split.outer);
+    const Variable& inner = variables_.at(split.inner);
+    Variable& parent = variables_.at(split.parent);
+    parent.reduces = outer.reduces;
+    parent.has_lanes = outer.has_lanes || inner.has_lanes;
+    Expr base = outer.offset * split.factor;
+    if (split.tail == Tail::Shift) {
+      base = minimum(base, maximum(parent.extent - split.factor, index_constant(0)));
+      space_.repeats = true;
+    }
+    parent.offset = base + inner.offset;
+    // A mask is cheaper than lanes that repeat a point.
+    if (split.tail == Tail::RoundUp && !inner.has_lanes) {
+      parent.offset = minimum(parent.offset, parent.extent - 1);
+      space_.repeats = true;
+    } else {
+      conditions_.emplace_back(parent.extent - parent.offset - 1, parent.reduces);
+    }
+  }
+
+  void undo(const Fuse& fuse) {
+    const Variable& fused = variables_.at(fuse.fused);
+    const Expr width = extent_of(fuse.inner);
+    // The clamp changes nothing, and tells the simplifier the range of the quotient.
+    const Expr quotient =
+        minimum(make(Op::FloorDiv, {fused.offset, width}), extent_of(fuse.outer) - 1);
+    for (const auto& [symbol, value] :
+         {std::pair(fuse.outer, quotient),
+          std::pair(fuse.inner, make(Op::Mod, {fused.offset, width}))}) {
+      Variable& part = variables_.at(symbol);
+      derived_.push_back({Symbol(symbol.name(), Scalar::Index), value});
+      part = {part.extent, var(derived_.back().name), fused.reduces, fused.has_lanes};
+      conditions_.emplace_back(part.extent - 1, part.reduces);
+    }
+  }
+
+  void undo(const Reverse& reverse) {
+    Variable& parent = variables_.at(reverse.parent);
+    parent = variables_.at(reverse.reversed);
+    parent.offset = parent.extent - parent.offset - 1;
+  }
+
+  /// Binds each variable as far out as it can be, and renames everything from the outside in,
+  /// which is the order that the simplifier relies on.
+  void name_in_nesting_order() {
+    std::set<Symbol> unbound;
+    for (const Level& level : space_.levels) {
+      unbound.insert(level.index);
+    }
+    for (std::vector<Let>* lets : {&loaded_, &derived_}) {
+      for (Let& let : *lets) {
+        let.value = substitute(let.value, space_.values);
+        unbound.insert(let.name);
+      }
+    }
+    Substitution renamed;
+    const auto bind = [&](const Symbol& old) {
+      const Symbol fresh(old.name(), Scalar::Index);
+      unbound.erase(old);
+      renamed[old] = var(fresh);
+      return fresh;
+    };
+    const auto bind_ready = [&](const std::vector<Let>& lets, std::vector<Let>& place) {
+      for (const Let& let : lets) {
+        const auto is_used = [&](const Symbol& symbol) { return uses(let.value, symbol); };
+        if (unbound.contains(let.name) && std::ranges::none_of(unbound, is_used)) {
+          const Expr value = substitute(let.value, renamed);
+          place.push_back({bind(let.name), value});
+        }
+      }
+    };
+    for (Level& level : space_.levels) {
+      bind_ready(loaded_, level.loaded);
+      bind_ready(derived_, level.loaded);
+      level.index = bind(level.index);
+      bind_ready(derived_, level.derived);
+    }
+    bind_ready(loaded_, space_.loaded);
+
+    const auto final_form = [&](const Expr& expr) {
+      return simplify(substitute(substitute(expr, space_.values), renamed));
+    };
+    for (Level& level : space_.levels) {
+      level.extent = final_form(level.extent);
+    }
+    for (const auto& [value, on_reduction] : conditions_) {
+      space_.constraints.push_back({Polynomial(final_form(value)), on_reduction});
+    }
+    for (auto& [index, value] : space_.values) {
+      value = simplify(substitute(value, renamed));
+    }
+  }
+
+  /// A loop outside one that its extent uses runs over the widest range, under a constraint.
+  void close_extents() {
+    for (int level = static_cast<int>(space_.levels.size()) - 1; level >= 0; --level) {
+      Level& loop = space_.levels[level];
+      const std::vector<Binder> inside = space_.binders_inside(level);
+      if (std::ranges::none_of(inside, [&](const auto& b) { return uses(loop.extent, b.index); })) {
+        continue;
+      }
+      space_.constraints.push_back({Polynomial(loop.extent - var(loop.index) - 1), true});
+      const Interval widest = widened(
+          interval_over(loop.extent, inside, facts_),
+          [](const Expr& part) { return part->reads_memory; }, facts_);
+      if (!widest.end) {
+        refuse_order(level);
+      }
+      loop.extent = simplify(widest.end - 1, facts_);
+    }
+  }
+
+  [[noreturn]] void refuse_order(int level) const {
+    const schedule::Loop& inner =
+        stage_.loops[*space_.levels_of(space_.levels[level].extent).rbegin()];
+    const std::string& name = stage_.loops[level].variable.name();
+    const bool by_lanes = inner.kind == LoopKind::Vectorized;
+    throw Error(
+        inner.location,
+        fmt::format("the range of loop `{}` of {} comes from data that {} picks", name,
+                    describe(stage_),
+                    by_lanes ? "each lane" : "the inner loop `" + inner.variable.name() + "`"),
+        by_lanes ? fmt::format("vectorize `{}`, or a loop that its range does not use", name)
+                 : fmt::format("keep `{}` outside `{}`", inner.variable.name(), name));
+  }
+
+  void find_limits() {
+    const Facts::Scope scope(facts_);
+    for (size_t position = 0; position < space_.levels.size(); ++position) {
+      Level& level = space_.levels[position];
+      if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
+        level.limit = limit_of(stage_.loops[position], level.extent);
+      }
+      facts_.assume_non_negative(Polynomial(var(level.index)));
+      facts_.assume_non_negative(Polynomial(level.extent - var(level.index) - 1));
+    }
+  }
+
+  int64_t limit_of(const schedule::Loop& loop, const Expr& extent) const {
+    const bool is_vector = loop.kind == LoopKind::Vectorized;
+    const std::string_view verb = is_vector ? "vectorize" : "unroll";
+    const int64_t most = is_vector ? max_lanes : max_unroll;
+    const std::optional<int64_t> limit = facts_.constant_upper_bound(extent);
+    if (!limit || *limit > most) {
+      throw Error(
+          loop.location,
+          fmt::format(
+              "cannot {} loop `{}` of {}: {}", verb, loop.variable.name(), describe(stage_),
+              limit ? fmt::format("it has up to {} iterations, and the limit is {}", *limit, most)
+                    : "its extent has no constant bound"),
+          fmt::format("give a count, as in `{}({}, 8)`", verb, loop.variable.name()));
+    }
+    return std::max<int64_t>(*limit, 1);
+  }
+
+  const schedule::Stage& stage_;
+  Facts& facts_;
+  LoopSpace space_;
+  std::map<Symbol, Variable> variables_;
+  std::map<Symbol, Expr> begins_;
+  std::vector<Let> loaded_;
+  std::vector<Let> derived_;
+  std::vector<std::pair<Expr, bool>> conditions_;  // Constraints, over the stage's indices too.
+};
+
+void add_points(const std::vector<Let>& lets, std::vector<Binder>& binders) {
+  for (const Let& let : lets) {
+    binders.push_back({let.name, let.value, let.value + 1});
+  }
+}
+
+}  // namespace
+
+std::vector<Binder> LoopSpace::binders_inside(int level) const {
+  std::vector<Binder> binders;
+  for (auto inner = levels.begin() + level + 1; inner != levels.end(); ++inner) {
+    add_points(inner->loaded, binders);
+    binders.push_back({inner->index, index_constant(0), inner->extent});
+    add_points(inner->derived, binders);
+  }
+  add_points(loaded, binders);
+  return binders;
+}
+
+std::vector<Binder> LoopSpace::box_inside(int level, Facts& facts) const {
+  const std::vector<Binder> inside = binders_inside(level);
+  std::vector<Binder> box;
+  for (const Binder& binder : domain) {
+    const Expr& value = values.at(binder.index);
+    Interval range{value, value + 1};
+    if (std::ranges::any_of(inside, [&](const Binder& b) { return uses(value, b.index); })) {
+      range = intersection(interval_over(value, inside, facts), {binder.begin, binder.end});
+    }
+    range = simplify(range, facts);
+    box.push_back({binder.index, range.begin, range.end});
+  }
+  return box;
+}
+
+std::set<size_t> LoopSpace::levels_of(const Expr& expr) const {
+  const Expr over_loops = expanded(expr);
+  std::set<size_t> used;
+  for (size_t level = 0; level < levels.size(); ++level) {
+    if (uses(over_loops, levels[level].index)) {
+      used.insert(level);
+    }
+  }
+  return used;
+}
+
+Expr LoopSpace::expanded(const Expr& expr) const {
+  Substitution definitions;
+  const auto add = [&](const std::vector<Let>& lets) {
+    for (const Let& let : lets) {
+      definitions[let.name] = substitute(let.value, definitions);
+    }
+  };
+  for (const Level& level : levels) {
+    add(level.loaded);
+    add(level.derived);
+  }
+  add(loaded);
+  return substitute(expr, definitions);
+}
+
+LoopSpace make_loop_space(const schedule::Stage& stage, std::vector<Binder> domain,
+                          const Expr& where, Facts& facts) {
+  return SpaceBuilder(stage, facts).build(std::move(domain), where);
+}
+
+Expr name_data(const Expr& expr, const std::string& name, std::vector<Let>& lets) {
+  return replace(expr, [&](const Expr& node) {
+    if (!node->reads_memory) {
+      return node;
+    }
+    if (node.op() != Op::Cast && node.op() != Op::If) {
+      return Expr();
+    }
+    const auto known = std::ranges::find(lets, node, &Let::value);
+    return var(known != lets.end()
+                   ? known->name
+                   : lets.emplace_back(Let{Symbol(name, Scalar::Index), node}).name);
+  });
+}
+
+}  // namespace weft::codegen

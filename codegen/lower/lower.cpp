@@ -1,0 +1,102 @@
+#include "codegen/lower/lower.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "codegen/lower/pipeline_lowering.h"
+#include "codegen/lower/reducer.h"
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/traverse_loops.h"
+#include "schedule/index_form.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+Expr in_index_form(const Program& program, const Expr& condition) {
+  return simplify(schedule::IndexForm(program).value(substitute(condition, program.fixed)));
+}
+
+/// Whether some output has an element. A kernel with a range check has work to do regardless.
+Expr has_work(const schedule::Pipeline& pipeline) {
+  if (std::ranges::count(pipeline.stages, schedule::StageKind::Check, &schedule::Stage::kind) > 0) {
+    return boolean(true);
+  }
+  Expr any = boolean(false);
+  for (const Symbol& parameter : pipeline.program.parameters) {
+    const Role role = pipeline.program.tensor(parameter).role;
+    Expr has_elements = boolean(role == Role::Output || role == Role::InOut);
+    for (const Interval& range : pipeline.domains.at(parameter)) {
+      has_elements = both(has_elements, less(range.begin, range.end));
+    }
+    any = either(any, has_elements);
+  }
+  return any;
+}
+
+Block lower_variants(std::span<const Variant> variants, const Target& target, Facts& facts,
+                     PrepareStep& prepare_step) {
+  const schedule::Pipeline& pipeline = variants.front().pipeline;
+  Branch branch{in_index_form(pipeline.program, variants.front().condition)};
+  {
+    const Facts::Scope scope(facts);
+    facts.assume(branch.condition);
+    branch.then_body = lower_pipeline(pipeline, target, facts, prepare_step);
+  }
+  if (variants.size() == 1) {
+    return std::move(branch.then_body);
+  }
+  const Facts::Scope scope(facts);
+  facts.assume(branch.condition, false);
+  branch.else_body = lower_variants(variants.subspan(1), target, facts, prepare_step);
+  Block block;
+  block.push_back({std::move(branch)});
+  return block;
+}
+
+}  // namespace
+
+LoweredKernel lower(const Program& program, const std::vector<Variant>& variants,
+                    const Target& target) {
+  LoweredKernel kernel;
+  PrepareStep prepare_step(program, kernel);
+  Facts facts = facts_for_run(program);
+  const Expr wanted = has_work(variants.front().pipeline);
+  Block run;
+  {
+    const Facts::Scope scope(facts);
+    facts.assume(wanted);
+    run = guarded(wanted, lower_variants(variants, target, facts, prepare_step));
+  }
+  kernel.run = simplify(expand_reductions(std::move(run)), facts);
+  Facts prepare_facts = facts_for_prepare(program);
+  kernel.prepare = simplify(std::move(kernel.prepare), prepare_facts);
+  return kernel;
+}
+
+Facts facts_for_prepare(const Program& program) {
+  Facts facts;
+  for (const SizeBinding& binding : program.sizes) {
+    facts.assume_non_negative(Polynomial(index_var(binding.size)));
+  }
+  return facts;
+}
+
+Facts facts_for_run(const Program& program) {
+  Facts facts = facts_for_prepare(program);
+  schedule::IndexForm form(program);
+  for (const auto& [symbol, tensor] : program.tensors) {
+    for (const Expr& extent : tensor.shape) {
+      facts.assume_non_negative(Polynomial(form.index(substitute(extent, program.fixed))));
+    }
+  }
+  for (const Requirement& requirement : program.requirements) {
+    facts.assume(in_index_form(program, requirement.condition));
+  }
+  return facts;
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,184 @@
+#include "codegen/lower/pack.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t max_unrolled_prefetches = 16;
+
+/// The distinct reads of `tensor` in `body` that depend on the stage's own loops alone.
+std::vector<Expr> reads_of(const NestContext& context, const Symbol& tensor, const Expr& body,
+                           const Location& cause) {
+  std::vector<Expr> reads;
+  std::set<Symbol> inner_indices;
+  walk(body, [&](const Expr& node) {
+    if (node.op() == Op::Reduce) {
+      for (const Binder& binder : as_reduction(node).binders) {
+        inner_indices.insert(binder.index);
+      }
+    }
+    if (node.op() == Op::Access && node.symbol() == tensor && !contains(node, Op::Read) &&
+        std::ranges::count(reads, node) == 0) {
+      reads.push_back(node);
+    }
+    return node->reads_memory;
+  });
+  std::erase_if(reads, [&](const Expr& read) {
+    return std::ranges::any_of(inner_indices, [&](const Symbol& i) { return uses(read, i); });
+  });
+  if (reads.empty()) {
+    throw Error(cause,
+                fmt::format("the innermost loop of {} does not read `{}`", describe(context.stage),
+                            tensor.name()),
+                "name a stored tensor that it reads; a reduction that is not among its loops is "
+                "the stage `reduction(n)`");
+  }
+  return reads;
+}
+
+std::vector<size_t> levels_inside(const LoopSpace& space, int site, const Expr& expr) {
+  const std::set<size_t> used = space.levels_of(expr);
+  return {used.lower_bound(static_cast<size_t>(site + 1)), used.end()};
+}
+
+/// The order that walks through the source as it lies in memory, where that order is free.
+std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> levels,
+                                 const Expr& read) {
+  const auto is_free = [&](size_t level) {
+    return space.levels_of(space.levels[level].extent).empty();
+  };
+  if (!std::ranges::all_of(levels, is_free)) {
+    return levels;
+  }
+  const auto dimension_of = [&](size_t level) {
+    size_t d = read.args().size();
+    while (space.levels[level].kind != LoopKind::Vectorized && d > 0 &&
+           !space.levels_of(read.arg(--d)).contains(level)) {
+    }
+    return d;
+  };
+  std::ranges::stable_sort(levels, {}, dimension_of);
+  return levels;
+}
+
+/// The copy shares its work among threads if the loops that it serves do.
+void spread_over_threads(const LoopSpace& space, int site, Header& header) {
+  const auto first = std::ranges::find(space.levels, LoopKind::Parallel, &Level::kind);
+  bool wanted = first != space.levels.end() && first - space.levels.begin() > site;
+  for (auto& step : header) {
+    if (auto* loop = std::get_if<For>(&step)) {
+      if (loop->kind == LoopKind::Serial || loop->kind == LoopKind::Parallel) {
+        loop->kind = wanted ? LoopKind::Parallel : LoopKind::Serial;
+      }
+      wanted = false;
+    }
+  }
+}
+
+Block prefetch_lines(const NestContext& context, int site, const Expr& address, int line_bytes) {
+  Facts& facts = context.surroundings.facts();
+  const LoopSpace& space = context.space;
+  Expr offset =
+      simplify(context.surroundings.memory().lower_anywhere(space.expanded(address.arg(0))));
+  std::vector<For> loops;
+  for (const size_t level : levels_inside(space, site, offset)) {
+    const Symbol& index = space.levels[level].index;
+    const auto parts = Polynomial(offset).linear_in(index);
+    const int64_t stride = parts ? std::abs(parts->coefficient.as_constant().value_or(0)) : 0;
+    const int64_t step =
+        stride > 0 ? std::max<int64_t>(line_bytes / address.type().bytes() / stride, 1) : 1;
+    const Expr extent = context.extent_inside(site, level, context.stage.location, facts);
+    For loop{Symbol(index.name(), Scalar::Index), index_constant(0),
+             context.surroundings.memory().lower_anywhere(ceil_divide(extent, step))};
+    offset = substitute(offset, {{index, var(loop.index) * step}});
+    loops.push_back(std::move(loop));
+  }
+  Block block{{Prefetch{address.symbol(), offset}}};
+  int64_t copies = 1;
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    copies *= std::clamp<int64_t>(as_integer(loop->end).value_or(max_unrolled_prefetches + 1), 1,
+                                  max_unrolled_prefetches + 1);
+    if (copies <= max_unrolled_prefetches) {
+      loop->kind = LoopKind::Unrolled;
+      loop->limit = loop->end->integer;
+    }
+    copies = std::min(copies, max_unrolled_prefetches + 1);
+    loop->body = std::exchange(block, {});
+    block.push_back({std::move(*loop)});
+  }
+  return block;
+}
+
+}  // namespace
+
+Block lower_pack(const NestContext& context, const schedule::Pack& pack, const Expr& body,
+                 Overrides& packed) {
+  const int site = pack.at.site.level;
+  const Location& cause = pack.at.loop.location;
+  const LoopSpace& space = context.space;
+  Block block;
+  for (const Expr& read : reads_of(context, pack.tensor, body, cause)) {
+    const std::vector<size_t> levels = levels_inside(space, site, read);
+    Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
+    Expr offset;
+    const auto copy = [&](Facts& facts) {
+      LoopBuffer layout = loop_buffer(context, site, levels, cause, facts);
+      offset = layout.offset;
+      Header header = partial_header(space, site, source_order(space, levels, read), false, facts);
+      spread_over_threads(space, site, header);
+      Block statements = std::move(layout.declarations);
+      statements.push_back({Allocate{buffer, layout.extents, SpareLanes::Unused}});
+      append(statements, context.partial_nest(header, facts, [&] {
+        return Block{{Store{buffer, offset, context.surroundings.memory().lower_anywhere(read)}}};
+      }));
+      return statements;
+    };
+    if (const Symbol prepared = context.surroundings.try_to_prepare(copy)) {
+      buffer = prepared;
+    } else {
+      append(block, copy(context.surroundings.facts()));
+    }
+    packed[read] = load(buffer, offset);
+  }
+  return block;
+}
+
+Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest& request,
+                     const Expr& body, const Overrides& packed, int line_bytes) {
+  const schedule::Site& at = request.at.site;
+  const bool is_own = at.stage == &context.stage;
+  const LoopSpace& outer = is_own ? context.space : context.surroundings.loops_of(*at.stage);
+  Substitution ahead;
+  if (at.level >= 0) {
+    const Symbol& index = outer.levels[at.level].index;
+    ahead[index] = var(index) + request.distance;
+  }
+  const std::vector<Expr> reads =
+      request.element ? std::vector{body}
+                      : reads_of(context, request.tensor, body, request.at.loop.location);
+  Block block;
+  for (const Expr& read : reads) {
+    Expr address;
+    if (const auto found = packed.find(read); found != packed.end()) {
+      address = found->second;
+    } else {
+      const Storage& storage = context.surroundings.memory().storage(read.symbol());
+      address = load(storage.buffer, storage.offset(read.args()));
+    }
+    address = substitute(context.space.expanded(address), ahead);
+    append(block, prefetch_lines(context, is_own ? at.level : -1, address, line_bytes));
+  }
+  return block;
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,324 @@
+#include "codegen/lower/pipeline_lowering.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/lower/lower.h"
+#include "codegen/lower/reducer.h"
+#include "codegen/lower/regions.h"
+#include "codegen/lower/shared_loops.h"
+#include "codegen/lower/sliding_window.h"
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/traverse_loops.h"
+#include "schedule/placement.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+using schedule::Box;
+using schedule::Site;
+using schedule::Stage;
+using schedule::StageKind;
+
+/// A bound larger than this gets a name, so that bounds do not grow from stage to stage.
+constexpr uint32_t max_unnamed_size = 24;
+/// An extent that never passes this is allocated at its bound, which makes strides constant.
+constexpr int64_t max_rounded_extent = 1024;
+
+bool is_vectorized(const Stage& stage) {
+  return !stage.loops.empty() && stage.loops.back().kind == LoopKind::Vectorized;
+}
+
+/// The depth to which a stage shares the loops of its leader.
+size_t shared_depth(const Stage& stage) {
+  const Site& site = stage.compute_with->site;
+  const auto own = static_cast<size_t>(site.level + 1);
+  return site.stage->compute_with ? std::min(own, shared_depth(*site.stage)) : own;
+}
+
+class PipelineLowering final : public Surroundings {
+ public:
+  PipelineLowering(const schedule::Pipeline& pipeline, const Target& target, Facts& facts,
+                   PrepareStep& prepare_step)
+      : pipeline_(pipeline),
+        target_(target),
+        facts_(&facts),
+        prepare_facts_(facts_for_prepare(pipeline.program)),
+        prepare_step_(prepare_step),
+        memory_(pipeline),
+        readers_(pipeline),
+        regions_(pipeline, readers_) {}
+
+  const schedule::Pipeline& pipeline() const override { return pipeline_; }
+  Memory& memory() override { return memory_; }
+  Facts& facts() override { return *facts_; }
+  const LoopSpace& loops_of(const Stage& stage) const override { return *spaces_.at(&stage); }
+
+  Block at_site(const Site& site, const LoopSpace& space,
+                const std::function<Block()>& rest) override {
+    spaces_[site.stage] = &space;
+    if (std::ranges::none_of(pipeline_.stages, [&](const Stage& stage) {
+          return stage.compute_site == site || stage.store_site == site;
+        })) {
+      return rest();
+    }
+    const Facts::Scope scope(facts());
+    const Regions outer = regions_;
+    regions_.enter(*site.stage, space.box_inside(site.level, facts()));
+    Block block = fill(site, rest);
+    regions_ = outer;
+    return block;
+  }
+
+  Symbol try_to_prepare(const std::function<Block(Facts&)>& make) override {
+    if (std::ranges::none_of(pipeline_.program.parameters, [&](const Symbol& parameter) {
+          return pipeline_.program.tensor(parameter).is_const;
+        })) {
+      return {};
+    }
+    Block block = expand_reductions(make(prepare_facts_));
+    return prepare_step_.obstacle_in(block) ? Symbol() : prepare_step_.add(std::move(block));
+  }
+
+  /// The bounds, the buffers and the nests of the stages at `site`, and then `rest`.
+  Block fill(const Site& site, const std::function<Block()>& rest) {
+    Block block;
+    infer_regions(site, block);
+    std::vector<const Stage*> members;
+    for (const Stage& stage : pipeline_.stages) {
+      if (stage.compute_site == site) {
+        members.push_back(&stage);
+      }
+    }
+    Block work = produce_all(members);
+    append(work, rest());
+    // A buffer's folds are known only once the stage has been reached, which may be further in.
+    for (const Stage& stage : pipeline_.stages) {
+      if (stage.store_site == site && stage.compute_site != site) {
+        append(block, std::move(buffers_.at(&stage).allocation));
+      }
+    }
+    append(block, std::move(work));
+    for (const Stage* member : members) {
+      if (is_temporary(*member)) {
+        memory_.remove(member->tensor);
+      }
+    }
+    return block;
+  }
+
+ private:
+  /// A temporary, from its store site on.
+  struct Buffer {
+    Box stored;
+    std::vector<Expr> extents;
+    Box window;  // What its readers need at its compute site.
+    std::optional<SlidingWindow> sliding;
+    Block allocation;
+  };
+
+  bool is_temporary(const Stage& stage) const {
+    return stage.kind == StageKind::Definition &&
+           pipeline_.program.tensor(stage.tensor).role != Role::Output;
+  }
+
+  /// The definitions at `site`, and those further in that stand between them and their readers.
+  std::vector<const Stage*> stages_to_bound(const Site& site) const {
+    std::set<const Stage*> wanted;
+    std::vector<const Stage*> stages;
+    for (const Stage& stage : pipeline_.stages) {
+      if (stage.kind != StageKind::Definition || &stage == site.stage ||
+          (stage.compute_site != site && stage.store_site != site && !wanted.contains(&stage))) {
+        continue;
+      }
+      stages.push_back(&stage);
+      for (const Readers::Use& use : readers_.of(stage.tensor)) {
+        wanted.insert(use.reader);
+      }
+    }
+    return stages;
+  }
+
+  void infer_regions(const Site& site, Block& block) {
+    const std::vector<const Stage*> stages = stages_to_bound(site);
+    // The region of a prepared stage may rest only on what is known that early.
+    const bool prepares = site.stage == nullptr && std::ranges::any_of(stages, [](const Stage* s) {
+                            return s->prepared.has_value();
+                          });
+    for (auto next = stages.rbegin(); next != stages.rend(); ++next) {
+      const Stage& stage = **next;
+      Facts* const outer_facts = std::exchange(facts_, prepares ? &prepare_facts_ : facts_);
+      Box region = regions_.infer(stage, facts());
+      facts_ = outer_facts;
+      for (size_t d = 0; d < region.size() && !stage.prepared; ++d) {
+        const std::string name = stage.tensor.name() + "_" + stage.indices[d].index.name();
+        region[d] = {named(region[d].begin, name + "_begin", block),
+                     named(region[d].end, name + "_end", block)};
+      }
+      if (is_temporary(stage) && stage.store_site == site) {
+        reserve(stage, region, block);
+      }
+      if (is_temporary(stage) && stage.compute_site == site) {
+        Buffer& buffer = buffers_.at(&stage);
+        buffer.window = region;
+        region = buffer.sliding ? buffer.sliding->advance(region, block) : region;
+      }
+      regions_.set(stage, std::move(region));
+    }
+  }
+
+  /// `bound`, with a name for the data in it, and for itself if it is large.
+  Expr named(const Expr& bound, const std::string& name, Block& block,
+             uint32_t max_size = max_unnamed_size) {
+    if (!bound) {
+      return bound;
+    }
+    std::vector<Let> lets;
+    Expr result = name_data(bound, name, lets);
+    if (result->tree_size > max_size) {
+      lets.push_back({Symbol(name, Scalar::Index), result});
+      result = var(lets.back().name);
+    }
+    for (const Let& let : lets) {
+      facts().assume_value(let.name, let.value);
+      block.push_back({Let{let.name, memory_.lower_anywhere(let.value)}});
+    }
+    return result;
+  }
+
+  void reserve(const Stage& stage, const Box& region, Block& block) {
+    Buffer buffer{region};
+    for (size_t d = 0; d < region.size(); ++d) {
+      const std::string& index = stage.indices[d].index.name();
+      if (!region[d].is_bounded()) {
+        throw Error(stage.compute_at ? stage.compute_at->loop.location : stage.location,
+                    fmt::format("cannot store {} here: nothing bounds the values of `{}` that are "
+                                "read",
+                                describe(stage), index),
+                    "compute it inside the loop that picks them, use `compute_inline()`, or give "
+                    "it a shape with `let`");
+      }
+      Facts& known = stage.prepared ? prepare_facts_ : facts();
+      Expr extent = simplify(maximum(region[d].end - region[d].begin, index_constant(0)), known);
+      const std::optional<int64_t> bound = known.constant_upper_bound(extent);
+      if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
+        extent = index_constant(*bound);
+      } else if (!stage.prepared) {
+        extent = named(extent, stage.tensor.name() + "_" + index + "_extent", block, 1);
+      }
+      buffer.extents.push_back(extent);
+    }
+    if (stage.store_site != stage.compute_site) {
+      buffer.sliding.emplace(stage, block);
+    }
+    buffers_.insert_or_assign(&stage, std::move(buffer));
+  }
+
+  /// Makes a temporary readable. Gives its Allocate, unless that belongs further out.
+  Block allocate(const Stage& stage) {
+    Buffer& buffer = buffers_.at(&stage);
+    const std::vector<Readers::Use>& uses = readers_.of(stage.tensor);
+    const bool has_vectors = is_vectorized(stage) || std::ranges::any_of(uses, [](const auto& use) {
+                               return is_vectorized(*use.reader);
+                             });
+    const std::vector<int64_t> folds =
+        buffer.sliding ? buffer.sliding->folds(buffer.window, !has_vectors, facts())
+                       : requested_folds(stage, buffer.window, facts());
+    std::vector<Expr> extents = buffer.extents;
+    for (size_t d = 0; d < folds.size(); ++d) {
+      extents[d] = folds[d] != 0 ? index_constant(folds[d]) : extents[d];
+    }
+    const std::vector<Expr> strides = compact_strides(extents, stage.layout);
+    Storage storage{Symbol(stage.tensor.name(), stage.tensor.type()), {}, buffer.window};
+    std::vector<Expr> stored_extents;
+    for (size_t d = 0; d < folds.size(); ++d) {
+      storage.dimensions.push_back({buffer.stored[d].begin, strides[d], folds[d]});
+      stored_extents.push_back(extents[stage.layout.empty() ? d : stage.layout[d]]);
+    }
+    buffer.allocation = {{Allocate{storage.buffer, stored_extents}}};
+    memory_.add(stage.tensor, std::move(storage));
+    return buffer.sliding ? Block() : std::move(buffer.allocation);
+  }
+
+  Nest nest_of(const Stage& stage) {
+    const Box region = stage.kind == StageKind::Definition ? regions_.of(stage) : Box();
+    Nest nest = lower_stage(stage, region, *this, target_);
+    nest.block.insert(nest.block.begin(),
+                      {Comment{stage.name.empty() ? describe(stage) : "compute " + stage.name}});
+    return nest;
+  }
+
+  Block produce_all(const std::vector<const Stage*>& members) {
+    Block block;
+    for (auto first = members.begin(); first != members.end();) {
+      const Stage& leader = schedule::leader_of(**first);
+      const auto last = std::find_if(first, members.end(), [&](const Stage* stage) {
+        return &schedule::leader_of(*stage) != &leader;
+      });
+      if (leader.prepared && leader.compute_site.stage == nullptr) {
+        prepare(leader);
+      } else {
+        append(block, produce_together(leader, {first, last}));
+      }
+      first = last;
+    }
+    return block;
+  }
+
+  Block produce_together(const Stage& leader, std::vector<const Stage*> group) {
+    Block block;
+    for (const Stage* stage : group) {
+      append(block, is_temporary(*stage) ? allocate(*stage) : Block());
+    }
+    Nest nest = nest_of(leader);
+    std::erase(group, &leader);
+    std::ranges::stable_sort(group, std::greater(),
+                             [](const Stage* s) { return shared_depth(*s); });
+    for (const Stage* follower : group) {
+      share_loops(nest, nest_of(*follower), shared_depth(*follower));
+    }
+    append(block, group.empty() ? std::move(nest.block) : clone(nest.block));
+    return block;
+  }
+
+  void prepare(const Stage& stage) {
+    Facts* const run_facts = std::exchange(facts_, &prepare_facts_);
+    Block block = expand_reductions(produce_together(stage, {&stage}));
+    facts_ = run_facts;
+    if (const Symbol obstacle = prepare_step_.obstacle_in(block)) {
+      throw Error(*stage.prepared,
+                  fmt::format("{} cannot be prepared: it depends on `{}`, which no `const` input "
+                              "gives",
+                              describe(stage), obstacle.name()),
+                  "remove `prepare()`, or declare the tensor with `let` and a shape over sizes of "
+                  "`const` inputs");
+    }
+    Storage storage = memory_.storage(stage.tensor);
+    storage.buffer = prepare_step_.add(std::move(block));
+    memory_.add(stage.tensor, std::move(storage));
+  }
+
+  const schedule::Pipeline& pipeline_;
+  const Target& target_;
+  Facts* facts_;
+  Facts prepare_facts_;
+  PrepareStep& prepare_step_;
+  Memory memory_;
+  Readers readers_;
+  Regions regions_;
+  std::map<const Stage*, const LoopSpace*> spaces_;
+  std::map<const Stage*, Buffer> buffers_;
+};
+
+}  // namespace
+
+Block lower_pipeline(const schedule::Pipeline& pipeline, const Target& target, Facts& facts,
+                     PrepareStep& prepare_step) {
+  return PipelineLowering(pipeline, target, facts, prepare_step).fill({}, [] { return Block(); });
+}
+
+}  // namespace weft::codegen

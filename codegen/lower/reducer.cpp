@@ -1,0 +1,174 @@
+#include "codegen/lower/reducer.h"
+
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/traverse_loops.h"
+#include "schedule/reduction_stages.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+/// Loses every tie, so the first element that is seen replaces it.
+Expr no_position() {
+  return constant(Scalar::I64, std::numeric_limits<int64_t>::max());
+}
+
+Expr named(const std::string& name, const Expr& value, Block& block) {
+  const Symbol symbol(name, value.type());
+  block.push_back({Let{symbol, value}});
+  return var(symbol);
+}
+
+class ReductionExpander {
+ public:
+  using Done = std::unordered_map<Expr, Expr, ExprHash>;
+
+  explicit ReductionExpander(Block& out, Done done = {}) : out_(out), done_(std::move(done)) {}
+
+  Expr operator()(const Expr& expr) {
+    return replace(expr, [&](const Expr& node) {
+      const bool is_lazy = node.op() == Op::If || node.op() == Op::And || node.op() == Op::Or;
+      if (node.op() != Op::Reduce && !(is_lazy && (contains(node.arg(1), Op::Reduce) ||
+                                                   contains(node.args().back(), Op::Reduce)))) {
+        return Expr();
+      }
+      if (!done_.contains(node)) {
+        Expr value = is_lazy ? branch(node) : loops(as_reduction(node));
+        done_.emplace(node, std::move(value));
+      }
+      return done_.at(node);
+    });
+  }
+
+ private:
+  Expr branch(const Expr& node) {
+    const Expr condition = (*this)(node.arg(0));
+    const Symbol chosen("chosen", node.type());
+    const auto side = [&](const Expr& value) {
+      Block block;
+      const Expr result = ReductionExpander(block, done_)(value);
+      block.push_back({Assign{chosen, result}});
+      return block;
+    };
+    out_.push_back({Declare{chosen, constant(node.type(), 0)}});
+    out_.push_back({Branch{condition, side(node.op() == Op::Or ? boolean(true) : node.arg(1)),
+                           side(node.op() == Op::And ? boolean(false) : node.args().back())}});
+    return named("choice", read(chosen), out_);
+  }
+
+  Expr loops(const Reduction& reduction) {
+    const Combiner combiner(reduction.reducer, reduction.body.type());
+    const State state = combiner.declare(std::string(spelling(reduction.reducer)), out_);
+    nest(reduction, 0, {}, combiner, state);
+    return combiner.result(state);
+  }
+
+  void nest(const Reduction& reduction, size_t depth, Substitution indices,
+            const Combiner& combiner, const State& state) {
+    if (depth == reduction.binders.size()) {
+      const Expr value = (*this)(substitute(reduction.body, indices));
+      const Expr position = indices.at(reduction.binders.front().index);
+      append(out_, combiner.accumulate(state, combiner.state_of(value, position)));
+      return;
+    }
+    const Binder& binder = reduction.binders[depth];
+    const auto bound = [&](const Expr& expr) { return (*this)(substitute(expr, indices)); };
+    For loop{{}, bound(binder.begin), bound(binder.end)};
+    loop.index = Symbol(binder.index.name(), Scalar::Index);
+    indices[binder.index] = var(loop.index);
+    ReductionExpander(loop.body, done_).nest(reduction, depth + 1, indices, combiner, state);
+    out_.push_back({std::move(loop)});
+  }
+
+  Block& out_;
+  Done done_;
+};
+
+}  // namespace
+
+Combiner::Combiner(Reducer reducer, Type type) : op_(schedule::combining_op(reducer)) {
+  if (op_) {
+    identity_ = {schedule::identity_of(*op_, type)};
+    return;
+  }
+  const bool is_max = reducer == Reducer::ArgMax;
+  beats_ = is_max ? Op::Greater : Op::Less;
+  const Expr worst =
+      type.is_bool() ? boolean(!is_max) : schedule::identity_of(is_max ? Op::Max : Op::Min, type);
+  identity_ = {worst, no_position()};
+}
+
+Combiner::Combiner(Op combine, Type type)
+    : op_(combine), identity_{schedule::exact_identity_of(combine, type)} {}
+
+State Combiner::state_of(const Expr& value, const Expr& position) const {
+  return op_ ? State{value} : State{value, cast(Scalar::I64, position)};
+}
+
+Expr Combiner::result(const State& state) const {
+  if (op_) {
+    return state[0];
+  }
+  return make(Op::Select,
+              {make(Op::Equal, {state[1], no_position()}), constant(Scalar::I64, -1), state[1]});
+}
+
+Block Combiner::combine(const State& state, const State& more,
+                        const std::function<Stmt(size_t, const Expr&)>& write) const {
+  if (op_) {
+    return {write(0, make(*op_, {state[0], more[0]}))};
+  }
+  Block block;
+  const Expr value = named("candidate", more[0], block);
+  const Expr& best = state[0];
+  const auto all = [](const Expr& a, const Expr& b) { return make(Op::BitAnd, {a, b}); };
+  const auto any = [](const Expr& a, const Expr& b) { return make(Op::BitOr, {a, b}); };
+  const Expr earlier = less(more[1], state[1]);
+  Expr wins = any(make(beats_, {value, best}), all(make(Op::Equal, {value, best}), earlier));
+  if (value.type().is_float()) {
+    const Expr is_nan = make(Op::NotEqual, {value, value});
+    wins = any(wins, all(is_nan, any(make(Op::Equal, {best, best}), earlier)));
+  }
+  wins = named("wins", wins, block);
+  block.push_back(write(0, make(Op::Select, {wins, value, best})));
+  block.push_back(write(1, make(Op::Select, {wins, more[1], state[1]})));
+  return block;
+}
+
+State Combiner::declare(const std::string& name, Block& block) const {
+  State variables;
+  for (const Expr& initial : identity_) {
+    const Symbol variable(variables.empty() ? name : "position", initial.type());
+    block.push_back({Declare{variable, initial}});
+    variables.push_back(read(variable));
+  }
+  return variables;
+}
+
+Block Combiner::accumulate(const State& variables, const State& more) const {
+  return combine(variables, more, [&](size_t part, const Expr& value) {
+    return Stmt{Assign{variables[part].symbol(), value}};
+  });
+}
+
+Block expand_reductions(Block block) {
+  Block result;
+  for (Stmt& stmt : block) {
+    ReductionExpander expand(result);
+    for_each_expr(stmt, [&](Expr& expr) {
+      if (contains(expr, Op::Reduce)) {
+        expr = expand(expr);
+      }
+    });
+    for_each_block(stmt, [](Block& inner) { inner = expand_reductions(std::move(inner)); });
+    result.push_back(std::move(stmt));
+  }
+  return result;
+}
+
+}  // namespace weft::codegen

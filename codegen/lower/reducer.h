@@ -1,0 +1,48 @@
+// The arithmetic of a reduction, apart from where its state is kept.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ir/loop.h"
+
+namespace weft::codegen {
+
+/// The running value, and for `argmax` and `argmin` its position too.
+using State = std::vector<ir::Expr>;
+
+/// States may be combined in any order: of two equal values, the earlier position wins.
+class Combiner {
+ public:
+  Combiner(ir::Reducer reducer, ir::Type type);
+  /// For an update, whose tensor must keep its bits when nothing is added.
+  Combiner(ir::Op combine, ir::Type type);
+
+  /// The one operation that combines states, if there is one.
+  std::optional<ir::Op> op() const { return op_; }
+  const State& identity() const { return identity_; }
+
+  State state_of(const ir::Expr& value, const ir::Expr& position) const;
+  ir::Expr result(const State& state) const;
+
+  /// Statements that combine `state` with `more`, and hand each part of the outcome to `write`.
+  ir::Block combine(const State& state, const State& more,
+                    const std::function<ir::Stmt(size_t, const ir::Expr&)>& write) const;
+
+  /// Declares mutable variables that start at the identity, and gives their Reads.
+  State declare(const std::string& name, ir::Block& block) const;
+  /// Combines `more` into variables from `declare`.
+  ir::Block accumulate(const State& variables, const State& more) const;
+
+ private:
+  std::optional<ir::Op> op_;
+  ir::Op beats_ = ir::Op::Greater;
+  State identity_;
+};
+
+/// Turns each Reduce in the block into a loop just before its statement, under the lazy conditions
+/// that lead to it.
+ir::Block expand_reductions(ir::Block block);
+
+}  // namespace weft::codegen

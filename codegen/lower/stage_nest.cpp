@@ -1,0 +1,258 @@
+#include "codegen/lower/stage_nest.h"
+
+#include <fmt/core.h>
+#include <weft/status.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "codegen/lower/accumulation.h"
+#include "codegen/lower/float_rewrites.h"
+#include "codegen/lower/pack.h"
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/limits.h"
+#include "ir/traverse_loops.h"
+#include "schedule/reduction_stages.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+using schedule::Stage;
+using schedule::StageKind;
+
+/// Fails with the message of the site that a fault code names.
+Block report_fault(const Program& program, const Expr& code) {
+  const auto i64 = [](int64_t value) { return constant(Scalar::I64, value); };
+  const Expr fault = var(Symbol("fault", Scalar::I64));
+  const Expr site = make(Op::ShiftRight, {fault, i64(fault_site_shift)});
+  const Expr low_bits = make(Op::BitAnd, {fault, i64((int64_t{1} << fault_site_shift) - 1)});
+  const Expr subscript = make(Op::Sub, {low_bits, i64(fault_bias)});
+  Block reports;
+  for (const FaultSite& one : program.fault_sites) {
+    const Message message{render_error(one.location, one.description + " is out of range"),
+                          "\nnote: it is ", subscript, ", and the extent is ", one.extent};
+    const Expr is_this = make(Op::Equal, {site, i64(static_cast<int64_t>(reports.size()) + 1)});
+    append(reports, guarded(is_this, {{Fail{WEFT_OUT_OF_RANGE, message}}}));
+  }
+  Block block{{Let{fault.symbol(), code}}};
+  append(block, guarded(make(Op::NotEqual, {fault, i64(0)}), std::move(reports)));
+  return block;
+}
+
+/// Counts the copies that unrolling makes of the stage's body, also by the loops around it.
+void check_unrolling(const NestContext& context) {
+  int64_t copies = 1;
+  Location cause;
+  schedule::Site site{const_cast<Stage*>(&context.stage),
+                      static_cast<int>(context.space.levels.size()) - 1};
+  for (; site.stage != nullptr; site = site.stage->compute_site) {
+    const LoopSpace& space =
+        site.stage == &context.stage ? context.space : context.surroundings.loops_of(*site.stage);
+    for (int level = 0; level <= site.level && copies <= max_unroll; ++level) {
+      const Level& loop = space.levels[level];
+      // A very wide vector is several registers, and so several instructions.
+      copies *= loop.kind == LoopKind::Vectorized ? (loop.limit + 31) / 32
+                                                  : std::max<int64_t>(loop.limit, 1);
+      cause = loop.limit > 0 ? site.stage->loops[level].location : cause;
+    }
+  }
+  if (copies > max_unroll) {
+    throw Error(cause,
+                fmt::format("unrolling makes more than {} copies of the body of {}", max_unroll,
+                            describe(context.stage)),
+                "unroll fewer loops, or by smaller counts");
+  }
+}
+
+class NestBuilder {
+ public:
+  /// `outer` gives the indices of the `for` blocks around the stage.
+  NestBuilder(const NestContext& context, Substitution outer, const Target& target)
+      : context_(context),
+        stage_(context.stage),
+        space_(context.space),
+        memory_(context.surroundings.memory()),
+        facts_(context.surroundings.facts()),
+        target_(target),
+        values_(std::move(outer)) {
+    values_.insert(space_.values.begin(), space_.values.end());
+    body_ = over_loops(stage_.reduction ? stage_.reduction->body : stage_.value);
+    for (size_t d = 0; stage_.tensor && d < memory_.storage(stage_.tensor).dimensions.size(); ++d) {
+      const bool is_update = stage_.kind == StageKind::Update;
+      subscripts_.push_back(
+          over_loops(is_update ? stage_.subscripts[d] : index_var(stage_.indices[d].index)));
+    }
+    const size_t reduction_level =
+        stage_.reduction
+            ? std::ranges::find_if(space_.levels, &Level::reduces) - space_.levels.begin()
+            : 0;
+    headers_ = main_headers(space_, reduction_level, facts_);
+    place_condition(over_loops(stage_.reduction ? stage_.reduction->where : stage_.where),
+                    reduction_level);
+    start_accumulation();
+  }
+
+  Block build() { return inside(-1); }
+
+ private:
+  Expr over_loops(const Expr& expr) const { return simplify(substitute(expr, values_)); }
+
+  /// Tests a `where` just inside the last loop that it depends on.
+  void place_condition(const Expr& condition, size_t earliest) {
+    if (as_integer(condition) == 1) {
+      return;
+    }
+    const std::set<size_t> used = space_.levels_of(condition);
+    size_t position = std::max(used.empty() ? 0 : *used.rbegin() + 1, earliest);
+    if (!memory_.holds_all_read_by(condition)) {
+      position = space_.levels.size();
+    }
+    Header& header = headers_[position];
+    const auto loop = std::ranges::find_if(
+        header, [](const auto& step) { return std::holds_alternative<For>(step); });
+    header.insert(loop, condition);
+  }
+
+  void start_accumulation() {
+    if (!stage_.reduction && !stage_.combine) {
+      return;
+    }
+    Accumulation::Destination destination{memory_.storage(stage_.tensor).buffer, subscripts_};
+    if (stage_.combine) {
+      accumulation_.emplace(context_, Combiner(*stage_.combine, body_.type()), destination);
+      return;
+    }
+    destination.finish_is_copy = stage_.value.op() == Op::Read;
+    destination.finish = [this](const Expr& result) {
+      const Expr value = replace(over_loops(stage_.value), [&](const Expr& node) {
+        return node.symbol() == stage_.reduction->result ? result : Expr();
+      });
+      return finished(store(value, {}));
+    };
+    accumulation_.emplace(context_, Combiner(stage_.reduction->reducer, body_.type()), destination);
+  }
+
+  /// All that is inside loop `level`.
+  Block inside(int level) {
+    return context_.surroundings.at_site({const_cast<Stage*>(&stage_), level}, space_, [&] {
+      Block block = packs_and_prefetches(level);
+      const size_t next = level + 1;
+      const auto loops = [&] {
+        const auto lower = [&](const Expr& expr) { return memory_.lower_anywhere(expr); };
+        return enclose(headers_[next], facts_, lower, [&] {
+          return next < space_.levels.size() ? inside(level + 1) : innermost();
+        });
+      };
+      append(block, accumulation_ ? accumulation_->around(next, loops) : loops());
+      return block;
+    });
+  }
+
+  Block packs_and_prefetches(int level) {
+    Block block;
+    for (const schedule::Pack& pack : stage_.packs) {
+      if (pack.at.site.level == level) {
+        append(block, lower_pack(context_, pack, body_, packed_));
+      }
+    }
+    for (const schedule::PrefetchRequest& request : stage_.prefetches) {
+      if ((request.at.site.stage == &stage_ ? request.at.site.level : -1) == level) {
+        append(block, lower_prefetch(context_, request,
+                                     request.element ? over_loops(request.element) : body_, packed_,
+                                     target_.cache_line_bytes));
+      }
+    }
+    return block;
+  }
+
+  Block innermost() {
+    if (stage_.kind == StageKind::Block) {
+      return {};
+    }
+    if (stage_.kind == StageKind::Check) {
+      return report_fault(context_.surroundings.pipeline().program, memory_.lower(body_));
+    }
+    if (!accumulation_) {
+      return finished(store(body_, packed_));
+    }
+    const Expr value = memory_.lower(body_, packed_);
+    if (!stage_.reduction || schedule::combining_op(stage_.reduction->reducer)) {
+      return finished(accumulation_->add({value}));
+    }
+    const Expr& position = values_.at(stage_.reduction->binders.front().index);
+    return finished(accumulation_->add({value, cast(Scalar::I64, position)}));
+  }
+
+  Block store(Expr value, const Overrides& overrides) const {
+    if (!stage_.strict && !space_.levels.empty() &&
+        space_.levels.back().kind == LoopKind::Vectorized) {
+      value = multiply_by_reciprocals(value, [&](const Expr& part) {
+        return space_.levels_of(part).contains(space_.levels.size() - 1);
+      });
+    }
+    std::vector<Expr> subscripts = subscripts_;
+    for (Expr& subscript : subscripts) {
+      subscript = memory_.lower(subscript);
+    }
+    const Storage& storage = memory_.storage(stage_.tensor);
+    Block block{{Store{.buffer = storage.buffer,
+                       .index = storage.offset(subscripts),
+                       .value = memory_.lower(value, overrides),
+                       .streaming = stage_.streamed.has_value()}}};
+    const bool may_stray = stage_.kind == StageKind::Update;
+    return may_stray ? guarded(memory_.in_domain(stage_.tensor, subscripts), block) : block;
+  }
+
+  Block finished(Block statements) const {
+    statements = expand_reductions(std::move(statements));
+    if (!stage_.strict) {
+      fuse_multiply_adds(statements);
+    }
+    return statements;
+  }
+
+  const NestContext& context_;
+  const Stage& stage_;
+  const LoopSpace& space_;
+  Memory& memory_;
+  Facts& facts_;
+  const Target& target_;
+  Substitution values_;
+  Expr body_;
+  std::vector<Expr> subscripts_;
+  std::vector<Header> headers_;
+  std::optional<Accumulation> accumulation_;
+  Overrides packed_;
+};
+
+}  // namespace
+
+Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& surroundings,
+                 const Target& target) {
+  Substitution outer;
+  const bool sees_blocks = stage.kind != StageKind::Definition;
+  for (const Stage* block = stage.block; sees_blocks && block != nullptr; block = block->block) {
+    const Substitution& values = surroundings.loops_of(*block).values;
+    outer.insert(values.begin(), values.end());
+  }
+  std::vector<Binder> domain = schedule::all_indices(stage);
+  for (size_t d = 0; d < domain.size(); ++d) {
+    const Interval range = d < region.size() ? region[d] : Interval{domain[d].begin, domain[d].end};
+    domain[d] = {domain[d].index, substitute(range.begin, outer), substitute(range.end, outer)};
+  }
+  const Expr where = substitute(stage.reduction ? stage.reduction->where : stage.where, outer);
+  const LoopSpace space = make_loop_space(stage, std::move(domain), where, surroundings.facts());
+
+  const NestContext context{stage, space, surroundings};
+  check_unrolling(context);
+  Nest nest{NestBuilder(context, std::move(outer), target).build()};
+  for (const Level& level : space.levels) {
+    nest.loops.push_back(level.index);
+  }
+  return nest;
+}
+
+}  // namespace weft::codegen

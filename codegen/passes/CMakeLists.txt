@@ -1,0 +1,1 @@
+weft_layer(weft_passes PUBLIC weft_schedule)

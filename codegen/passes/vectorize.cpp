@@ -1,0 +1,235 @@
+#include "codegen/passes/vectorize.h"
+
+#include <utility>
+
+#include "codegen/passes/vector_values.h"
+#include "ir/index/arithmetic.h"
+#include "ir/traverse_loops.h"
+#include "schedule/index_form.h"
+#include "schedule/reduction_stages.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr int max_unrolled_lanes = 16;
+
+Expr named(const std::string& name, const Expr& value, Block& block) {
+  if (!value.type().is_vector() && !value->reads_memory) {
+    return value;
+  }
+  const Symbol symbol(name, value.type());
+  block.push_back({Let{symbol, value}});
+  return var(symbol);
+}
+
+Expr blended(const Expr& mask, const Expr& active, const Expr& inactive) {
+  return mask ? make(Op::Select, {mask, active, inactive}) : active;
+}
+
+class LoopVectorizer {
+ public:
+  LoopVectorizer(const Symbol& index, int lanes, const VectorValues::Buffers& buffers)
+      : values_(index, lanes, buffers) {}
+
+  Block vectorized(const For& loop) {
+    const Expr lane = var(loop.index);
+    Expr inside = boolean(true);
+    if (as_integer(loop.begin) != 0) {
+      inside = less_equal(loop.begin, lane);
+    }
+    if (as_integer(loop.end) != values_.lanes()) {
+      inside = both(inside, less(lane, loop.end));
+    }
+    if (as_integer(inside) == 1) {
+      return convert(loop.body, {});
+    }
+    Block block;
+    const Mask mask{named("lanes", values_.vector_of(inside, {}), block)};
+    append(block, convert(loop.body, mask));
+    return guarded(less(loop.begin, loop.end), std::move(block));
+  }
+
+ private:
+  Block convert(const Block& body, const Mask& mask) {
+    Block out;
+    for (const Stmt& stmt : body) {
+      std::visit([&](const auto& node) { convert(node, mask, out); }, stmt.node);
+    }
+    return out;
+  }
+
+  template <typename Other>
+  void convert(const Other& /*unused*/, const Mask& /*unused*/, Block& /*unused*/) {
+    internal_error("this statement cannot be inside a vectorized loop");
+  }
+
+  void convert(const Comment& /*unused*/, const Mask& /*unused*/, Block& /*unused*/) {}
+
+  void convert(const Let& let, const Mask& mask, Block& out) {
+    const Expr value = values_.of(let.value, mask);
+    out.push_back({Let{value.type().is_vector() ? values_.widen(let.name) : let.name, value}});
+  }
+
+  void convert(const Declare& declare, const Mask& mask, Block& out) {
+    const Expr initial = values_.vector_of(declare.initial, mask);
+    out.push_back({Declare{values_.widen(declare.name), initial}});
+  }
+
+  void convert(const Assign& assign, const Mask& mask, Block& out) {
+    const Symbol variable = values_.widened(assign.name);
+    const Expr value = values_.vector_of(assign.value, mask);
+    out.push_back({Assign{variable, blended(mask.conditions, value, read(variable))}});
+  }
+
+  void convert(const Prefetch& prefetch, const Mask& mask, Block& out) {
+    const Expr index = values_.of(prefetch.index, mask);
+    out.push_back(
+        {Prefetch{prefetch.buffer,
+                  index.type().is_vector() ? make(Op::Lane, {index, index_constant(0)}) : index}});
+  }
+
+  void convert(const Branch& branch, const Mask& mask, Block& out) {
+    Expr condition = values_.of(branch.condition, mask);
+    if (!condition.type().is_vector()) {
+      out.push_back(
+          {Branch{condition, convert(branch.then_body, mask), convert(branch.else_body, mask)}});
+      return;
+    }
+    condition = named("taken", condition, out);
+    for (const bool truth : {true, false}) {
+      const Mask side = mask.under(truth ? condition : make(Op::Not, {condition}));
+      append(out, guarded(any_lane(side.whole()),
+                          convert(truth ? branch.then_body : branch.else_body, side)));
+    }
+  }
+
+  /// Runs over the range of all lanes together.
+  void convert(const For& loop, const Mask& mask, Block& out) {
+    const Expr begin = named(loop.index.name() + "_begin", values_.of(loop.begin, mask), out);
+    const Expr end = named(loop.index.name() + "_end", values_.of(loop.end, mask), out);
+    For result{loop.index, begin, end, loop.kind, {}, loop.limit};
+    Mask inside = mask;
+    if (begin.type().is_vector() || end.type().is_vector()) {
+      const auto all = [&](const Expr& value) { return broadcast(value, values_.lanes()); };
+      const Expr running = named("running", mask.under(less(all(begin), all(end))).whole(), out);
+      const Expr far = all(index_constant(2 * schedule::saturated_index));
+      const Expr near = all(index_constant(-2 * schedule::saturated_index));
+      result.begin = vector_reduce(Op::Min, blended(running, all(begin), far));
+      result.end = vector_reduce(Op::Max, blended(running, all(end), near));
+      const Expr position = all(var(result.index));
+      inside = mask.under(named(
+          "active", make(Op::BitAnd, {less_equal(all(begin), position), less(position, all(end))}),
+          result.body));
+    }
+    append(result.body, convert(loop.body, inside));
+    out.push_back({std::move(result)});
+  }
+
+  void convert(Store store, const Mask& mask, Block& out) {
+    const Expr index = values_.of(store.index, mask);
+    store.value = values_.vector_of(store.value, mask);
+    if (store.combine) {
+      store.index = index;
+      combine_lanes(std::move(store), mask, out);
+      return;
+    }
+    store.index = broadcast(index, values_.lanes());
+    const SpareLanes spare = values_.spare_lanes(store.buffer, store.index);
+    if (spare == SpareLanes::None) {
+      store.mask = mask.whole();
+    } else {
+      store.value = blended(spare == SpareLanes::Unused ? mask.conditions : mask.whole(),
+                            store.value, load(store.buffer, store.index));
+    }
+    out.push_back({std::move(store)});
+  }
+
+  /// Lanes that may meet in one element are combined first if all do, and else one at a time.
+  void combine_lanes(Store store, const Mask& mask, Block& out) const {
+    Expr active = mask.whole();
+    if (!store.index.type().is_vector()) {
+      const Expr nothing = schedule::exact_identity_of(*store.combine, store.value.type());
+      store.value = vector_reduce(*store.combine, blended(active, store.value, nothing));
+      append(out, guarded(active ? any_lane(active) : boolean(true), {{std::move(store)}}));
+      return;
+    }
+    const Expr indices = named("targets", store.index, out);
+    const Expr values = named("values", store.value, out);
+    active = active ? named("active", active, out) : active;
+    const int lanes = values_.lanes();
+    For each{Symbol("lane", Scalar::Index),
+             index_constant(0),
+             index_constant(lanes),
+             lanes <= max_unrolled_lanes ? LoopKind::Unrolled : LoopKind::Serial,
+             {},
+             lanes};
+    const auto pick = [&](const Expr& vector) { return make(Op::Lane, {vector, var(each.index)}); };
+    store.index = pick(indices);
+    store.value = pick(values);
+    each.body = guarded(active ? pick(active) : boolean(true), {{std::move(store)}});
+    out.push_back({std::move(each)});
+  }
+
+  VectorValues values_;
+};
+
+/// LLVM rounds a vector up to a power of two, so 24 lanes go better as three vectors of 8.
+For in_even_pieces(For loop, const Target& target) {
+  const int64_t piece = loop.limit & -loop.limit;
+  if (piece == loop.limit || piece * 8 < target.vector_bytes) {
+    return loop;
+  }
+  For outer{Symbol(loop.index.name(), Scalar::Index),
+            index_constant(0),
+            index_constant(loop.limit / piece),
+            LoopKind::Unrolled,
+            {},
+            loop.limit / piece};
+  const Symbol lane(loop.index.name(), Scalar::Index);
+  const Expr first = var(outer.index) * piece;
+  const Expr zero = index_constant(0);
+  const Expr begin = as_integer(loop.begin) == 0 ? zero : maximum(loop.begin - first, zero);
+  const Expr end = as_integer(loop.end) == loop.limit
+                       ? index_constant(piece)
+                       : minimum(loop.end - first, index_constant(piece));
+  outer.body.push_back({For{lane, begin, end, LoopKind::Vectorized,
+                            clone(loop.body, {{loop.index, first + var(lane)}}), piece}});
+  return outer;
+}
+
+Block vectorize_block(Block block, const Target& target, VectorValues::Buffers& buffers) {
+  Block result;
+  for (Stmt& stmt : block) {
+    if (const auto* buffer = std::get_if<Allocate>(&stmt.node)) {
+      buffers[buffer->buffer] = buffer->spare_lanes;
+    }
+    auto* loop = std::get_if<For>(&stmt.node);
+    if (loop != nullptr && loop->kind == LoopKind::Vectorized) {
+      loop->kind = loop->limit == 1 ? LoopKind::Unrolled : loop->kind;
+      *loop = in_even_pieces(std::move(*loop), target);
+    }
+    if (loop != nullptr && loop->kind == LoopKind::Vectorized) {
+      const int lanes = static_cast<int>(loop->limit);
+      append(result, LoopVectorizer(loop->index, lanes, buffers).vectorized(*loop));
+      continue;
+    }
+    for_each_block(
+        stmt, [&](Block& inner) { inner = vectorize_block(std::move(inner), target, buffers); });
+    result.push_back(std::move(stmt));
+  }
+  return result;
+}
+
+}  // namespace
+
+Block vectorize(Block block, const std::vector<Allocate>& outer_buffers, const Target& target) {
+  VectorValues::Buffers buffers;
+  for (const Allocate& buffer : outer_buffers) {
+    buffers[buffer.buffer] = buffer.spare_lanes;
+  }
+  return vectorize_block(std::move(block), target, buffers);
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,88 @@
+#include "dsl/compile.h"
+
+#include <ostream>
+#include <stdexcept>
+#include <utility>
+
+#include "autosched/dense/default_schedule.h"
+#include "codegen/entry/entry.h"
+#include "codegen/lower/lower.h"
+#include "codegen/passes/estimate_work.h"
+#include "codegen/passes/partition.h"
+#include "codegen/passes/unroll.h"
+#include "codegen/passes/vectorize.h"
+#include "frontend/check/check.h"
+#include "frontend/range/range_checks.h"
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/print.h"
+#include "schedule/plan.h"
+
+namespace weft::driver {
+namespace {
+
+using namespace codegen;
+
+/// One variant for each specialization, in the order in which they are tried, and one for the rest.
+void plan_variants(const ir::Program& program, const schedule::Schedule& schedule,
+                   const ir::Expr& condition, const schedule::ElementChecker& check_element,
+                   std::vector<Variant>& variants) {
+  for (const schedule::Specialization& special : schedule.specializations) {
+    const ir::Expr narrower =
+        both(condition, frontend::check_condition(program, special.condition));
+    plan_variants(program, special.schedule, narrower, check_element, variants);
+  }
+  variants.push_back({condition, schedule::plan(program, schedule, check_element)});
+}
+
+ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const LoweredKernel& kernel,
+                          const Options& options) {
+  const auto after = [&](const char* pass, ir::Block result) {
+    block = simplify(std::move(result), facts);
+    if (options.trace != nullptr && !block.empty()) {
+      *options.trace << "# After " << pass << "\n" << to_string(block) << "\n";
+    }
+  };
+  if (!options.always_parallel) {
+    block = estimate_work(std::move(block));
+  }
+  after("separating full tiles", separate_full_tiles(std::move(block)));
+  after("separating interiors", separate_interiors(std::move(block)));
+  after("vectorizing", unroll(vectorize(std::move(block), kernel.prepared, options.target)));
+  return block;
+}
+
+Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,
+                            const Options& options) {
+  Compilation result{frontend::add_range_checks(checked), written};
+  const ir::Program& program = result.program;
+  const schedule::ElementChecker check_element = [&](const auto& indices, const auto& element) {
+    return frontend::check_element(checked, indices, element);
+  };
+  if (options.automatic) {
+    result.schedule = autosched::complete_schedule(program, written, options.target, check_element);
+  }
+  std::vector<Variant> variants;
+  plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
+
+  const LoweredKernel& nest = result.nest = lower(program, variants, options.target);
+  result.kernel = {nest.prepared,
+                   run_loop_passes(nest.prepare, facts_for_prepare(program), nest, options),
+                   run_loop_passes(nest.run, facts_for_run(program), nest, options)};
+  result.module = build_entry_points(program, result.kernel);
+  return result;
+}
+
+}  // namespace
+
+Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
+                    const Options& options) {
+  try {
+    return compile_checked(program, schedule, options);
+  } catch (const std::overflow_error& overflow) {
+    throw ir::Error(program.location, overflow.what(),
+                    "use smaller sizes, split factors and constants in subscripts");
+  }
+}
+
+}  // namespace weft::driver

@@ -1,0 +1,1 @@
+weft_layer(weft_index PUBLIC weft_ir)

@@ -1,0 +1,229 @@
+#include "schedule/directives.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "ir/index/arithmetic.h"
+#include "ir/limits.h"
+#include "ir/traverse.h"
+#include "schedule/index_form.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+/// Outputs and updated tensors are computed and stored whole, at root.
+void require_on_demand(const Call& call) {
+  if (is_on_demand(call.pipeline, call.stage)) {
+    return;
+  }
+  const bool is_output = call.pipeline.program.tensor(call.stage.tensor).role == Role::Output;
+  call.refuse(fmt::format("`{}` does not apply to {}: {} is computed and stored whole, at root",
+                          call.directive.name.text, describe(call.stage),
+                          is_output ? "an output" : "a tensor with updates"),
+              "use it on a temporary that has no updates");
+}
+
+LoopReference other_loop(const Call& call) {
+  return {call.directive.arguments[0], call.name(1)};
+}
+
+void compute_root(const Call& call) {
+  call.stage.compute_at = call.own_loop(0);
+  call.stage.inlined.reset();
+}
+
+void compute_inline(const Call& call) {
+  require_on_demand(call);
+  call.stage.compute_at.reset();
+  call.stage.inlined = call.location();
+}
+
+void compute_at(const Call& call) {
+  require_on_demand(call);
+  call.stage.compute_at = other_loop(call);
+  call.stage.inlined.reset();
+}
+
+void compute_with(const Call& call) {
+  call.stage.compute_with = other_loop(call);
+}
+
+void store_root(const Call& call) {
+  call.stage.store_at = call.own_loop(0);
+}
+
+void store_at(const Call& call) {
+  require_on_demand(call);
+  call.stage.store_at = other_loop(call);
+}
+
+void fold(const Call& call) {
+  require_on_demand(call);
+  const size_t dimension = call.dimension(0);
+  std::erase_if(call.stage.folds, [&](const Fold& old) { return old.dimension == dimension; });
+  call.stage.folds.push_back(
+      {dimension, call.count() > 1 ? call.integer(1, 1, max_split_factor) : 0, call.location()});
+}
+
+void layout(const Call& call) {
+  const Role role = call.pipeline.program.tensor(call.stage.tensor).role;
+  if (call.stage.kind != StageKind::Definition || role == Role::Output) {
+    call.refuse(fmt::format("the layout of {} cannot change", describe(call.stage)),
+                "use `layout` on the definition of a temporary, or `pack` an input");
+  }
+  std::vector<size_t> order;
+  for (size_t i = 0; i < call.count(); ++i) {
+    if (std::ranges::count(order, call.dimension(i)) == 0) {
+      order.push_back(call.dimension(i));
+    }
+  }
+  if (order.size() != call.count() || order.size() != call.stage.indices.size()) {
+    call.refuse(fmt::format("`layout` must name each index of {} once", describe(call.stage)),
+                "list them outermost first; the last one is contiguous");
+  }
+  call.stage.layout = order;
+}
+
+void pack(const Call& call) {
+  const Symbol tensor = call.tensor(0);
+  if (std::ranges::count(call.stage.packs, tensor, &Pack::tensor) > 0) {
+    call.refuse(fmt::format("{} already packs `{}`", describe(call.stage), tensor.name()),
+                "keep one `pack` for each tensor");
+  }
+  call.stage.packs.push_back({tensor, call.own_loop(1)});
+}
+
+void accumulate(const Call& call) {
+  call.stage.accumulate = call.own_loop(0);
+}
+
+void prefetch(const Call& call) {
+  if (call.count() == 3) {
+    call.stage.prefetches.push_back(
+        {{}, call.tensor(0), call.integer(2, 0, max_split_factor), call.own_loop(1)});
+    return;
+  }
+  if (call.directive.arguments[0]->kind != syntax::Kind::Access) {
+    call.refuse_argument(0, "`prefetch` needs an element, or a tensor and a distance",
+                         fmt::format("write `{}`", call.usage));
+  }
+  // The checker knows indices as I64, which those that `rfactor` made are not.
+  std::vector<Symbol> indices;
+  Substitution own;
+  for (const Stage* stage = &call.stage; stage != nullptr; stage = stage->block) {
+    for (const Binder& binder : all_indices(*stage)) {
+      indices.emplace_back(binder.index.name(), Scalar::I64);
+      own[indices.back()] = index_var(binder.index);
+    }
+  }
+  const Expr element = call.check_element(indices, call.directive.arguments[0]);
+  const Program& program = call.pipeline.program;
+  IndexForm form(program);
+  std::vector<Expr> subscripts;
+  for (const Expr& subscript : element.args()) {
+    subscripts.push_back(substitute(form.index(substitute(subscript, program.fixed)), own));
+  }
+  const auto& padding = program.tensor(element.symbol()).padding;
+  const Symbol tensor = padding ? padding->source : element.symbol();
+  call.stage.prefetches.push_back({access(tensor, subscripts), tensor, 0, call.own_loop(1)});
+}
+
+void atomic(const Call& call) {
+  call.stage.atomic = call.location();
+}
+void strict(const Call& call) {
+  call.stage.strict = call.location();
+}
+void stream(const Call& call) {
+  call.stage.streamed = call.location();
+}
+
+void prepare(const Call& call) {
+  require_on_demand(call);
+  call.stage.prepared = call.location();
+}
+
+/// Estimates and `auto` speak to the automatic scheduler, and change nothing here.
+void estimate(const Call& call) {
+  const std::string size = call.name(0).text;
+  const Program& program = call.pipeline.program;
+  const bool known =
+      std::ranges::any_of(program.sizes, [&](const auto& b) { return b.size.name() == size; }) ||
+      std::ranges::any_of(program.parameters, [&](const Symbol& parameter) {
+        return parameter.name() == size && program.tensor(parameter).role == Role::Scalar;
+      });
+  if (!known) {
+    call.refuse_argument(0, fmt::format("`{}` is not a size or a scalar parameter", size));
+  }
+  call.integer(1, 0, max_extent);
+}
+
+void automatic(const Call& /*unused*/) {}
+
+struct Entry {
+  std::string_view usage;
+  size_t fewest_arguments;
+  size_t most_arguments;
+  void (*apply)(const Call&);
+
+  std::string_view name() const { return usage.substr(0, usage.find('(')); }
+};
+
+constexpr auto table = std::to_array<Entry>({
+    {"split(loop, outer, inner, n[, tail])", 4, 5, split},
+    {"tile(i, j, io, jo, ii, ji, ni, nj[, tail])", 8, 9, tile},
+    {"fuse(outer, inner, fused)", 3, 3, fuse},
+    {"reorder(outermost, ..., innermost)", 1, max_loops, reorder},
+    {"reverse(loop)", 1, 1, reverse},
+    {"vectorize(loop[, n[, tail]])", 1, 3, vectorize},
+    {"unroll(loop[, n[, tail]])", 1, 3, unroll},
+    {"parallel(loop)", 1, 1, parallel},
+    {"compute_root()", 0, 0, compute_root},
+    {"compute_inline()", 0, 0, compute_inline},
+    {"compute_at(stage, loop)", 2, 2, compute_at},
+    {"compute_with(stage, loop)", 2, 2, compute_with},
+    {"store_root()", 0, 0, store_root},
+    {"store_at(stage, loop)", 2, 2, store_at},
+    {"fold(index[, n])", 1, 2, fold},
+    {"layout(outermost, ..., innermost)", 0, max_rank, layout},
+    {"pack(tensor[, loop])", 1, 2, pack},
+    {"accumulate([loop])", 0, 1, accumulate},
+    {"rfactor(loop, new_stage)", 2, 2, rfactor},
+    {"atomic()", 0, 0, atomic},
+    {"prefetch(element, loop)` or `prefetch(tensor, loop, distance)", 2, 3, prefetch},
+    {"strict()", 0, 0, strict},
+    {"stream()", 0, 0, stream},
+    {"prepare()", 0, 0, prepare},
+    {"estimate(size, n)", 2, 2, estimate},
+    {"auto()", 0, 0, automatic},
+});
+
+}  // namespace
+
+void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
+                     const ElementChecker& check_element) {
+  const auto* entry = std::ranges::find(table, directive.name.text, &Entry::name);
+  if (entry == table.end()) {
+    std::vector<std::string> names;
+    names.reserve(table.size());
+    for (const Entry& known : table) {
+      names.emplace_back(known.name());
+    }
+    throw Error(directive.name.location,
+                fmt::format("there is no directive `{}`", directive.name.text),
+                "the directives are " + quoted_list(names));
+  }
+  const Call call{pipeline, stage, directive, check_element, entry->usage};
+  if (call.count() < entry->fewest_arguments || call.count() > entry->most_arguments) {
+    call.refuse(fmt::format("`{}` does not take {} argument{}", directive.name.text, call.count(),
+                            call.count() == 1 ? "" : "s"),
+                fmt::format("write `{}`", entry->usage));
+  }
+  entry->apply(call);
+}
+
+}  // namespace weft::schedule

@@ -1,0 +1,40 @@
+// The directives. Each changes its stage and refuses what is wrong in itself; what depends on the
+// rest of the schedule is left to `legality.h` and `placement.h`.
+#pragma once
+
+#include "schedule/call.h"
+
+namespace weft::schedule {
+
+/// Applies one directive other than `reduction` and `update`, or throws an `ir::Error`.
+void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
+                     const ElementChecker& check_element);
+
+// Loops.
+
+/// Any extent is valid. `guard` costs a second copy of the tile's code. `shift` and `round_up`
+/// compute some points twice, so they are for the left-hand indices of a definition.
+void split(const Call& call);
+void tile(const Call& call);
+/// The loops are adjacent and serial, both reduce or neither does, and their extents depend on no
+/// index. Each iteration of the fused loop pays for a division.
+void fuse(const Call& call);
+/// A loop may go outside one that its bounds use, unless they come from data; it then runs over
+/// the widest range, and the inner loop is narrowed.
+void reorder(const Call& call);
+void reverse(const Call& call);
+/// One loop of a stage, with a constant bound. The lanes run in step, so it acts as the innermost
+/// loop. On a reduction loop each lane keeps a partial result.
+void vectorize(const Call& call);
+/// The loop needs a constant bound, and the code grows by that factor.
+void unroll(const Call& call);
+/// On a reduction loop it needs `atomic`. A loop that is too short to gain stays on one thread.
+void parallel(const Call& call);
+
+// Rewrites.
+
+/// Makes a reduction loop an ordinary index of a new stage, which reduces over the other loops;
+/// this stage then combines the partial results. It costs their storage.
+void rfactor(const Call& call);
+
+}  // namespace weft::schedule

@@ -1,0 +1,16 @@
+// Where the needed elements of each tensor lie. A kernel has passed its range checks by the time
+// it computes, so a point at which a definition would certainly read out of range is not needed.
+#pragma once
+
+#include "schedule/stage.h"
+
+namespace weft::schedule {
+
+/// Fills in `Pipeline::domains`. The stages are not yet in index form, nor their reductions owned.
+void infer_domains(Pipeline& pipeline);
+
+/// Narrows the ranges that come from data, such as `p in offsets[b]..offsets[b + 1]`, to what the
+/// reduction can read, so that a row that nobody needs cannot run away. Takes index form.
+void narrow_data_ranges(const Pipeline& pipeline, Stage& stage);
+
+}  // namespace weft::schedule

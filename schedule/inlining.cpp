@@ -1,0 +1,147 @@
+#include "schedule/inlining.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/limits.h"
+#include "ir/traverse.h"
+#include "schedule/index_form.h"
+#include "schedule/reads.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+constexpr int max_inlined_nodes = 200'000;
+
+class Expansion {
+ public:
+  Expansion(const std::map<Symbol, Definition>& definitions,
+            const std::function<bool(const Symbol&)>& wanted, const Stage& reader)
+      : definitions_(definitions), wanted_(wanted), reader_(reader) {}
+
+  Expr operator()(const Expr& expr) {
+    return rewrite(expr, [&](const Expr& node) {
+      if (--nodes_left_ < 0 || node->depth > 2 * max_expression_depth) {
+        refuse();
+      }
+      const bool inlined =
+          node.op() == Op::Access && definitions_.contains(node.symbol()) && wanted_(node.symbol());
+      return inlined ? expand(node) : node;
+    });
+  }
+
+ private:
+  Expr expand(const Expr& read) {
+    if (const auto found = done_.find(read); found != done_.end()) {
+      return found->second;
+    }
+    if (++nesting_ > max_nesting) {
+      refuse();
+    }
+    const Definition& definition = definitions_.at(read.symbol());
+    Substitution subscripts;
+    for (size_t d = 0; d < definition.indices.size(); ++d) {
+      subscripts[definition.indices[d]] = read.arg(d);
+    }
+    Expr value = (*this)(substitute(definition.value, subscripts));
+    --nesting_;
+    done_.emplace(read, value);
+    return value;
+  }
+
+  [[noreturn]] void refuse() const {
+    throw Error(reader_.location,
+                fmt::format("{} grows too large when what it reads is inlined", describe(reader_)),
+                "give some of those stages `compute_root()`, and declare with `let` any that are "
+                "read at subscripts from data");
+  }
+
+  const std::map<Symbol, Definition>& definitions_;
+  const std::function<bool(const Symbol&)>& wanted_;
+  const Stage& reader_;
+  std::unordered_map<Expr, Expr, ExprHash> done_;
+  int nodes_left_ = max_inlined_nodes;
+  int nesting_ = 0;
+};
+
+/// The ranges of all indices around a stage's reads. Those of a definition count as known.
+std::vector<Binder> ranges_around(const Stage& stage, IndexForm& form) {
+  std::vector<Binder> binders = all_indices(stage);
+  std::erase_if(binders, [](const Binder& binder) { return !binder.begin; });
+  for (const Stage* block = stage.block; block != nullptr; block = block->block) {
+    const Binder& binder = block->indices.front();
+    binders.insert(binders.begin(),
+                   {binder.index, form.index(binder.begin), form.index(binder.end)});
+  }
+  return binders;
+}
+
+}  // namespace
+
+void Inliner::remember(const Stage& stage) {
+  Definition definition{stage.tensor, {}, stage.value};
+  for (const Binder& binder : stage.indices) {
+    definition.indices.push_back(binder.index);
+  }
+  definitions_[stage.tensor] = std::move(definition);
+}
+
+void Inliner::inline_into(Stage& stage, const std::function<bool(const Symbol&)>& wanted) const {
+  Expansion expansion(definitions_, wanted, stage);
+  for_each_expr(stage, [&](Expr& expr) { expr = expansion(expr); });
+}
+
+UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage) {
+  const auto lacks_domain = [&](const Symbol& tensor) {
+    return pipeline.program.tensor(tensor).role == Role::Function &&
+           !std::ranges::all_of(pipeline.domains.at(tensor), &Interval::is_bounded);
+  };
+  if (std::ranges::none_of(tensors_read(stage), lacks_domain)) {
+    return {};
+  }
+  IndexForm form(pipeline.program);
+  Stage converted = stage;
+  form.convert(converted);
+  const std::vector<Binder> around = ranges_around(converted, form);
+  // Arithmetic on a definition's index that is not index arithmetic is as unknown as data.
+  const auto is_data = [&](const Expr& part) {
+    bool found = part->reads_memory;
+    walk(part, [&](const Expr& node) {
+      found |= node.op() == Op::Cast && std::ranges::any_of(stage.indices, [&](const Binder& own) {
+                 return uses(node, own.index);
+               });
+      return !found;
+    });
+    return found;
+  };
+  UnboundedReads unbounded;
+  Facts nothing;
+  for (const Read& read : reads_of(converted)) {
+    std::vector<Binder> binders = around;
+    binders.insert(binders.end(), read.binders.begin(), read.binders.end());
+    const Box& domain = pipeline.domains.at(read.access.symbol());
+    for (size_t d = 0; d < domain.size(); ++d) {
+      if (domain[d].is_bounded()) {
+        continue;
+      }
+      const Expr& subscript = read.access.arg(d);
+      const Interval range =
+          widened(interval_over(subscript, binders, nothing, read.guards), is_data, nothing);
+      if (!range.is_bounded() || may_saturate(subscript)) {
+        unbounded.all.insert(read.access.symbol());
+      }
+      if (may_saturate(subscript)) {
+        unbounded.saturated.insert(read.access.symbol());
+      }
+    }
+  }
+  return unbounded;
+}
+
+}  // namespace weft::schedule

@@ -1,0 +1,127 @@
+#include "schedule/legality.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "schedule/reduction_stages.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+std::optional<Op> combine_of(const Stage& stage) {
+  return stage.reduction ? combining_op(stage.reduction->reducer) : stage.combine;
+}
+
+/// Whether `strict` has something to keep: only float sums and products depend on their order.
+bool is_strict_about_order(const Stage& stage) {
+  const Type type = stage.reduction ? stage.reduction->body.type() : stage.tensor.type();
+  return stage.strict && type.is_float() &&
+         (combine_of(stage) == Op::Add || combine_of(stage) == Op::Mul);
+}
+
+/// The first directive that makes the reducing loops run in another order than the program's.
+std::optional<Location> disorder_of(const Stage& stage) {
+  if (stage.is_disordered) {
+    return stage.first_disorder;
+  }
+  auto expected = stage.written_order.begin();
+  for (const Loop& loop : stage.loops) {
+    if (!loop.reduces) {
+      continue;
+    }
+    // A vectorized store writes its lanes in order, but a vectorized sum keeps them apart.
+    const bool overlaps = loop.kind == LoopKind::Parallel ||
+                          (loop.kind == LoopKind::Vectorized && combine_of(stage).has_value());
+    if (overlaps) {
+      return loop.location;
+    }
+    if (loop.variable != *expected++) {
+      const Loop& innermost = stage.loops.back();
+      return innermost.kind == LoopKind::Vectorized && innermost.reduces ? innermost.location
+                                                                         : loop.location;
+    }
+  }
+  return std::nullopt;
+}
+
+void check_order(const Stage& stage) {
+  const bool last_write_wins = stage.kind == StageKind::Update && !stage.combine;
+  if (!last_write_wins && !is_strict_about_order(stage)) {
+    return;
+  }
+  const std::optional<Location> disorder = disorder_of(stage);
+  if (disorder && last_write_wins) {
+    throw Error(*disorder,
+                fmt::format("this changes the order in which {} writes one element, and with `:=` "
+                            "the last write wins",
+                            describe(stage)),
+                "reorder, reverse or parallelize only indices that are a subscript by themselves");
+  }
+  if (disorder) {
+    throw Error(
+        *disorder,
+        fmt::format("this reassociates the reduction of {}, which is `strict`", describe(stage)),
+        "remove `strict()`, or vectorize and parallelize its other loops");
+  }
+}
+
+void check_threads(const Stage& stage) {
+  for (const Loop& loop : stage.loops) {
+    if (loop.kind != LoopKind::Parallel || !loop.reduces) {
+      continue;
+    }
+    const std::string& name = loop.variable.name();
+    const std::string reason = fmt::format(
+        "cannot run `{}` in parallel: it is a reduction loop of {}, so threads would write the "
+        "same element",
+        name, describe(stage));
+    if (!combine_of(stage)) {
+      throw Error(loop.location, reason, "vectorize it, or make another loop parallel");
+    }
+    if (!stage.atomic) {
+      throw Error(loop.location, reason,
+                  fmt::format("keep partial results apart with `rfactor({}, partial)` and make "
+                              "`{}` of `partial` parallel, or add `atomic()`",
+                              name, name));
+    }
+  }
+}
+
+void check_accumulate(const Stage& stage) {
+  if (!stage.accumulate) {
+    return;
+  }
+  const Location& location = stage.accumulate->loop.location;
+  const auto inside = stage.loops.begin() + stage.accumulate->site.level + 1;
+  if (!stage.reduction && !stage.combine) {
+    throw Error(location, fmt::format("{} has nothing to accumulate", describe(stage)),
+                "use `accumulate` on a stage with a reduction, or on an update that combines");
+  }
+  if (std::none_of(inside, stage.loops.end(), [](const Loop& loop) { return loop.reduces; })) {
+    throw Error(location,
+                fmt::format("{} has no reduction loop to accumulate over here", describe(stage)),
+                "name a loop outside a reduction loop");
+  }
+  if (is_strict_about_order(stage)) {
+    throw Error(location,
+                fmt::format("`accumulate` reassociates {}, which is `strict`", describe(stage)),
+                "remove one of the two");
+  }
+}
+
+}  // namespace
+
+void finish_loops(Stage& stage) {
+  const auto vector = std::ranges::find(stage.loops, LoopKind::Vectorized, &Loop::kind);
+  if (vector != stage.loops.end()) {
+    std::rotate(vector, vector + 1, stage.loops.end());
+  }
+  check_order(stage);
+  check_threads(stage);
+  check_accumulate(stage);
+}
+
+}  // namespace weft::schedule

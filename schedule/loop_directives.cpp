@@ -1,0 +1,256 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/limits.h"
+#include "ir/traverse.h"
+#include "schedule/directives.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+std::string_view kind_name(LoopKind kind) {
+  switch (kind) {
+    case LoopKind::Parallel:
+      return "parallel";
+    case LoopKind::Vectorized:
+      return "vectorized";
+    case LoopKind::Unrolled:
+      return "unrolled";
+    default:
+      return "serial";
+  }
+}
+
+bool has_loop(const Stage& stage, const std::string& name) {
+  return std::ranges::any_of(stage.loops,
+                             [&](const Loop& loop) { return loop.variable.name() == name; });
+}
+
+/// Names for new loops, from the arguments at `positions`. They may reuse those of `replaced`.
+std::vector<std::string> new_names(const Call& call, const std::vector<size_t>& positions,
+                                   const std::set<std::string>& replaced) {
+  std::vector<std::string> names;
+  for (const size_t position : positions) {
+    const std::string name = call.name(position).text;
+    if ((has_loop(call.stage, name) && !replaced.contains(name)) ||
+        std::ranges::count(names, name) > 0) {
+      call.refuse_argument(position,
+                           fmt::format("{} already has a loop `{}`", describe(call.stage), name),
+                           "give the new loop another name");
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+void require_serial(const Call& call, const Loop& loop) {
+  if (loop.kind != LoopKind::Serial) {
+    call.refuse(
+        fmt::format("cannot {} loop `{}` of {}, which is already {}", call.directive.name.text,
+                    loop.variable.name(), describe(call.stage), kind_name(loop.kind)),
+        fmt::format("put `{}` earlier in the chain, or use it on another loop",
+                    call.directive.name.text));
+  }
+}
+
+void replace_in_order(Stage& stage, const Symbol& old, const std::vector<Symbol>& replacements) {
+  const auto found = std::ranges::find(stage.written_order, old);
+  if (found != stage.written_order.end()) {
+    stage.written_order.insert(stage.written_order.erase(found), replacements.begin(),
+                               replacements.end());
+  }
+}
+
+void note_disorder(const Call& call) {
+  if (!call.stage.is_disordered) {
+    call.stage.is_disordered = true;
+    call.stage.first_disorder = call.location();
+  }
+}
+
+/// The outer part stays at `position`, and keeps being parallel if the loop was.
+void split_loop(const Call& call, size_t position, const std::string& outer_name,
+                const std::string& inner_name, int64_t factor, Tail tail) {
+  Stage& stage = call.stage;
+  const Loop parent = stage.loops[position];
+  if (parent.kind != LoopKind::Parallel) {
+    require_serial(call, parent);
+  }
+  if (tail != Tail::Guard && (parent.reduces || stage.kind != StageKind::Definition)) {
+    call.refuse(fmt::format("this tail runs some iterations of `{}` twice, which would change {}",
+                            parent.variable.name(), describe(stage)),
+                "use the `guard` tail on reduction loops and in updates");
+  }
+  if (stage.loops.size() >= max_loops) {
+    call.refuse(fmt::format("a stage can have at most {} loops", max_loops));
+  }
+  const Symbol outer(outer_name, Scalar::Index);
+  const Symbol inner(inner_name, Scalar::Index);
+  stage.relations.emplace_back(Split{parent.variable, outer, inner, factor, tail});
+  stage.loops[position] = {outer, parent.reduces, parent.kind, call.location()};
+  stage.loops.insert(stage.loops.begin() + static_cast<ptrdiff_t>(position) + 1,
+                     {inner, parent.reduces, LoopKind::Serial, call.location()});
+  replace_in_order(stage, parent.variable, {outer, inner});
+}
+
+void reorder_loops(const Call& call, const std::vector<size_t>& wanted) {
+  Stage& stage = call.stage;
+  std::vector<size_t> places = wanted;
+  std::ranges::sort(places);
+  const std::vector<Loop> before = stage.loops;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    stage.loops[places[i]] = before[wanted[i]];
+    if (places[i] != wanted[i] && before[wanted[i]].kind == LoopKind::Serial) {
+      stage.loops[places[i]].location = call.location();
+    }
+  }
+}
+
+void set_kind(const Call& call, size_t position, LoopKind kind) {
+  Loop& loop = call.stage.loops[position];
+  if (loop.kind != kind) {
+    require_serial(call, loop);
+  }
+  loop.kind = kind;
+  loop.location = call.location();
+}
+
+/// `vectorize` and `unroll`: with a count, they split first and act on the inner part.
+void expand(const Call& call, LoopKind kind, int64_t max_count, const std::string& suffix) {
+  size_t position = call.loop(0);
+  if (call.count() > 1) {
+    const std::string outer = call.name(0).text;
+    std::string inner = outer + suffix;
+    while (has_loop(call.stage, inner)) {
+      inner += suffix;
+    }
+    split_loop(call, position++, outer, inner, call.integer(1, 1, max_count), call.tail(2));
+  }
+  set_kind(call, position, kind);
+}
+
+/// Whether the extent of a loop variable differs from one value of the stage's indices to the next.
+bool has_varying_extent(const Stage& stage, const Symbol& variable) {
+  for (const Relation& relation : stage.relations) {
+    if (const auto* split = std::get_if<Split>(&relation); split && split->outer == variable) {
+      return has_varying_extent(stage, split->parent);
+    }
+    if (const auto* back = std::get_if<Reverse>(&relation); back && back->reversed == variable) {
+      return has_varying_extent(stage, back->parent);
+    }
+  }
+  const std::vector<Binder> indices = all_indices(stage);
+  const auto own = std::ranges::find(indices, variable, &Binder::index);
+  return own != indices.end() && own->begin &&
+         std::ranges::any_of(indices, [&](const Binder& other) {
+           return uses(own->end - own->begin, other.index);
+         });
+}
+
+}  // namespace
+
+void split(const Call& call) {
+  const size_t position = call.loop(0);
+  const std::vector<std::string> names = new_names(call, {1, 2}, {call.name(0).text});
+  split_loop(call, position, names[0], names[1], call.integer(3, 1, max_split_factor),
+             call.tail(4));
+}
+
+void tile(const Call& call) {
+  const size_t first = call.loop(0);
+  const size_t second = call.loop(1);
+  if (first == second) {
+    call.refuse_argument(1, "`tile` needs two different loops", "use `split` for one");
+  }
+  const std::vector<std::string> names =
+      new_names(call, {2, 3, 4, 5}, {call.name(0).text, call.name(1).text});
+  split_loop(call, first, names[0], names[2], call.integer(6, 1, max_split_factor), call.tail(8));
+  split_loop(call, second + (second > first ? 1 : 0), names[1], names[3],
+             call.integer(7, 1, max_split_factor), call.tail(8));
+  reorder_loops(call, {call.loop(2), call.loop(3), call.loop(4), call.loop(5)});
+}
+
+void fuse(const Call& call) {
+  Stage& stage = call.stage;
+  const size_t position = call.loop(0);
+  const Loop outer = stage.loops[position];
+  const Loop inner = stage.loops[call.loop(1)];
+  const std::string& outer_name = outer.variable.name();
+  const std::string& inner_name = inner.variable.name();
+  if (call.loop(1) != position + 1) {
+    call.refuse(fmt::format("`{}` is not the loop just inside `{}` in {}", inner_name, outer_name,
+                            describe(stage)),
+                "`reorder` the loops so that it is, and name the outer one first");
+  }
+  if (outer.reduces != inner.reduces) {
+    call.refuse(fmt::format("cannot fuse `{}` and `{}` of {}: only one of them is a reduction loop",
+                            outer_name, inner_name, describe(stage)),
+                "fuse two loops of one sort, or make the reduction loop an index with `rfactor`");
+  }
+  for (const Loop& loop : {outer, inner}) {
+    require_serial(call, loop);
+    if (has_varying_extent(stage, loop.variable)) {
+      call.refuse(fmt::format("cannot fuse loop `{}` of {}: its extent depends on another index",
+                              loop.variable.name(), describe(stage)),
+                  "fuse loops that form a rectangle");
+    }
+  }
+  const Symbol fused(new_names(call, {2}, {outer_name, inner_name}).front(), Scalar::Index);
+  stage.relations.emplace_back(Fuse{outer.variable, inner.variable, fused});
+  stage.loops[position] = {fused, outer.reduces, LoopKind::Serial, call.location()};
+  stage.loops.erase(stage.loops.begin() + static_cast<ptrdiff_t>(position) + 1);
+  if (outer.reduces && std::ranges::find(stage.written_order, outer.variable) + 1 !=
+                           std::ranges::find(stage.written_order, inner.variable)) {
+    note_disorder(call);
+  }
+  replace_in_order(stage, outer.variable, {fused});
+  replace_in_order(stage, inner.variable, {});
+}
+
+void reorder(const Call& call) {
+  std::vector<size_t> wanted;
+  for (size_t i = 0; i < call.count(); ++i) {
+    if (std::ranges::count(wanted, call.loop(i)) > 0) {
+      call.refuse_argument(i, fmt::format("`reorder` names `{}` twice", call.name(i).text),
+                           "name each loop once, outermost first");
+    }
+    wanted.push_back(call.loop(i));
+  }
+  reorder_loops(call, wanted);
+}
+
+void reverse(const Call& call) {
+  Loop& loop = call.stage.loops[call.loop(0)];
+  const Symbol reversed(loop.variable.name(), Scalar::Index);
+  call.stage.relations.emplace_back(Reverse{loop.variable, reversed});
+  replace_in_order(call.stage, loop.variable, {reversed});
+  loop.variable = reversed;
+  if (loop.reduces) {
+    note_disorder(call);
+  }
+}
+
+void vectorize(const Call& call) {
+  const auto other = std::ranges::find(call.stage.loops, LoopKind::Vectorized, &Loop::kind);
+  if (other != call.stage.loops.end() && other->variable.name() != call.name(0).text) {
+    call.refuse(fmt::format("{} already has a vectorized loop", describe(call.stage)),
+                fmt::format("`unroll` loop `{}` instead", call.name(0).text));
+  }
+  expand(call, LoopKind::Vectorized, max_lanes, "_lane");
+}
+
+void unroll(const Call& call) {
+  expand(call, LoopKind::Unrolled, max_unroll, "_copy");
+}
+
+void parallel(const Call& call) {
+  set_kind(call, call.loop(0), LoopKind::Parallel);
+}
+
+}  // namespace weft::schedule

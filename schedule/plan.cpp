@@ -1,0 +1,219 @@
+#include "schedule/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/traverse.h"
+#include "schedule/build_stages.h"
+#include "schedule/directives.h"
+#include "schedule/domains.h"
+#include "schedule/index_form.h"
+#include "schedule/inlining.h"
+#include "schedule/legality.h"
+#include "schedule/mentions.h"
+#include "schedule/placement.h"
+#include "schedule/reads.h"
+#include "schedule/reduction_stages.h"
+#include "schedule/snapshots.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+/// Detaches the reductions that the schedule names. Gives the reduction that each stage is to own.
+std::map<const Stage*, Expr> choose_reductions(Pipeline& pipeline, const Mentions& mentions) {
+  std::map<const Stage*, Expr> owned;
+  for (Stage& stage : pipeline.stages) {
+    const std::vector<Expr> reductions = reductions_of(stage);
+    std::set<size_t> named;
+    for (size_t n = 0; n < reductions.size() && !stage.name.empty(); ++n) {
+      const std::string name = fmt::format("{}.reduction({})", stage.name, n);
+      if (mentions.scheduled.contains(name) ||
+          (mentions.hosts.contains(name) && reductions.size() > 1)) {
+        named.insert(n);
+      }
+    }
+    if (!named.empty()) {
+      detach_reductions(pipeline, stage, named);
+      auto function = position_of(pipeline, stage);
+      for (size_t i = 0; i < named.size(); ++i) {
+        --function;
+        owned[&*function] = function->value;
+      }
+    } else if (reductions.size() == 1 && stage.kind != StageKind::Block &&
+               stage.kind != StageKind::Check &&
+               (stage.kind == StageKind::Definition || !mentions.strict.contains(stage.name))) {
+      owned[&stage] = reductions.front();
+    }
+  }
+  return owned;
+}
+
+/// The hidden functions that one access reads: they gain nothing from being stored.
+std::set<Symbol> hidden_and_read_once(const Pipeline& pipeline) {
+  std::map<Symbol, int> reads;
+  for (const Stage& stage : pipeline.stages) {
+    for_each_expr(stage, [&](const Expr& expr) {
+      walk(expr, [&](const Expr& node) {
+        reads[node.symbol()] += node.op() == Op::Access ? 1 : 0;
+        return node->reads_memory;
+      });
+    });
+  }
+  std::set<Symbol> once;
+  for (const Stage& stage : pipeline.stages) {
+    if (stage.name.empty() && stage.tensor && reads[stage.tensor] == 1 &&
+        !contains(stage.value, Op::Reduce)) {
+      once.insert(stage.tensor);
+    }
+  }
+  return once;
+}
+
+[[noreturn]] void refuse_unbounded(const Stage& reader, const Symbol& tensor,
+                                   const Location& location) {
+  throw Error(location,
+              fmt::format("cannot store `{}`: {} reads it at a subscript that nothing bounds",
+                          tensor.name(), describe(reader)),
+              "use `compute_inline()`, clamp the subscript, or give the tensor a shape with `let`");
+}
+
+void inline_stages(Pipeline& pipeline, const Inliner& inliner, const Mentions& mentions) {
+  const std::set<Symbol> trivial = hidden_and_read_once(pipeline);
+  const auto is_in = [&](const auto& names, const Symbol& tensor) {
+    return !pipeline.program.tensor(tensor).is_hidden && names.contains(tensor.name());
+  };
+  std::set<Symbol> needed;
+  std::set<Symbol> gathered;
+  for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
+    stage->is_gathered = gathered.contains(stage->tensor);
+    if (inliner.remembers(stage->tensor) && !needed.contains(stage->tensor)) {
+      continue;
+    }
+    // A range check runs outside every loop of the schedule, so it computes such stages itself.
+    const bool is_check = stage->name.empty() && stage->kind != StageKind::Block;
+    std::set<Symbol> unbounded;
+    do {
+      inliner.inline_into(*stage, [&](const Symbol& tensor) {
+        return trivial.contains(tensor) || unbounded.contains(tensor) ||
+               is_in(mentions.inlined, tensor) || (is_check && is_in(mentions.placed, tensor));
+      });
+      const UnboundedReads reads = unbounded_reads(pipeline, *stage);
+      unbounded = reads.all;
+      std::erase_if(unbounded, [&](const Symbol& tensor) {
+        const bool is_stored = !is_check && is_in(mentions.scheduled, tensor);
+        if (is_stored && reads.saturated.contains(tensor)) {
+          refuse_unbounded(*stage, tensor, mentions.scheduled.at(tensor.name()));
+        }
+        return is_stored;
+      });
+      gathered.insert(unbounded.begin(), unbounded.end());
+    } while (!unbounded.empty());
+    needed.merge(tensors_read(*stage));
+  }
+}
+
+[[noreturn]] void refuse_unknown(const Pipeline& pipeline, const Segment& segment) {
+  std::vector<std::string> names;
+  for (const Stage& stage : pipeline.stages) {
+    if (!stage.name.empty() && names.size() < 24) {
+      names.push_back(stage.name);
+    }
+  }
+  throw Error(segment.location,
+              fmt::format("kernel `{}` has no stage `{}`", pipeline.program.name, segment.stage),
+              "its stages include " + quoted_list(names) +
+                  "; reductions and updates count from 0, and inputs and views are not stages");
+}
+
+/// A segment about a stage that `rfactor` makes waits for that `rfactor`.
+void apply_segments(Pipeline& pipeline, std::vector<Segment> segments,
+                    const ElementChecker& check_element) {
+  while (!segments.empty()) {
+    std::vector<Segment> waiting;
+    for (Segment& segment : segments) {
+      Stage* stage = find_stage(pipeline, segment.stage);
+      if (stage == nullptr) {
+        waiting.push_back(std::move(segment));
+        continue;
+      }
+      for (const Directive& directive : segment.directives) {
+        apply_directive(pipeline, *stage, directive, check_element);
+      }
+    }
+    if (waiting.size() == segments.size()) {
+      refuse_unknown(pipeline, waiting.front());
+    }
+    segments = std::move(waiting);
+  }
+}
+
+void check_inlined(const Pipeline& pipeline, const Inliner& inliner) {
+  for (const Stage& stage : pipeline.stages) {
+    if (!stage.inlined) {
+      continue;
+    }
+    if (!inliner.remembers(stage.tensor)) {
+      throw Error(*stage.inlined,
+                  fmt::format("inlining {} would undo the `rfactor` that made it", describe(stage)),
+                  "place it with `compute_at`, or remove both");
+    }
+    const bool has_own_schedule =
+        !stage.relations.empty() || stage.is_disordered || stage.store_at || stage.compute_with ||
+        stage.strict || stage.prepared || stage.accumulate || !stage.folds.empty() ||
+        !stage.packs.empty() || !stage.prefetches.empty() ||
+        std::ranges::any_of(stage.loops,
+                            [](const Loop& loop) { return loop.kind != LoopKind::Serial; });
+    if (has_own_schedule) {
+      throw Error(*stage.inlined,
+                  fmt::format("{} is inlined, so it has no loops or storage for its other "
+                              "directives to act on",
+                              describe(stage)),
+                  "remove them, or place it with `compute_at` or `compute_root`");
+    }
+  }
+}
+
+}  // namespace
+
+Pipeline plan(const Program& program, const Schedule& schedule,
+              const ElementChecker& check_element) {
+  const std::vector<Segment> segments = segments_of(schedule);
+  const Mentions mentions = mentions_of(segments);
+
+  // Rewrites, while expressions are still those of the program.
+  Pipeline pipeline = build_stages(program);
+  const std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
+  infer_domains(pipeline);
+  Inliner inliner;
+  for (Stage& stage : pipeline.stages) {
+    if (is_on_demand(pipeline, stage)) {
+      inliner.remember(stage);
+    }
+    if (const auto reduction = owned.find(&stage); reduction != owned.end()) {
+      adopt_reduction(stage, reduction->second);
+    }
+  }
+  inline_stages(pipeline, inliner, mentions);
+
+  IndexForm form(pipeline.program);
+  for (Stage& stage : pipeline.stages) {
+    form.convert(stage);
+    narrow_data_ranges(pipeline, stage);
+    reset_loops(stage);
+  }
+  apply_segments(pipeline, segments, check_element);
+
+  check_inlined(pipeline, inliner);
+  resolve_sites(pipeline);
+  std::ranges::for_each(pipeline.stages, finish_loops);
+  remove_dead_stages(pipeline);
+  check_placement(pipeline);
+  add_snapshots(pipeline);
+  return pipeline;
+}
+
+}  // namespace weft::schedule

@@ -1,0 +1,28 @@
+// Where a reduction's loops live: in a stage of its own, among the loops of the statement that
+// holds it, or nowhere, in which case it is a plain loop at the point of use.
+#pragma once
+
+#include <set>
+
+#include "schedule/stage.h"
+
+namespace weft::schedule {
+
+/// Makes each numbered reduction of `stage` a function, `stage.reduction(n)`, that owns it.
+void detach_reductions(Pipeline& pipeline, Stage& stage, const std::set<size_t>& numbers);
+
+/// Gives `stage` the loops of `reduction`, which is one of its expressions. A definition owns it,
+/// under the conditions that lead to it. An update takes its indices if it is the whole value and
+/// combines as the update does. Not for index form.
+void adopt_reduction(Stage& stage, const ir::Expr& reduction);
+
+/// The operation that a reducer applies, or none for `argmax` and `argmin`.
+std::optional<ir::Op> combining_op(ir::Reducer reducer);
+
+/// The result of combining nothing.
+ir::Expr identity_of(ir::Op combine, ir::Type type);
+
+/// The same, but -0.0 for a float sum, since adding that changes no value at all.
+ir::Expr exact_identity_of(ir::Op combine, ir::Type type);
+
+}  // namespace weft::schedule

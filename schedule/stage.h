@@ -1,0 +1,197 @@
+// A program as a list of stages, each with its loops and its place: what a schedule acts on, and
+// what lowering reads.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/index/interval.h"
+#include "ir/loop.h"
+#include "ir/program.h"
+#include "ir/syntax.h"
+
+namespace weft::schedule {
+
+struct Stage;
+
+/// What a split does when its factor does not divide the extent.
+enum class Tail : uint8_t {
+  Guard,    // The last tile is shorter.
+  Shift,    // The last tile moves back, and overlaps the one before it.
+  RoundUp,  // The last tile is whole; its extra iterations repeat the last point.
+};
+
+// Relations derive new loop variables from old ones. Every variable counts from 0.
+
+struct Split {
+  ir::Symbol parent;
+  ir::Symbol outer;
+  ir::Symbol inner;
+  int64_t factor = 1;
+  Tail tail = Tail::Guard;
+};
+
+struct Fuse {
+  ir::Symbol outer;
+  ir::Symbol inner;
+  ir::Symbol fused;
+};
+
+struct Reverse {
+  ir::Symbol parent;
+  ir::Symbol reversed;
+};
+
+using Relation = std::variant<Split, Fuse, Reverse>;
+
+struct Loop {
+  ir::Symbol variable;
+  bool reduces = false;  // Its iterations may write the same element.
+  ir::LoopKind kind = ir::LoopKind::Serial;
+  ir::Location location;  // Of the last directive that changed it.
+};
+
+/// Inside loop `level` of `stage`, or just before its loops if that is -1. With no stage: root.
+struct Site {
+  Stage* stage = nullptr;
+  int level = -1;
+
+  bool operator==(const Site&) const = default;
+};
+
+/// A loop that a directive names. It is looked up once the stage's loops are final.
+struct LoopReference {
+  syntax::Expr stage;  // Null for the directive's own stage.
+  syntax::Name loop;   // Empty for no loop: root, or the whole stage.
+  Site site;
+};
+
+/// The reduction whose loops are among a definition's own.
+struct OwnReduction {
+  ir::Reducer reducer = ir::Reducer::Sum;
+  std::vector<ir::Binder> binders;
+  ir::Expr body;
+  ir::Expr where;     // Points at which this is false add nothing.
+  ir::Symbol result;  // Stands for the reduction in the definition's value.
+};
+
+struct Pack {
+  ir::Symbol tensor;
+  LoopReference at;
+};
+
+/// Either `element`, or each read of `tensor` as it will be `distance` iterations later.
+struct PrefetchRequest {
+  ir::Expr element;
+  ir::Symbol tensor;
+  int64_t distance = 0;
+  LoopReference at;
+};
+
+struct Fold {
+  size_t dimension = 0;
+  int64_t extent = 0;  // 0: as small as the window allows.
+  ir::Location location;
+};
+
+enum class StageKind : uint8_t {
+  Definition,  // tensor[indices] = value
+  Update,      // tensor[subscripts] combine= value where where
+  Block,       // One index of a `for` block. Its members are the stages placed inside it.
+  Check,       // Fails unless value is 0.
+};
+
+struct Stage {
+  StageKind kind = StageKind::Definition;
+  std::string name;  // As a schedule spells it; empty if the compiler made the stage up.
+  ir::Location location;
+
+  // What it computes.
+  ir::Symbol tensor;
+  std::vector<ir::Binder> indices;  // A definition's have no ranges: its readers decide them.
+  std::vector<ir::Expr> subscripts;
+  std::optional<ir::Op> combine;
+  ir::Expr value;
+  ir::Expr where;
+  std::optional<OwnReduction> reduction;
+  Stage* block = nullptr;    // The innermost block that it cannot leave.
+  bool is_gathered = false;  // Some reader inlines it, for want of bounds on its subscripts.
+
+  // Its loops.
+  std::vector<Loop> loops;  // Outermost first.
+  std::vector<Relation> relations;
+  std::vector<ir::Symbol> written_order;  // The reducing loops, in the program's order.
+  ir::Location first_disorder;            // Of the first directive that departed from it.
+  bool is_disordered = false;
+
+  // Its place. The sites are filled in from the references when the schedule is complete.
+  std::optional<LoopReference> compute_at;
+  std::optional<LoopReference> store_at;
+  std::optional<LoopReference> compute_with;
+  Site compute_site;
+  Site store_site;
+
+  // Its storage and the way it touches memory.
+  std::vector<size_t> layout;  // Dimensions, outermost first. Empty: row-major.
+  std::vector<Fold> folds;
+  std::vector<Pack> packs;
+  std::vector<PrefetchRequest> prefetches;
+  std::optional<LoopReference> accumulate;
+
+  // Each holds the position of the directive that asked for it.
+  std::optional<ir::Location> inlined;
+  std::optional<ir::Location> atomic;
+  std::optional<ir::Location> strict;
+  std::optional<ir::Location> streamed;
+  std::optional<ir::Location> prepared;
+};
+
+/// A box: one interval for each dimension of a tensor.
+using Box = std::vector<ir::Interval>;
+
+struct Pipeline {
+  Pipeline() = default;
+  Pipeline(Pipeline&&) = default;  // Stages point at each other, so there is no copy.
+  Pipeline& operator=(Pipeline&&) = default;
+
+  ir::Program program;      // For its tensors, to which rewrites add; it has no statements.
+  std::list<Stage> stages;  // Each comes after what it reads, and after what is placed inside it.
+  /// No needed element of a tensor lies outside its domain: its shape, or for a function what its
+  /// reads imply, with any side possibly missing.
+  std::map<ir::Symbol, Box> domains;
+};
+
+/// Calls `visit` on each non-empty expression of a stage.
+void for_each_expr(Stage& stage, const std::function<void(ir::Expr&)>& visit);
+void for_each_expr(const Stage& stage, const std::function<void(const ir::Expr&)>& visit);
+
+/// The stage's indices and then those of its own reduction.
+std::vector<ir::Binder> all_indices(const Stage& stage);
+
+/// A name for messages, in backquotes.
+std::string describe(const Stage& stage);
+
+Stage* find_stage(Pipeline& pipeline, const std::string& name);
+const Stage* find_definition(const Pipeline& pipeline, const ir::Symbol& tensor);
+std::list<Stage>::iterator position_of(Pipeline& pipeline, const Stage& stage);
+
+/// Whether only the elements that are read have to be computed: true of the definition of a
+/// temporary that is never updated.
+bool is_on_demand(const Pipeline& pipeline, const Stage& stage);
+
+/// Whether `stage` runs at `site` or further inside it. The site's own stage does.
+bool runs_inside(const Stage& stage, const Site& site);
+
+/// Adds a function with new indices that have the names of `indices`, which `value` uses.
+Stage& add_function(Pipeline& pipeline, std::list<Stage>::iterator before, const std::string& name,
+                    const std::vector<ir::Symbol>& indices, const ir::Expr& value);
+
+/// The loops of a stage that no directive has touched yet.
+void reset_loops(Stage& stage);
+
+}  // namespace weft::schedule
