@@ -17,9 +17,11 @@ std::optional<Op> combine_of(const Stage& stage) {
 
 /// Whether `strict` has something to keep: only float sums and products depend on their order.
 bool is_strict_about_order(const Stage& stage) {
+  if (!stage.strict) {
+    return false;
+  }
   const Type type = stage.reduction ? stage.reduction->body.type() : stage.tensor.type();
-  return stage.strict && type.is_float() &&
-         (combine_of(stage) == Op::Add || combine_of(stage) == Op::Mul);
+  return type.is_float() && (combine_of(stage) == Op::Add || combine_of(stage) == Op::Mul);
 }
 
 /// The first directive that makes the reducing loops run in another order than the program's.

@@ -154,8 +154,9 @@ Header partial_header(const LoopSpace& space, int site, const std::vector<size_t
   for (const Constraint& constraint : space.constraints) {
     const std::set<size_t> used = space.levels_of(constraint.value.to_expr());
     const bool concerns_nest =
-        used.empty() || std::ranges::any_of(levels, [&](size_t l) { return used.contains(l); });
-    if (concerns_nest && !(constraint.on_reduction && (elements_only || used.empty()))) {
+        (elements_only && used.empty()) ||
+        std::ranges::any_of(levels, [&](size_t level) { return used.contains(level); });
+    if (concerns_nest && !(elements_only && constraint.on_reduction)) {
       writer.require(constraint);
     }
   }

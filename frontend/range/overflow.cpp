@@ -186,7 +186,7 @@ class Guard {
       return;
     }
     ir::Message message{describe(expr) +
-                        " is too large for index arithmetic, which has to stay below 2^61"};
+                        " is too large for index arithmetic, which has to stay below 2^57"};
     for (const ir::Symbol& variable : variables) {
       if (variable.type().is_integer()) {
         message.emplace_back((message.size() == 1 ? ": " : ", ") + variable.name() + " = ");

@@ -20,7 +20,7 @@ struct ValueRange {
 };
 
 /// Index arithmetic stays below this, which leaves lowering room to add and compare.
-constexpr Number max_index_magnitude = 0x1p61L;
+constexpr Number max_index_magnitude = 0x1p57L;
 
 /// Holds at every needed point, once entry's checks have passed.
 class ValueRanges {
