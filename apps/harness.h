@@ -45,7 +45,8 @@ template <class Call>
 double median_seconds(const Call& call) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; total < 0.3 || times.size() < 5; total += times.back()) {
+  const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(300);
+  while (times.size() < 5 || Clock::now() < deadline) {
     const Clock::time_point start = Clock::now();
     call();
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
