@@ -44,6 +44,6 @@ if(EXISTS ${WEFT_PEERS}/include/dnnl.hpp)
   set_source_files_properties(harness/onednn.cpp PROPERTIES
     COMPILE_OPTIONS "-idirafter${WEFT_PEERS}/include")
   # This oneDNN needs its environment's C++ library, and with that comes the environment's OpenMP.
-  target_link_directories(weft-bench PRIVATE ${WEFT_PEERS}/lib)
+  target_link_options(weft-bench PRIVATE -L${WEFT_PEERS}/lib LINKER:-rpath,${WEFT_PEERS}/lib)
   target_link_libraries(weft-bench PRIVATE dnnl)
 endif()
