@@ -1,5 +1,6 @@
 #include "dsl/compile.h"
 
+#include <chrono>
 #include <ostream>
 #include <stdexcept>
 #include <utility>
@@ -60,7 +61,10 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
     return frontend::check_element(checked, indices, element);
   };
   if (options.automatic) {
+    const auto start = std::chrono::steady_clock::now();
     result.schedule = autosched::complete_schedule(program, written, options.target, check_element);
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    result.schedule_seconds = spent.count();
   }
   std::vector<Variant> variants;
   plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
