@@ -28,7 +28,14 @@ namespace interpreter = ir::interpreter;
 using Refusal = std::optional<std::string>;
 
 /// Threads that wait by sleeping, unlike OpenMP's, since several jobs share the machine.
-void start_team(void* /*user*/, int threads, void (*member)(void*, int), void* loop) {
+/// They are slow to start, so after a run's first loops the members go one at a time, backwards.
+void start_team(void* teams_left, int threads, void (*member)(void*, int), void* loop) {
+  if (--*static_cast<int64_t*>(teams_left) < 0) {
+    for (int thread = threads; thread-- > 0;) {
+      member(loop, thread);
+    }
+    return;
+  }
   std::vector<std::jthread> team;
   team.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
@@ -47,7 +54,8 @@ Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
 
 Refusal run_compiled(const driver::Executable& executable, const CaseData& data, int threads,
                      Guarding guarding) {
-  const weft_team team = {.start = start_team, .threads = threads};
+  int64_t teams_left = 16;
+  const weft_team team = {.start = start_team, .threads = threads, .user = &teams_left};
   weft_set_team(&team);
   const GuardedScratch scratch(guarding);
   Refusal refusal;
