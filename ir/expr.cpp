@@ -64,7 +64,7 @@ int64_t wrap(Type type, int64_t value) {
 }
 
 Type result_type(Op op, const std::vector<Expr>& args) {
-  if (is_comparison(op) || op == Op::InRange) {
+  if (is_comparison(op) || op == Op::InRange || op == Op::Stored) {
     return {Scalar::Bool, args[0].type().lanes};
   }
   if (op == Op::If || op == Op::Select) {
@@ -250,17 +250,19 @@ bool is_comparison(Op op) {
 }
 
 std::string_view spelling(Op op) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"constant", "var",    "cast",    "bitcast",   "+",        "-",
-       "*",        "/",      "//",      "%",         "min",      "max",
-       "-",        "abs",    "&",       "|",         "^",        "~",
-       "<<",       ">>",     "==",      "!=",        "<",        "<=",
-       ">",        ">=",     "not",     "and",       "or",       "if",
-       "sqrt",     "rsqrt",  "exp",     "log",       "pow",      "sin",
-       "cos",      "tanh",   "sigmoid", "erf",       "floor",    "ceil",
-       "round",    "access", "reduce",  "fma",       "in_range", "select",
-       "read",     "load",   "ramp",    "broadcast", "lane",     "reduce_lanes",
-       "call",     "text"});
+  static constexpr auto names =
+      std::to_array<std::string_view>({"constant", "var",   "cast",      "bitcast", "+",
+                                       "-",        "*",     "/",         "//",      "%",
+                                       "min",      "max",   "-",         "abs",     "&",
+                                       "|",        "^",     "~",         "<<",      ">>",
+                                       "==",       "!=",    "<",         "<=",      ">",
+                                       ">=",       "not",   "and",       "or",      "if",
+                                       "sqrt",     "rsqrt", "exp",       "log",     "pow",
+                                       "sin",      "cos",   "tanh",      "sigmoid", "erf",
+                                       "floor",    "ceil",  "round",     "access",  "stored",
+                                       "reduce",   "fma",   "in_range",  "select",  "read",
+                                       "load",     "ramp",  "broadcast", "lane",    "reduce_lanes",
+                                       "position", "call",  "text"});
   static_assert(names.size() == static_cast<size_t>(Op::Text) + 1);
   return names[static_cast<size_t>(op)];
 }

@@ -68,6 +68,7 @@ enum class Op : uint8_t {
 
   // Only in programs and stages.
   Access,  // `symbol`[args...], after `integer` updates: see `version()`.
+  Stored,  // (access): whether the sparse tensor holds that entry.
   Reduce,  // (index, begin, end)..., body: see `as_reduction()`.
 
   // Only after checking.
@@ -82,6 +83,7 @@ enum class Op : uint8_t {
   Broadcast,     // (scalar)
   Lane,          // (vector, lane)
   VectorReduce,  // Combines the lanes by the Op in `integer`, in a fixed order.
+  Position,      // (parent, coordinate) in level `integer` of sparse `symbol`, or -1 if absent.
   Call,          // Calls the function named by `symbol`: one of the module's, or the runtime's.
   Text,          // A Handle to the name of `symbol`, as a C string.
 };

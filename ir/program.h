@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/expr.h"
+#include "ir/format.h"
 
 namespace weft::ir {
 
@@ -40,6 +41,9 @@ struct Tensor {
   bool is_hidden = false;  // Made up by the compiler, so no schedule can name it.
   Expr default_value;      // Of a Scalar: a constant.
   std::optional<Padding> padding;
+  /// Of a sparse Input, Output or Declared tensor. None of them has updates.
+  std::optional<Format> format;
+  Expr fill;  // With a format: the constant that an absent entry has.
   Location location;
 };
 
