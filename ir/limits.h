@@ -13,6 +13,7 @@ constexpr int max_lanes = 256;              // Of one vectorized loop.
 constexpr int max_unroll = 1024;            // Copies of one statement.
 constexpr int64_t max_split_factor = int64_t{1} << 31;
 constexpr int64_t max_extent = int64_t{1} << 46;  // Of one dimension, and of any size.
+constexpr int64_t max_block_extent = 1 << 15;     // Of one side of a `bsr` block.
 
 /// A buffer that is larger, or not of constant size, is scratch memory.
 constexpr int64_t max_stack_buffer_bytes = 32 << 10;

@@ -170,6 +170,9 @@ class Printer {
     if (!format.order.empty()) {
       write_list(" order(", format.order, ")");
     }
+    if (format.index_type) {
+      text_ += " index " + ir::to_string(*format.index_type);
+    }
   }
 
   void write(const TensorType& type) {

@@ -43,7 +43,9 @@ struct Tensor {
   std::optional<Padding> padding;
   /// Of a sparse Input, Output or Declared tensor. None of them has updates.
   std::optional<Format> format;
-  Expr fill;  // With a format: the constant that an absent entry has.
+  /// The constant that an absent entry has. Without a format it is empty unless it was written, and
+  /// then stands for the entries that a file leaves out.
+  Expr fill;
   Location location;
 };
 

@@ -59,13 +59,14 @@ struct Node {
 /// Throws `ir::Error` if `node` is deeper than `ir::max_expression_depth`.
 Expr make(Node node);
 
-/// `csr`, `bsr(4, 4)`, or `(dense, compressed) order(1, 0)`.
+/// `csr`, `bsr(4, 4)`, or `(dense, compressed) order(1, 0) index i64`.
 struct Format {
   ir::Location location;
   std::string name;  // Empty for a list of levels.
   std::vector<int64_t> block;
   std::vector<Name> levels;
   std::vector<int64_t> order;
+  std::optional<ir::Scalar> index_type;
 };
 
 struct TensorType {

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "frontend/check/declarations.h"
 #include "frontend/check/expressions.h"
 #include "frontend/check/operators.h"
 #include "frontend/check/order.h"
+#include "frontend/check/sparse_updates.h"
 #include "frontend/check/statements.h"
 
 namespace weft::frontend {
@@ -46,6 +49,7 @@ ir::Program check(const syntax::Kernel& kernel) {
   declare_all(kernel, program, names, expressions);
   check_statements(kernel.body, program, names, extents, expressions);
   require_definitions(program, names);
+  program = separate_sparse_updates(std::move(program));
   program.statements = order_statements(program);
   return program;
 }

@@ -5,28 +5,13 @@
 #include "frontend/check/sizes.h"
 #include "frontend/check/suggest.h"
 #include "ir/limits.h"
+#include "ir/resolve_format.h"
 
 namespace weft::frontend {
 namespace {
 
 using ir::Role;
 using syntax::Qualifier;
-
-void refuse_sparsity(const syntax::Name& name, const syntax::TensorType& type) {
-  if (type.format) {
-    throw ir::Error(
-        type.format->location,
-        fmt::format("`{}` has a storage format, and sparse tensors are not supported yet",
-                    name.text),
-        "remove `as ...` to make it dense");
-  }
-  if (type.fill) {
-    throw ir::Error(
-        type.fill->location,
-        fmt::format("`{}` has a `fill`, and sparse tensors are not supported yet", name.text),
-        "remove `fill ...`");
-  }
-}
 
 Role role_of(const syntax::Parameter& parameter, bool is_output) {
   if (parameter.qualifier == Qualifier::InOut) {
@@ -66,13 +51,13 @@ class Declarer {
     }
     for (const auto& [tensor, type] : declared_) {
       check_shape(*tensor, *type);
+      check_storage(*tensor, *type);
     }
     program_.sizes = bind_sizes(program_, sizes);
   }
 
  private:
   ir::Tensor& add_tensor(const syntax::Name& name, const syntax::TensorType& type, Role role) {
-    refuse_sparsity(name, type);
     Entity& entity = names_.declare(name);
     entity.symbol = ir::Symbol(name.text, type.scalar);
     entity.is_defined = role != Role::Output && role != Role::Declared;
@@ -100,12 +85,37 @@ class Declarer {
       throw ir::Error(written->location, subject + " cannot have a default",
                       "only a scalar input can; remove the `= ...`");
     }
+    return check_literal(tensor, written, "the default of " + subject);
+  }
+
+  ir::Expr check_literal(const ir::Tensor& tensor, const syntax::Expr& written,
+                         const std::string& subject) {
     ir::Expr value = convert(expressions_.value(written, tensor.location), tensor.symbol.type(),
-                             subject, written->location);
+                             "`" + tensor.symbol.name() + "`", written->location);
     if (value.op() != ir::Op::Constant) {
-      throw ir::Error(written->location, "the default of " + subject + " must be a literal");
+      throw ir::Error(written->location, subject + " must be a literal");
     }
     return value;
+  }
+
+  void check_storage(ir::Tensor& tensor, const syntax::TensorType& type) {
+    const std::string subject = "`" + tensor.symbol.name() + "`";
+    if (type.format) {
+      if (tensor.role == Role::InOut) {
+        throw ir::Error(type.format->location,
+                        subject + " is `inout`, and a sparse tensor cannot change in place",
+                        "take it as an input, and define a sparse output from it");
+      }
+      tensor.format = ir::resolve_format(*type.format, tensor.symbol.name(), tensor.rank);
+      tensor.fill = cast_number(tensor.symbol.type(), 0);
+    }
+    if (type.fill) {
+      if (tensor.rank == 0) {
+        throw ir::Error(type.fill->location, subject + " is a scalar, which has no `fill`",
+                        "remove it; a scalar input's default is written `= value`");
+      }
+      tensor.fill = check_literal(tensor, type.fill, "the `fill` of " + subject);
+    }
   }
 
   std::vector<ir::Symbol> add_sizes() {

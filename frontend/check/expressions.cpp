@@ -201,6 +201,9 @@ Value ExpressionChecker::check_node(const syntax::Node& node, Integers integers)
     case Kind::Operator:
       return check_operation(node, integers);
     case Kind::Call:
+      if (node.text == "stored") {
+        return check_stored(node);
+      }
       return node.text == "bitcast" ? check_bitcast(node) : check_operation(node, integers);
     case Kind::Reduce:
       return check_reduction(node, integers);
@@ -252,6 +255,23 @@ Value ExpressionChecker::check_bitcast(const syntax::Node& node) {
   }
   // Widening would change the bits that are to be kept.
   return apply_bitcast(*scalar, check(node.args[1], Integers::Wrap), node.location);
+}
+
+Value ExpressionChecker::check_stored(const syntax::Node& node) {
+  if (node.args.size() != 1 || !node.args[0] || node.args[0]->kind != Kind::Access) {
+    throw ir::Error(node.location, "`stored` takes one element of a sparse input",
+                    "write it as in `stored(A[i, j])`");
+  }
+  const ir::Expr element = check(node.args[0], Integers::Wrap).expr;
+  const ir::Tensor* tensor =
+      element.op() == ir::Op::Access ? &program_.tensor(element.symbol()) : nullptr;
+  if (tensor == nullptr || tensor->role != ir::Role::Input || !tensor->format) {
+    throw ir::Error(
+        node.args[0]->location,
+        fmt::format("`stored` asks about a sparse input, and `{}` is not one", node.args[0]->text),
+        "compare the element with a value instead, as in `!= 0`");
+  }
+  return {ir::make(ir::Op::Stored, {element})};
 }
 
 Value ExpressionChecker::check_reduction(const syntax::Node& node, Integers integers) {

@@ -55,6 +55,7 @@ class ExpressionChecker {
   Value check_leaf(const syntax::Node& node);
   Value check_operation(const syntax::Node& node, Integers integers);
   Value check_bitcast(const syntax::Node& node);
+  Value check_stored(const syntax::Node& node);
   Value check_reduction(const syntax::Node& node, Integers integers);
   const ir::Symbol* find_index(const std::string& name) const;
 

@@ -335,11 +335,7 @@ Value apply_function(const std::string& name, const Values& operands,
     const Value raised = arithmetic(Op::Max, {operands[0], operands[1]}, location);
     return arithmetic(Op::Min, {raised, operands[2]}, location);
   }
-  if (name == "stored") {
-    throw ir::Error(location, "`stored` asks about a sparse input, and those are not supported yet",
-                    "compare the dense element with 0");
-  }
-  std::vector<std::string> known{"clamp", "bitcast"};
+  std::vector<std::string> known{"clamp", "bitcast", "stored"};
   for (const Op op : named_operations()) {
     if (spelling(op) == name) {
       return apply_operator(op, operands, location);
@@ -355,7 +351,7 @@ Value apply_function(const std::string& name, const Values& operands,
 }
 
 bool is_function(const std::string& name) {
-  return name == "clamp" || name == "stored" || ir::scalar_named(name) ||
+  return name == "clamp" || ir::scalar_named(name) ||
          std::ranges::any_of(named_operations(), [&](Op op) { return spelling(op) == name; });
 }
 

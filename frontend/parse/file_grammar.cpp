@@ -91,16 +91,20 @@ constexpr auto name_format = with([](Format& format, Cursor token) {
   format = {.location = token->location, .name = std::string(token->text)};
 });
 
+constexpr auto set_index_type =
+    with([](Format& format, Cursor token) { format.index_type = ir::scalar_named(token->text); });
+
 constexpr auto append_count(std::vector<int64_t> Format::* field) {
   return with([field](Format& format, Cursor token) {
     (format.*field).push_back(static_cast<int64_t>(token->integer));
   });
 }
 
-constexpr auto start_member = with([](Node& node, Cursor token) {
-  node = {.kind = syntax::Kind::Member, .location = token->location};
-  node.text = token->text;
-});
+constexpr auto start(syntax::Kind kind) {
+  return with([kind](Node& node, Cursor token) {
+    node = {.kind = kind, .location = token->location, .text = std::string(token->text)};
+  });
+}
 
 constexpr auto apply_member = with([](syntax::Expr& stage, Node& member) {
   member.location = stage->location;
@@ -123,6 +127,7 @@ constexpr x3::rule<struct UpdateRule, Statement> update = "an update or `}`";
 constexpr x3::rule<struct StatementRule, Statement> statement = "a statement or `}`";
 constexpr x3::rule<struct KernelRule, Kernel> kernel = "`kernel`";
 constexpr x3::rule<struct MemberRule, Node> member = "`reduction(n)` or `update(n)`";
+constexpr x3::rule<struct FormatPartRule, Node> format_part = "a part of a format";
 constexpr x3::rule<struct ArgumentRule, syntax::Expr> argument = "an argument";
 constexpr x3::rule<struct DirectiveRule, Directive> directive = "a directive";
 constexpr x3::rule<struct ChainRule, Chain> chain = "the name of a stage, or `}`";
@@ -137,12 +142,15 @@ constexpr auto or_expected(std::string_view description) {
 }
 
 // clang-format off
-constexpr auto format_def =
+constexpr auto levels =
     format_name[name_format]
     | ("bsr"_t[name_format] > "("_t > count[append_count(&Format::block)] > ","_t
        > count[append_count(&Format::block)] > -","_t > ")"_t)
     | ("("_t[locate] > items_until(")"_t, level[append(&Format::levels)])
        > -("order"_t > "("_t > items_until(")"_t, count[append_count(&Format::order)])));
+
+// A statement that follows a `let` may start with a tensor called `index`, but no type follows that.
+constexpr auto format_def = levels > -("index"_t >> scalar_type[set_index_type]);
 
 constexpr auto type_def =
     scalar_type[set_scalar]
@@ -195,10 +203,17 @@ constexpr auto kernel_def =
     > "{"_t > *((!"}"_t) > statement[append(&Kernel::body)]) > "}"_t;
 
 constexpr auto member_def =
-    name[start_member] > "("_t > expression[append(&Node::args)] > -","_t > ")"_t;
+    name[start(syntax::Kind::Member)] > "("_t > expression[append(&Node::args)] > -","_t > ")"_t;
+
+// What `format(...)` takes that is no expression.
+constexpr auto format_part_def =
+    ("order"_t[start(syntax::Kind::Call)] > "("_t
+     > items_until(")"_t, expression[append(&Node::args)]))
+    | ((!(scalar_type >> "("_t)) >> scalar_type[start(syntax::Kind::Name)]);
 
 constexpr auto argument_def =
-    (&(name >> "."_t) > expression[yield] > *("."_t > member[apply_member])) | expression[yield];
+    (&(name >> "."_t) > expression[yield] > *("."_t > member[apply_member]))
+    | format_part[yield] | expression[yield];
 
 constexpr auto directive_def =
     "."_t > directive_name[set(&Directive::name)]
@@ -227,8 +242,8 @@ constexpr auto file_def =
 // clang-format on
 
 BOOST_SPIRIT_DEFINE(format, type, parameter, pad, declaration, assignment, for_block, update,
-                    statement, kernel, member, argument, directive, chain, specialization,
-                    schedule_block, named_schedule, file)
+                    statement, kernel, member, format_part, argument, directive, chain,
+                    specialization, schedule_block, named_schedule, file)
 
 template <class Parser, class Value>
 std::optional<Mismatch> read_all(const std::vector<Token>& tokens, const Parser& parser,

@@ -181,7 +181,8 @@ constexpr Case wrong_statements[] = {
     {"let t: f32[N]  t[i] = if i == 0 then 0 else t[i - 1]",
      "`t` depends on itself (t -> t), and recurrences are not supported yet"},
     {"let t: f32[N]  c[i] = t[i]  t[i] = c[i]", "(c -> t -> c)"},
-    {"t[i] = stored(x[i])", "not supported yet"},
+    {"t[i] = stored(x[i])", "`stored` asks about a sparse input, and `x` is not one"},
+    {"t[i] = stored(x[i] + 1)", "`stored` takes one element of a sparse input"},
 };
 
 constexpr Case wrong_signatures[] = {
@@ -195,8 +196,21 @@ constexpr Case wrong_signatures[] = {
     {"(n: u8 = 256) -> () {}", "the literal 256 does not fit u8"},
     {"(x: f32[N] = 0) -> () {}", "`x` cannot have a default"},
     {"() -> (const y: f32) { y = 0 }", "the output `y` cannot be `const`"},
-    {"(x: f32[N, N] as csr) -> () {}", "sparse tensors are not supported yet"},
-    {"(x: f32[N] fill 1) -> () {}", "sparse tensors are not supported yet"},
+    {"(x: f32[N] as csr) -> () {}",
+     "1:23: error: `csr` is a format for matrices, but `x` has rank 1"},
+    {"(x: f32 as coo) -> () {}", "`x` is a scalar, which has no format"},
+    {"(x: f32 fill 1) -> () {}", "`x` is a scalar, which has no `fill`"},
+    {"(x: f32[N, N] as (dense)) -> () {}", "`x` has rank 2, but its format lists 1 level"},
+    {"(x: f32[N, N] as (dense, singleton)) -> () {}",
+     "1:34: error: a `singleton` level must follow"},
+    {"(x: f32[N] as (singleton)) -> () {}", "a `singleton` level must follow"},
+    {"(x: f32[N, N] as (hash, hash) order(1, 1)) -> () {}", "each dimension from 0 to 1 once"},
+    {"(x: f32[N, N] as (hash, hash) order(0)) -> () {}", "each dimension from 0 to 1 once"},
+    {"(x: f32[N, N] as bsr(0, 2)) -> () {}", "the blocks of `x` cannot be 0 by 2"},
+    {"(x: f32[N] as coo index u8) -> () {}", "the indices of `x` cannot be u8"},
+    {"(x: u8[N] as coo fill -1) -> () {}", "the literal -1 does not fit u8"},
+    {"(x: i32[N] as coo fill inf) -> () {}", "i32"},
+    {"(inout x: f32[N] as coo) -> () {}", "a sparse tensor cannot change in place"},
 };
 
 TEST(Check, SaysWhatIsWrong) {
