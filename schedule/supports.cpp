@@ -1,0 +1,214 @@
+#include "schedule/supports.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "ir/traverse.h"
+#include "schedule/reads.h"
+#include "schedule/reduction_stages.h"
+#include "schedule/sparsity.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+Expr with_variable(const Expr& expr, const Symbol& variable, const Expr& value) {
+  return replace(expr, [&](const Expr& node) { return node.symbol() == variable ? value : Expr(); });
+}
+
+Expr differs_from(const Expr& value, const Expr& fill) {
+  const bool is_nan = fill.type().is_float() && fill->real != fill->real;
+  return is_nan ? make(Op::Equal, {value, value}) : make(Op::NotEqual, {value, fill});
+}
+
+class SupportFinder {
+ public:
+  explicit SupportFinder(Pipeline& pipeline) : pipeline_(pipeline), analysis_(pipeline.program) {}
+
+  void visit(Stage& stage) {
+    const auto is_sparse = [&](const Symbol& tensor) {
+      return tensor && (pipeline_.program.tensor(tensor).format || derived_.contains(tensor));
+    };
+    if (!is_sparse(stage.tensor) && std::ranges::none_of(tensors_read(stage), is_sparse)) {
+      return;
+    }
+    if (stage.kind == StageKind::Definition) {
+      visit_definition(stage);
+      return;
+    }
+    const Sparsity value = stage.value ? analysis_.of(stage.value) : Sparsity();
+    for_each_expr(stage, [&](Expr& expr) {
+      expr = &expr == &stage.where ? analysis_.where(expr) : analysis_.of(expr).value;
+    });
+    if (stage.combine && value.fill && is_identity(*stage.combine, value.fill)) {
+      stage.where = both(stage.where, value.support);
+    }
+  }
+
+ private:
+  void visit_definition(Stage& stage) {
+    Expr some_term = boolean(true);
+    if (stage.reduction) {
+      some_term = visit_reduction(stage);
+    }
+    Sparsity value = analysis_.of(stage.value);
+    stage.value = value.value;
+    Tensor& tensor = pipeline_.program.tensors.at(stage.tensor);
+    if (tensor.format) {
+      tensor.fill = tensor.fill ? tensor.fill : value.fill ? value.fill : constant(value.value.type(), 0);
+      choose_entries(stage, value, tensor.fill);
+    }
+    if (stage.reduction) {
+      OwnReduction& own = *stage.reduction;
+      const auto without_flag = [&](const Expr& expr, const Expr& flag) {
+        return own.touched ? with_variable(expr, own.touched, flag) : expr;
+      };
+      stage.value = simplify(without_flag(stage.value, boolean(true)));
+      stage.where = without_flag(stage.where, some_term);
+      value.support = without_flag(value.support, some_term);
+      own.where = both(mask_of(stage.value, own.result), own.where);
+      own.touched = needs_flag_ ? own.touched : Symbol();
+    }
+    if (!tensor.format && value.fill && is_on_demand(pipeline_, stage)) {
+      analysis_.declare(stage, value);
+      derived_.insert(stage.tensor);
+    }
+  }
+
+  /// Gives a condition that holds wherever the reduction has a term.
+  Expr visit_reduction(Stage& stage) {
+    OwnReduction& own = *stage.reduction;
+    for (Binder& binder : own.binders) {
+      binder = {binder.index, analysis_.of(binder.begin).value, analysis_.of(binder.end).value};
+    }
+    const Sparsity body = analysis_.of(own.body);
+    own.body = body.value;
+    own.where = analysis_.where(own.where);
+    needs_flag_ = false;
+    // A `where` that `rfactor` made cuts off points that the count of absent ones would include.
+    const bool is_cut = std::ranges::any_of(own.binders, [&](const Binder& b) { return uses(own.where, b.index); });
+    const auto skip = analysis_.skipping(own.reducer, own.binders, body, !stage.strict);
+    if (as_integer(skip.where) == 1 || (skip.completed && is_cut)) {
+      return boolean(true);
+    }
+    own.where = both(own.where, skip.where);
+    const Expr result = read(own.result);
+    if (skip.completed) {
+      const Expr whole = skip.completed(result);
+      analysis_.declare(whole, {whole, boolean(true), {}});
+      stage.value = with_variable(stage.value, own.result, whole);
+      return boolean(true);
+    }
+    own.touched = Symbol("touched", Scalar::Bool);
+    analysis_.declare(result, {result, read(own.touched),
+                               identity_of(*combining_op(own.reducer), result.type())});
+    return analysis_.for_some(own.binders, skip.where);
+  }
+
+  /// An entry is stored where the structure of the operands says so. Where it says nothing, the
+  /// entry is stored unless it equals the fill.
+  void choose_entries(Stage& stage, const Sparsity& value, const Expr& fill) {
+    const bool by_structure = value.fill && is_same_fill(value.fill, fill);
+    stage.where = by_structure ? value.support : boolean(true);
+    const Symbol touched = stage.reduction ? stage.reduction->touched : Symbol();
+    const bool rests_on_terms = touched && uses(stage.where, touched);
+    needs_flag_ = rests_on_terms &&
+                  as_integer(simplify(with_variable(stage.where, touched, boolean(false)))) == 0;
+    if (by_structure && (!rests_on_terms || needs_flag_)) {
+      stage.keeps = needs_flag_ ? with_variable(stage.where, touched, boolean(true)) : stage.where;
+      return;
+    }
+    stage.keeps = differs_from(value.value, fill);
+    if (touched) {
+      stage.keeps = with_variable(stage.keeps, touched, boolean(true));
+    }
+    if (rests_on_terms) {
+      stage.keeps = either(with_variable(stage.where, touched, boolean(false)), stage.keeps);
+    }
+  }
+
+  /// What must be stored for `value` to use `result` at all.
+  Expr mask_of(const Expr& value, const Symbol& result) const {
+    Expr mask = boolean(true);
+    for (Expr node = value; node.op() != Op::Read;) {
+      const auto uses_result = [&](const Expr& part) { return uses(part, result); };
+      if (std::ranges::count_if(node.args(), uses_result) != 1) {
+        break;
+      }
+      if (node.op() == Op::If && uses_result(node.arg(1))) {
+        mask = both(mask, stored_part(pipeline_.program, node.arg(0), [](const Expr&) { return true; }));
+      }
+      node = Expr(*std::ranges::find_if(node.args(), uses_result));
+    }
+    return mask;
+  }
+
+  Pipeline& pipeline_;
+  SparsityAnalysis analysis_;
+  std::set<Symbol> derived_;  // Dense temporaries that are mostly a constant.
+  bool needs_flag_ = false;   // The present stage stores just the entries that have a term.
+};
+
+/// What the inputs must store for a read to be made, in terms of the indices of the tensor read.
+Expr mask_of_read(const Program& program, const Stage& reader, const Read& read,
+                  const Stage& producer) {
+  Substitution renamed;
+  for (size_t d = 0; d < producer.indices.size(); ++d) {
+    if (read.access.arg(d).op() == Op::Var) {
+      renamed.emplace(read.access.arg(d).symbol(), index_var(producer.indices[d].index));
+    }
+  }
+  const Expr condition = reader.kind == StageKind::Definition && !read.is_in_where
+                             ? both(reader.where, read.condition)
+                             : read.condition;
+  const Expr mask = stored_part(program, condition, [&](const Expr& part) {
+    if (part->reads_memory) {
+      const Tensor* tensor = part.op() == Op::Access ? &program.tensor(part.symbol()) : nullptr;
+      return tensor != nullptr && part.args().empty() && tensor->role == Role::Input && tensor->format;
+    }
+    return std::ranges::all_of(free_variables(part), [&](const Symbol& variable) {
+      return renamed.contains(variable) || program.tensors.contains(variable) ||
+             std::ranges::count(program.sizes, variable, &SizeBinding::size) > 0;
+    });
+  });
+  return substitute(mask, renamed);
+}
+
+void pass_masks_to_producers(Pipeline& pipeline) {
+  std::map<Symbol, std::vector<std::pair<const Stage*, Read>>> uses;
+  for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
+    if (is_on_demand(pipeline, *stage) && !stage->prepared && !stage->is_conversion) {
+      Expr needed = boolean(false);
+      for (const auto& [reader, read] : uses[stage->tensor]) {
+        needed = either(needed, mask_of_read(pipeline.program, *reader, read, *stage));
+      }
+      stage->where = both(needed, stage->where);
+    }
+    for (Read& read : reads_of(*stage)) {
+      uses[read.access.symbol()].emplace_back(&*stage, std::move(read));
+    }
+  }
+}
+
+}  // namespace
+
+bool has_sparse_tensors(const Pipeline& pipeline) {
+  return std::ranges::any_of(pipeline.program.tensors,
+                             [](const auto& entry) { return entry.second.format.has_value(); });
+}
+
+void find_supports(Pipeline& pipeline) {
+  SupportFinder finder(pipeline);
+  for (Stage& stage : pipeline.stages) {
+    if (!stage.is_conversion) {
+      finder.visit(stage);
+    }
+  }
+  pass_masks_to_producers(pipeline);
+}
+
+}  // namespace weft::schedule
