@@ -1,0 +1,1 @@
+weft_layer(weft_sparse PUBLIC weft_index PRIVATE weft_runtime)

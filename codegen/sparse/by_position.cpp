@@ -1,0 +1,142 @@
+#include "codegen/sparse/by_position.h"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "codegen/sparse/runtime_calls.h"
+#include "codegen/sparse/support.h"
+#include "ir/index/arithmetic.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+/// Entries that lie along a loop.
+struct Weights {
+  Expr are_known;
+  Expr begin;  // Of their positions.
+  Expr end;
+  std::function<Expr(const Expr&)> index_at;  // Rises with the position.
+};
+
+/// The loop walks a level, and each of its positions counts.
+std::optional<Weights> weights_of_level(const For& loop) {
+  for (const Iterator& iterator : iterators_of(loop)) {
+    const Search& level = iterator.search;
+    return Weights{boolean(true), level.begin, level.end, [=](const Expr& position) {
+                     return load_index(level.coordinates, position) * iterator.block - iterator.offset;
+                   }};
+  }
+  return std::nullopt;
+}
+
+/// The loop runs over dense rows, and the entries of each count.
+std::optional<Weights> weights_of_rows(const For& loop) {
+  std::set<Symbol> inside = symbols_inside(loop);
+  inside.erase(loop.index);
+  std::optional<Weights> found;
+  const auto consider = [&](const Expr& node) {
+    const Expr begin = node.op() == Op::Position ? Search::of(node).begin : Expr();
+    if (found || !begin || begin.op() != Op::If || begin.arg(1).op() != Op::Cast ||
+        uses_any(begin, inside)) {
+      return node->reads_memory;
+    }
+    const Expr start = begin.arg(1).arg(0);
+    const Expr offset = start.op() == Op::Load ? start.arg(0) - var(loop.index) : var(loop.index);
+    if (uses(offset, loop.index)) {
+      return true;
+    }
+    const auto has_row = [&](const Expr& row) { return substitute(begin.arg(0), {{loop.index, row}}); };
+    const Expr first = loop.begin + offset;
+    const Expr last = loop.end + offset;
+    found = {both(less(loop.begin, loop.end), both(has_row(loop.begin), has_row(loop.end - 1))),
+             load_index(start.symbol(), first), load_index(start.symbol(), last),
+             [=](const Expr& position) { return search(start.symbol(), first, last, position) - offset; }};
+    return false;
+  };
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    for_each_expr(stmt, [&](const Expr& expr) { walk(expr, consider); });
+  });
+  return found;
+}
+
+Expr named(const std::string& name, const Expr& value, Block& block) {
+  const Symbol symbol(name, Scalar::Index);
+  block.push_back({Let{symbol, value}});
+  return var(symbol);
+}
+
+}  // namespace
+
+void balance_tasks(For& tasks, Block& block) {
+  const int64_t entries = std::exchange(tasks.entries_per_task, 0);
+  For* loop = tasks.body.empty() ? nullptr : std::get_if<For>(&tasks.body.back().node);
+  if (loop == nullptr || loop != only_loop_in(tasks.body) || loop->limit > 0 ||
+      loop->begin->reads_memory || loop->end->reads_memory) {
+    return;
+  }
+  std::optional<Weights> weights = weights_of_level(*loop);
+  weights = weights ? weights : weights_of_rows(*loop);
+  if (!weights) {
+    return;
+  }
+  const auto or_zero = [&](const Expr& value) {
+    return make(Op::If, {weights->are_known, value, index_constant(0)});
+  };
+  const Expr first = named("first_entry", or_zero(weights->begin), block);
+  const Expr count = named("entries", or_zero(weights->end - first), block);
+  tasks.end = named("tasks", maximum(ceil_divide(count, entries), index_constant(1)), block);
+
+  // Whatever the boundaries are, they rise, so the pieces cover the range once.
+  const Expr task = var(tasks.index);
+  Block bounds;
+  const auto boundary = [&](const char* suffix, const Expr& is_inner, const Expr& number, const Expr& otherwise) {
+    return named(loop->index.name() + suffix,
+                 make(Op::If, {is_inner, weights->index_at(first + number * entries), otherwise}), bounds);
+  };
+  const Expr from = boundary("_from", less(index_constant(0), task), task, loop->begin);
+  const Expr to = boundary("_to", less(task + 1, tasks.end), task + 1, loop->end);
+  loop->begin = maximum(loop->begin, from);
+  loop->end = minimum(loop->end, to);
+  tasks.body.insert(tasks.body.begin(), bounds.begin(), bounds.end());
+}
+
+void spread_over_lanes(For& positions) {
+  const int64_t count = std::exchange(positions.entries, 0);
+  // The lanes take in the variables and conditions between the two loops.
+  Block* block = &positions.body;
+  const auto is_passable = [](const Stmt& stmt) {
+    return std::holds_alternative<Let>(stmt.node) || std::holds_alternative<Comment>(stmt.node) ||
+           std::holds_alternative<Prefetch>(stmt.node);
+  };
+  while (count > 0 && !block->empty() && std::all_of(block->begin(), std::prev(block->end()), is_passable)) {
+    auto* branch = std::get_if<Branch>(&block->back().node);
+    if (branch != nullptr && branch->else_body.empty()) {
+      block = &branch->then_body;
+      continue;
+    }
+    auto* inner = std::get_if<For>(&block->back().node);
+    if (inner == nullptr || !inner->is_lane_of_entries) {
+      return;
+    }
+    For lanes = std::move(*inner);
+    block->pop_back();
+    append(*block, std::move(lanes.body));
+
+    const Symbol group(positions.index.name() + "s", Scalar::Index);
+    const Expr first = positions.begin + var(group) * count;
+    lanes.is_lane_of_entries = false;
+    lanes.end = minimum(index_constant(count), positions.end - first);
+    lanes.body = clone(positions.body, {{positions.index, first + var(lanes.index)}});
+    positions = {group, index_constant(0), ceil_divide(positions.end - positions.begin, count),
+                 positions.kind, {{std::move(lanes)}}};
+    return;
+  }
+}
+
+}  // namespace weft::codegen

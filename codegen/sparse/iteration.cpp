@@ -1,0 +1,303 @@
+#include "codegen/sparse/iteration.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "codegen/sparse/by_position.h"
+#include "codegen/sparse/merge.h"
+#include "codegen/sparse/runtime_calls.h"
+#include "ir/index/arithmetic.h"
+#include "ir/limits.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+/// A merge cannot be shared among threads, so a parallel one is first cut into this many ranges.
+constexpr int64_t parallel_ranges = 64;
+/// A longer dimension is searched, and gets no table.
+constexpr int64_t max_table_extent = int64_t{1} << 25;
+
+class EntryIterator {
+ public:
+  EntryIterator(std::set<Symbol> inputs, const Facts& facts) : constant_(std::move(inputs)), facts_(facts) {}
+
+  Block lower(Block block, size_t depth, Found found = {}) {
+    frames_.push_back({{}, depth, std::move(found)});
+    for (Stmt& stmt : block) {
+      lower(std::move(stmt));
+    }
+    Block result = std::move(frames_.back().out);
+    frames_.pop_back();
+    return result;
+  }
+
+ private:
+  /// A block that is being written, inside `depth` loops.
+  struct Frame {
+    Block out;
+    size_t depth;
+    Found found;
+  };
+
+  size_t depth() const { return frames_.back().depth; }
+
+  void lower(Stmt stmt) {
+    for_each_expr(stmt, [&](Expr& expr) { expr = resolved(expr, {}); });
+    if (auto* loop = std::get_if<For>(&stmt.node)) {
+      lower_loop(std::move(*loop));
+      return;
+    }
+    const size_t inner_depth = depth() + (std::holds_alternative<While>(stmt.node) ? 1 : 0);
+    for_each_block(stmt, [&](Block& inner) { inner = lower(std::move(inner), inner_depth); });
+    emit({std::move(stmt)}, frames_.back());
+  }
+
+  void emit(Block statements, Frame& frame) {
+    for (const Stmt& stmt : statements) {
+      depths_[declared_symbol(stmt)] = frame.depth;
+      if (const auto* let = std::get_if<Let>(&stmt.node); let && binds_sparse_array(*let)) {
+        constant_.insert(let->name);
+      }
+    }
+    append(frame.out, std::move(statements));
+  }
+
+  /// The fewest loops inside which `expr` has its value; none if it reads memory that may change.
+  std::optional<size_t> depth_of(const Expr& expr) const {
+    std::optional<size_t> deepest = 0;
+    walk(expr, [&](const Expr& node) {
+      if (node.op() == Op::Read || (node.op() == Op::Load && !constant_.contains(node.symbol()))) {
+        deepest.reset();
+      } else if (deepest && node.symbol() && depths_.contains(node.symbol())) {
+        deepest = std::max(*deepest, depths_.at(node.symbol()));
+      }
+      return deepest.has_value();
+    });
+    return deepest;
+  }
+
+  Frame& frame_at(size_t wanted) {
+    return *std::find_if(frames_.rbegin(), frames_.rend(),
+                         [&](const Frame& frame) { return frame.depth <= wanted; });
+  }
+
+  Expr recalled(const Expr& expr) const {
+    for (const Frame& frame : frames_) {
+      if (const auto known = frame.found.find(expr); known != frame.found.end()) {
+        return known->second;
+      }
+    }
+    return {};
+  }
+
+  /// A variable for `value`, bound as far out as it can be.
+  Expr hoisted(const std::string& name, const Expr& value) {
+    if (!value->reads_memory) {
+      return value;
+    }
+    if (Expr known = recalled(value)) {
+      return known;
+    }
+    const std::optional<size_t> outermost = depth_of(value);
+    Frame& frame = frame_at(outermost.value_or(depth()));
+    const Symbol symbol(name, Scalar::Index);
+    emit({{Let{symbol, value}}}, frame);
+    return outermost ? frame.found[value] = var(symbol) : var(symbol);
+  }
+
+  /// Replaces the searches that use nothing of `pending`.
+  Expr resolved(const Expr& expr, const std::set<Symbol>& pending) {
+    if (!expr->reads_memory) {
+      return expr;
+    }
+    return rewrite(expr, [&](const Expr& node) {
+      const bool is_search = node.op() == Op::Position;
+      if (Expr known = is_search || node.op() == Op::LessEqual ? recalled(node) : Expr()) {
+        return known;
+      }
+      if (!is_search || uses_any(node, pending) || (!pending.empty() && !depth_of(node))) {
+        return node;
+      }
+      const Expr outcome = looked_up(Search::of(node));
+      return depth_of(node) ? hoisted("position", outcome) : outcome;
+    });
+  }
+
+  /// Many searches of one segment go through a table of its positions, which is never cleared: a
+  /// position counts only if it is in the segment and has the coordinate.
+  Expr looked_up(const Search& search) {
+    const Expr segment = make(Op::Sub, {search.end, search.begin});
+    const std::optional<size_t> outermost = depth_of(make(Op::Add, {segment, search.extent}));
+    const std::optional<size_t> own = depth_of(search.wanted);
+    if (search.kind != Search::Kind::Unique || !outermost || own.value_or(depth()) < *outermost + 2) {
+      return search.evaluated();
+    }
+    const Expr begin = hoisted("segment_begin", search.begin);
+    const Expr end = hoisted("segment_end", search.end);
+    const Expr fits = less_equal(search.extent, index_constant(max_table_extent));
+    const Symbol table = table_for(search, begin, end, fits, frame_at(std::max(*outermost, depths_[search.coordinates])));
+    const Expr listed = load_index(table, search.wanted);
+    const Expr is_right = both(
+        make(Op::InRange, {search.wanted, search.extent}),
+        both(make(Op::InRange, {listed - begin, end - begin}),
+             make(Op::Equal, {load_index(search.coordinates, listed), search.wanted})));
+    return make(Op::If, {fits, make(Op::If, {is_right, listed, index_constant(-1)}), search.evaluated()});
+  }
+
+  Symbol table_for(const Search& search, const Expr& begin, const Expr& end, const Expr& fits, Frame& frame) {
+    const Expr key = call(Scalar::Handle, "table", {address_of(search.coordinates), begin, end});
+    if (const Expr known = recalled(key)) {
+      return known.symbol();
+    }
+    const Symbol table(search.coordinates.name() + "_table", search.coordinates.type());
+    const Expr position = var(Symbol("position", Scalar::Index));
+    // Never on the stack, where reading what was not written would be undefined.
+    const Expr extent = maximum(make(Op::If, {fits, search.extent, index_constant(0)}),
+                                index_constant(max_stack_buffer_bytes));
+    Block fill{{Allocate{table, {extent}}}};
+    const Store listing{table, load_index(search.coordinates, position), cast(table.type().scalar, position)};
+    append(fill, guarded(fits, {{For{position.symbol(), begin, end, LoopKind::Serial, {{listing}}}}}));
+    emit(std::move(fill), frame);
+    constant_.insert(table);
+    frame.found[key] = address_of(table);
+    return table;
+  }
+
+  void resolve_invariants(For& loop) {
+    const std::set<Symbol> inside = symbols_inside(loop);
+    const std::function<void(Block&)> visit = [&](Block& block) {
+      for (Stmt& stmt : block) {
+        for_each_expr(stmt, [&](Expr& expr) { expr = resolved(expr, inside); });
+        for_each_block(stmt, visit);
+      }
+    };
+    visit(loop.body);
+  }
+
+  void lower_loop(For loop) {
+    resolve_invariants(loop);
+    if (loop.entries_per_task > 0) {
+      Block before;
+      balance_tasks(loop, before);
+      for (Stmt& stmt : before) {
+        lower(std::move(stmt));
+      }
+    }
+    Merge merge{loop, iterators_of(loop), {}, {}, facts_};
+    plan(merge);
+    depths_[loop.index] = depth() + 1;
+    if (merge.support.kind == Support::Kind::Everything && merge.followers.empty()) {
+      loop.body = lower(std::move(loop.body), depth() + 1);
+      loop.entries = 0;
+      emit({{std::move(loop)}}, frames_.back());
+      return;
+    }
+    loop.begin = hoisted(loop.index.name() + "_begin", loop.begin);
+    loop.end = hoisted(loop.index.name() + "_end", loop.end);
+    if (loop.kind == LoopKind::Parallel && !runs_over_positions(merge)) {
+      lower_loop(in_ranges(std::move(loop)));
+      return;
+    }
+    for (Iterator& iterator : merge.iterators) {
+      const std::string& array = iterator.search.coordinates.name();
+      iterator.search.begin = hoisted(array + "_begin", iterator.search.begin);
+      iterator.search.end = hoisted(array + "_end", iterator.search.end);
+      iterator.offset = hoisted(array + "_offset", iterator.offset);
+    }
+    Block loops = lower_merge(merge, [&](const Found& found) {
+      for (const auto& [search, variable] : found) {
+        depths_[variable.symbol()] = depth() + 1;
+      }
+      return lower(std::move(loop.body), depth() + 1, found);
+    });
+    if (auto* positions = std::get_if<For>(&loops.back().node)) {
+      spread_over_lanes(*positions);
+    }
+    emit(std::move(loops), frames_.back());
+  }
+
+  /// Chooses the iterators that drive the loop, and those that follow it. The rest are looked up.
+  void plan(Merge& merge) const {
+    const MergeMethod method = merge.loop.merge;
+    std::vector<size_t> freshness;  // A segment that changes often is the one to walk.
+    for (const Iterator& iterator : merge.iterators) {
+      const size_t changes = depth_of(iterator.search.begin).value_or(depth());
+      freshness.push_back(2 * changes + (iterator.search.kind == Search::Kind::Hashed ? 0 : 1));
+    }
+    merge.support = support_of(merge.loop.body, merge.iterators);
+    if (method == MergeMethod::Automatic || method == MergeMethod::Lookup) {
+      merge.support = narrowed(std::move(merge.support), freshness, method == MergeMethod::Lookup);
+    }
+    const std::set<size_t> drivers = merge.support.iterators();
+    for (size_t one = 0; one < merge.iterators.size(); ++one) {
+      const bool is_fresh = freshness[one] == 2 * depth() + 1;
+      if (!drivers.contains(one) && method != MergeMethod::Lookup &&
+          (is_fresh || method != MergeMethod::Automatic)) {
+        merge.followers.insert(one);
+      }
+    }
+  }
+
+  /// Of an intersection, keeps only the fresher side; `always` also where they are level.
+  static Support narrowed(Support support, const std::vector<size_t>& freshness, bool always) {
+    if (support.parts.empty()) {
+      return support;
+    }
+    Support a = narrowed(std::move(support.parts[0]), freshness, always);
+    Support b = narrowed(std::move(support.parts[1]), freshness, always);
+    const auto stalest = [&](const Support& side) {
+      size_t least = SIZE_MAX;
+      for (const size_t one : side.iterators()) {
+        least = std::min(least, freshness[one]);
+      }
+      return least;
+    };
+    if (support.kind == Support::Kind::Intersection && (always || stalest(a) != stalest(b))) {
+      return stalest(a) >= stalest(b) ? a : b;
+    }
+    return Support::join(support.kind, std::move(a), std::move(b));
+  }
+
+  For in_ranges(For loop) {
+    const Expr length = ceil_divide(loop.end - loop.begin, parallel_ranges);
+    For ranges{Symbol(loop.index.name() + "_range", Scalar::Index), index_constant(0),
+               index_constant(parallel_ranges), LoopKind::Parallel};
+    const Expr first = loop.begin + var(ranges.index) * length;
+    loop.end = minimum(loop.end, first + length);
+    loop.begin = maximum(loop.begin, first);
+    loop.kind = LoopKind::Serial;
+    ranges.body.push_back({std::move(loop)});
+    return ranges;
+  }
+
+  std::set<Symbol> constant_;
+  const Facts& facts_;
+  std::deque<Frame> frames_;
+  std::map<Symbol, size_t> depths_;
+};
+
+/// The loops of one iteration that no loop over positions took up.
+void finish_lanes(Block& block) {
+  for (Stmt& stmt : block) {
+    if (auto* loop = std::get_if<For>(&stmt.node)) {
+      loop->is_lane_of_entries = false;
+    }
+    for_each_block(stmt, finish_lanes);
+  }
+}
+
+}  // namespace
+
+Block iterate_over_entries(Block block, std::set<Symbol> inputs, const Facts& facts) {
+  Block result = EntryIterator(std::move(inputs), facts).lower(std::move(block), 0);
+  finish_lanes(result);
+  // New symbols, so that inner ones are again the newer.
+  return clone(result);
+}
+
+}  // namespace weft::codegen

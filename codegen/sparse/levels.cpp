@@ -1,0 +1,159 @@
+#include "codegen/sparse/levels.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "codegen/sparse/runtime_calls.h"
+#include "ir/index/arithmetic.h"
+#include "ir/index/simplify.h"
+#include "runtime/sparse_abi.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr std::string_view array_function = "weft_rt_sparse_array";
+
+Expr below(const Expr& index, const Expr& extent) {
+  return index->reads_memory ? make(Op::InRange, {index, extent})
+                             : both(less_equal(index_constant(0), index), less(index, extent));
+}
+
+Expr part_of(const Expr& index, const LevelFormat& level) {
+  if (level.part == IndexPart::Whole) {
+    return index;
+  }
+  return simplify(make(level.part == IndexPart::Block ? Op::FloorDiv : Op::Mod,
+                       {index, index_constant(level.block)}));
+}
+
+Expr extent_of(const Expr& whole, const LevelFormat& level) {
+  if (level.part == IndexPart::WithinBlock) {
+    return index_constant(level.block);
+  }
+  return level.part == IndexPart::Block ? ceil_divide(whole, level.block) : whole;
+}
+
+Expr or_else(const Expr& condition, const Expr& value, int64_t otherwise) {
+  return as_integer(condition) == 1 ? value
+                                    : make(Op::If, {condition, value, index_constant(otherwise)});
+}
+
+}  // namespace
+
+Search Search::of(const Expr& position) {
+  const std::vector<Expr>& args = position.args();
+  return {static_cast<Kind>(position->integer),
+          position.symbol(),
+          args[0],
+          args[1],
+          args[2],
+          args[3],
+          args[4],
+          {args.begin() + 5, args.end()}};
+}
+
+Expr Search::node() const {
+  std::vector<Expr> args{begin, end, wanted, extent, positions};
+  args.insert(args.end(), table_key.begin(), table_key.end());
+  return Expr({.op = Op::Position,
+               .type = Scalar::Index,
+               .args = std::move(args),
+               .symbol = coordinates,
+               .integer = static_cast<int64_t>(kind)});
+}
+
+Expr Search::evaluated() const {
+  if (kind == Kind::Hashed) {
+    return call(Scalar::Index, "weft_rt_hash_find", {table_key[0], table_key[1], table_key[2], wanted});
+  }
+  if (kind == Kind::RunEnd) {
+    return search(coordinates, begin, end, wanted + 1);
+  }
+  const Expr first = search(coordinates, begin, end, wanted);
+  return or_else(both(less(first, end), make(Op::Equal, {load_index(coordinates, first), wanted})),
+                 first, -1);
+}
+
+Expr is_found(const Expr& position) { return less_equal(index_constant(0), position); }
+
+SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, Format format,
+                           const std::vector<Expr>& shape, Block& block)
+    : descriptor_(std::move(descriptor)), shape_(shape) {
+  const auto array = [&](std::string_view name, Type type, weft_rt_array which) {
+    const Symbol symbol(fmt::format("{}_{}", tensor.name(), name), type);
+    block.push_back({Let{symbol, call(Scalar::Handle, std::string(array_function),
+                                      {descriptor_, int32(std::ssize(levels_)), int32(which)})}});
+    return symbol;
+  };
+  Expr positions = index_constant(1);
+  for (const LevelFormat& kind : format.levels) {
+    const std::string number = std::to_string(levels_.size());
+    Level level{kind, extent_of(shape[kind.dimension], kind)};
+    if (kind.kind == LevelKind::Dense || kind.kind == LevelKind::Bitmap) {
+      positions = positions * level.extent;
+    } else {
+      level.coordinates = array("coordinates" + number, format.index_type, WEFT_RT_COORDINATES);
+    }
+    if (kind.kind == LevelKind::Bitmap) {
+      level.present = array("present" + number, Scalar::Bool, WEFT_RT_PRESENT);
+    } else if (kind.kind == LevelKind::Compressed || kind.kind == LevelKind::Hash) {
+      level.starts = array("starts" + number, format.index_type, WEFT_RT_STARTS);
+      const Symbol count(fmt::format("{}_positions{}", tensor.name(), number), Scalar::Index);
+      block.push_back({Let{count, load_index(level.starts, positions)}});
+      positions = var(count);
+    }
+    level.positions = positions;
+    levels_.push_back(std::move(level));
+  }
+  values_ = array("values", tensor.type(), WEFT_RT_VALUES);
+}
+
+SparseArrays::Entry SparseArrays::locate(const std::vector<Expr>& subscripts, size_t depth) const {
+  Entry entry{boolean(true), index_constant(0)};
+  Expr run_end;
+  for (size_t number = 0; number < (depth > 0 ? depth : levels_.size()); ++number) {
+    const Level& level = levels_[number];
+    const LevelKind kind = level.format.kind;
+    const Expr& index = subscripts[level.format.dimension];
+    const Expr wanted = part_of(index, level.format);
+    if (!level.coordinates) {
+      entry = {both(entry.is_stored, below(index, shape_[level.format.dimension])),
+               entry.position * level.extent + wanted};
+      if (kind == LevelKind::Bitmap) {
+        entry.is_stored = both(entry.is_stored, load(level.present, entry.position));
+      }
+      continue;
+    }
+    const bool is_single = kind == LevelKind::Singleton;
+    const Expr begin = is_single ? entry.position : load_index(level.starts, entry.position);
+    const Expr end = is_single ? run_end : load_index(level.starts, entry.position + 1);
+    Search found{Search::Kind::Unique,
+                 level.coordinates,
+                 or_else(entry.is_stored, begin, 0),
+                 or_else(entry.is_stored, end, 0),
+                 wanted,
+                 level.extent,
+                 level.positions};
+    if (kind == LevelKind::Hash) {
+      found.kind = Search::Kind::Hashed;
+      found.table_key = {descriptor_, int32(static_cast<int64_t>(number)),
+                         or_else(entry.is_stored, entry.position, -1)};
+    } else if (number + 1 < levels_.size() &&
+               levels_[number + 1].format.kind == LevelKind::Singleton) {
+      found.kind = Search::Kind::RunEnd;
+      run_end = found.node();
+      found.kind = Search::Kind::RunBegin;
+    }
+    entry = {is_found(found.node()), found.node()};
+  }
+  return entry;
+}
+
+bool binds_sparse_array(const Let& let) {
+  return let.value.op() == Op::Call && let.value.symbol().name() == array_function;
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,55 @@
+#include "codegen/sparse/runtime_calls.h"
+
+#include <fmt/core.h>
+#include <weft/status.h>
+
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/traverse_loops.h"
+
+namespace weft::codegen {
+
+using namespace ir;
+
+Expr address_of(const Symbol& symbol) {
+  return Expr({.op = Op::Var, .type = Scalar::Handle, .symbol = symbol});
+}
+
+void bind_or_fail(const Symbol& name, const std::string& function, std::vector<Expr> args,
+                  Block& block) {
+  block.push_back({Let{name, call(Scalar::Handle, function, std::move(args))}});
+  const Expr is_null =
+      make(Op::Equal, {cast(Scalar::I64, address_of(name)), constant(Scalar::I64, 0)});
+  append(block, guarded(is_null, {{Return{int32(WEFT_OUT_OF_MEMORY)}}}));
+}
+
+void call_or_fail(const std::string& function, std::vector<Expr> args, Block& block) {
+  const Symbol status("status", Scalar::I32);
+  block.push_back({Let{status, call(Scalar::I32, function, std::move(args))}});
+  append(block, guarded(make(Op::NotEqual, {var(status), int32(0)}), {{Return{var(status)}}}));
+}
+
+Expr index_array(const std::string& name, const std::vector<Expr>& values, Block& block) {
+  const Symbol array(name, Scalar::Index);
+  block.push_back({Allocate{array, {index_constant(std::ssize(values))}}});
+  for (size_t i = 0; i < values.size(); ++i) {
+    block.push_back({Store{array, index_constant(static_cast<int64_t>(i)), values[i]}});
+  }
+  return address_of(array);
+}
+
+Expr search(const Symbol& array, const Expr& begin, const Expr& end, const Expr& wanted,
+            bool gallop) {
+  return call(Scalar::Index,
+              fmt::format("weft_rt_{}{}", gallop ? "gallop" : "search", array.type().bits()),
+              {address_of(array), begin, end, wanted});
+}
+
+Expr load_index(const Symbol& array, const Expr& position) {
+  return cast(Scalar::Index, load(array, position));
+}
+
+Expr int32(int64_t value) { return constant(Scalar::I32, value); }
+
+}  // namespace weft::codegen
