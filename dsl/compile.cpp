@@ -17,6 +17,7 @@
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/print.h"
+#include "ir/verify.h"
 #include "schedule/plan.h"
 
 namespace weft::driver {
@@ -36,20 +37,43 @@ void plan_variants(const ir::Program& program, const schedule::Schedule& schedul
   variants.push_back({condition, schedule::plan(program, schedule, check_element)});
 }
 
-ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const LoweredKernel& kernel,
-                          const Options& options) {
-  const auto after = [&](const char* pass, ir::Block result) {
+/// What a lowered block may name without declaring it.
+std::vector<ir::Argument> names_around(const ir::Program& program, const LoweredKernel& kernel) {
+  std::vector<ir::Argument> names;
+  for (const ir::Symbol& parameter : program.parameters) {
+    names.push_back({parameter, program.tensor(parameter).role != ir::Role::Scalar});
+  }
+  for (const ir::SizeBinding& binding : program.sizes) {
+    names.push_back({binding.size, false});
+  }
+  for (const ir::Allocate& prepared : kernel.prepared) {
+    names.push_back({prepared.buffer, true});
+  }
+  return names;
+}
+
+ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& program,
+                          const LoweredKernel& kernel, const Options& options) {
+  const auto check = [&](const char* pass, ir::Form form) {
+    if (options.verify) {
+      verify(block, names_around(program, kernel), form, pass);
+    }
+  };
+  const auto after = [&](const char* pass, ir::Block result, ir::Form form = ir::Form::Scheduled) {
     block = simplify(std::move(result), facts);
     if (options.trace != nullptr && !block.empty()) {
       *options.trace << "# After " << pass << "\n" << to_string(block) << "\n";
     }
+    check(pass, form);
   };
+  check("lowering", ir::Form::Scheduled);
   if (!options.always_parallel) {
     block = estimate_work(std::move(block));
   }
   after("separating full tiles", separate_full_tiles(std::move(block)));
   after("separating interiors", separate_interiors(std::move(block)));
-  after("vectorizing", unroll(vectorize(std::move(block), kernel.prepared, options.target)));
+  after("vectorizing", unroll(vectorize(std::move(block), kernel.prepared, options.target)),
+        ir::Form::Expanded);
   return block;
 }
 
@@ -70,10 +94,14 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
   plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
 
   const LoweredKernel& nest = result.nest = lower(program, variants, options.target);
-  result.kernel = {nest.prepared,
-                   run_loop_passes(nest.prepare, facts_for_prepare(program), nest, options),
-                   run_loop_passes(nest.run, facts_for_run(program), nest, options)};
+  result.kernel = {
+      nest.prepared,
+      run_loop_passes(nest.prepare, facts_for_prepare(program), program, nest, options),
+      run_loop_passes(nest.run, facts_for_run(program), program, nest, options)};
   result.module = build_entry_points(program, result.kernel);
+  if (options.verify) {
+    verify(result.module, "building the entry points");
+  }
   return result;
 }
 

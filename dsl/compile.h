@@ -19,6 +19,7 @@ struct Options {
   std::map<std::string, int64_t> estimates;  // Likely sizes. They guide and never bind.
   bool always_parallel = false;              // Use threads even for loops too short to gain.
   std::ostream* trace = nullptr;             // Receives the loop IR after each pass.
+  bool verify = false;                       // Check the loop IR after each pass.
 };
 
 struct Compilation {

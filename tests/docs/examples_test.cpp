@@ -184,7 +184,8 @@ class Examples : public testing::TestWithParam<std::string> {
  private:
   void compile(const std::string& kernel, const schedule::Schedule& schedule) const {
     const ir::Target target = codegen::target_named("host");
-    const driver::Executable loaded(driver::compile(programs_.at(kernel), schedule, {target}),
+    const driver::Options options{.target = target, .verify = true};
+    const driver::Executable loaded(driver::compile(programs_.at(kernel), schedule, options),
                                     target);
   }
 

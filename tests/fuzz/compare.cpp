@@ -229,7 +229,8 @@ ir::Program program_of(const Trial& trial) {
 driver::Options options_of(const Trial& trial) {
   return {.target = codegen::target_named(trial.target),
           .automatic = trial.automatic,
-          .always_parallel = true};
+          .always_parallel = true,
+          .verify = true};
 }
 
 Outcome compare(const Trial& trial) {
