@@ -157,7 +157,8 @@ void estimate(const Call& call) {
         return parameter.name() == size && program.tensor(parameter).role == Role::Scalar;
       });
   if (!known) {
-    call.refuse_argument(0, fmt::format("`{}` is not a size or a scalar parameter", size));
+    call.refuse_argument(0, fmt::format("`{}` is not a size or a scalar parameter", size),
+                         "name one from the kernel's parameters");
   }
   call.integer(1, 0, max_extent);
 }

@@ -88,7 +88,7 @@ void split_loop(const Call& call, size_t position, const std::string& outer_name
                 "use the `guard` tail on reduction loops and in updates");
   }
   if (stage.loops.size() >= max_loops) {
-    call.refuse(fmt::format("a stage can have at most {} loops", max_loops));
+    call.refuse(fmt::format("a stage can have at most {} loops", max_loops), "use fewer splits");
   }
   const Symbol outer(outer_name, Scalar::Index);
   const Symbol inner(inner_name, Scalar::Index);

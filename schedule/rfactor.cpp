@@ -215,7 +215,8 @@ void rfactor(const Call& call) {
     }
   }
   if (call.pipeline.program.tensor(stage.tensor).rank >= max_rank) {
-    call.refuse(fmt::format("the new stage would have more than {} dimensions", max_rank));
+    call.refuse(fmt::format("the new stage would have more than {} dimensions", max_rank),
+                "vectorize the reduction loop, or use `atomic()` to run it in parallel");
   }
   if (stage.reduction) {
     factor_definition(call, loop.variable, name);
