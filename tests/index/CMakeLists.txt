@@ -1,0 +1,1 @@
+weft_tests(index_tests weft_index weft_parse)

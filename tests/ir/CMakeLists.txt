@@ -1,0 +1,1 @@
+weft_tests(ir_tests weft_index)

@@ -1,0 +1,1 @@
+weft_tests(schedule_tests weft_driver weft_parse)
