@@ -1,3 +1,4 @@
+add_subdirectory(sparse)
 add_subdirectory(lower)
 add_subdirectory(passes)
 add_subdirectory(entry)

@@ -88,8 +88,8 @@ Expr::Expr(ExprNode node) {
   node.newest_variable = node.op == Op::Var ? node.symbol.serial() : 0;
   node.tree_size = 1;
   node.depth = 1;
-  node.reads_memory =
-      node.op == Op::Access || node.op == Op::Load || node.op == Op::Read || node.op == Op::Call;
+  node.reads_memory = node.op == Op::Access || node.op == Op::Load || node.op == Op::Read ||
+                      node.op == Op::Position || node.op == Op::Call;
   for (const Expr& arg : node.args) {
     node.hash = mix(node.hash, arg->hash);
     node.symbol_filter |= arg->symbol_filter;

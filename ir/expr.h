@@ -83,7 +83,7 @@ enum class Op : uint8_t {
   Broadcast,     // (scalar)
   Lane,          // (vector, lane)
   VectorReduce,  // Combines the lanes by the Op in `integer`, in a fixed order.
-  Position,      // (parent, coordinate) in level `integer` of sparse `symbol`, or -1 if absent.
+  Position,      // Where a sparse level has a coordinate, or -1: see `codegen/sparse/levels.h`.
   Call,          // Calls the function named by `symbol`: one of the module's, or the runtime's.
   Text,          // A Handle to the name of `symbol`, as a C string.
 };
@@ -129,7 +129,7 @@ struct ExprNode {
   uint64_t newest_variable = 0;  // The greatest serial of a Var at or below this node.
   uint32_t tree_size = 1;        // Saturates.
   uint32_t depth = 1;
-  bool reads_memory = false;  // An Access, Load, Read or Call is at or below this node.
+  bool reads_memory = false;  // An Access, Load, Read, Position or Call is at or below this node.
 };
 
 Op Expr::op() const {

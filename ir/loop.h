@@ -71,6 +71,14 @@ struct Prefetch {
 /// Vectorized and Unrolled loops are gone by code generation.
 enum class LoopKind : uint8_t { Serial, Parallel, Vectorized, Unrolled };
 
+/// How a loop goes through the entries of several sparse operands.
+enum class MergeMethod : uint8_t {
+  Automatic,
+  Fingers,  // Step through them side by side.
+  Gallop,   // Leap ahead in those that lag.
+  Lookup,   // Walk as few as will do, and look up the rest.
+};
+
 /// Runs `index` over [begin, end), whose bounds are evaluated once. The body of a Parallel loop
 /// neither assigns nor reads a mutable variable declared outside it.
 struct For {
@@ -81,6 +89,13 @@ struct For {
   Block body;
   int64_t limit = 0;  // Vectorized and Unrolled: a constant with 0 <= begin and end <= limit.
   Expr work;          // Parallel: an F32 estimate of the loop's nanoseconds; empty for "many".
+
+  // Requests for sparse iteration, which are gone once that is lowered.
+  MergeMethod merge = MergeMethod::Automatic;
+  int64_t lookahead = 0;            // The distance of the prefetches that follow this loop.
+  int64_t entries = 0;              // Take this many at once, one for each lane of an inner loop.
+  bool is_lane_of_entries = false;  // That inner loop, which until then has one iteration.
+  int64_t entries_per_task = 0;     // Share out the loop inside; until then it has one iteration.
 };
 
 struct While {

@@ -26,7 +26,8 @@ std::vector<Symbol> binding_order(const Stage& stage) {
     order.insert(order.begin(), block->indices.front().index);
   }
   for (const Loop& loop : stage.loops) {
-    for (const Symbol& index : loop.is_by_position ? std::vector<Symbol>() : origins_of(stage, loop.variable)) {
+    for (const Symbol& index :
+         loop.is_by_position ? std::vector<Symbol>() : origins_of(stage, loop.variable)) {
       std::erase(order, index);
       order.push_back(index);
     }
@@ -53,7 +54,8 @@ std::optional<Format> better_format(const Format& format, const Expr& access,
   ptrdiff_t latest = 0;
   bool suits = true;
   for (const LevelFormat& level : format.levels) {
-    suits = suits && (!is_walked(level) || turn(level.dimension) >= latest || turn(level.dimension) == 0);
+    suits = suits &&
+            (!is_walked(level) || turn(level.dimension) >= latest || turn(level.dimension) == 0);
     latest = std::max(latest, turn(level.dimension));
   }
   if (suits) {
@@ -107,7 +109,8 @@ void add_conversions(Pipeline& pipeline) {
   for (Stage* stage : readers) {
     const std::vector<Symbol> order = binding_order(*stage);
     const auto redirected = [&](const Expr& node) {
-      const Tensor* tensor = node.op() == Op::Access ? &pipeline.program.tensor(node.symbol()) : nullptr;
+      const Tensor* tensor =
+          node.op() == Op::Access ? &pipeline.program.tensor(node.symbol()) : nullptr;
       const auto format = tensor != nullptr && tensor->format
                               ? better_format(*tensor->format, node, order)
                               : std::nullopt;
@@ -123,7 +126,8 @@ void add_conversions(Pipeline& pipeline) {
   }
 }
 
-bool walks_entries(const Pipeline& pipeline, const Stage& stage, const Symbol& index) {
+bool walks_entries(const Pipeline& pipeline, const Stage& stage, const Symbol& variable) {
+  const Symbol index = origins_of(stage, variable).back();
   return std::ranges::any_of(reads_of(stage), [&](const Read& read) {
     const std::optional<Format>& format = pipeline.program.tensor(read.access.symbol()).format;
     return format && std::ranges::any_of(format->levels, [&](const LevelFormat& level) {

@@ -10,8 +10,8 @@ namespace weft::schedule {
 /// stages in index form whose loops and sites are final.
 void add_conversions(Pipeline& pipeline);
 
-/// Whether `index` is the subscript of a level of some operand that has to be walked or searched.
-bool walks_entries(const Pipeline& pipeline, const Stage& stage, const ir::Symbol& index);
+/// Whether a loop moves along a level of some operand that has to be walked or searched.
+bool walks_entries(const Pipeline& pipeline, const Stage& stage, const ir::Symbol& variable);
 
 /// The stage's indices that a loop variable is made from.
 std::vector<ir::Symbol> origins_of(const Stage& stage, const ir::Symbol& variable);

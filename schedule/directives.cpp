@@ -7,6 +7,7 @@
 
 #include "ir/index/arithmetic.h"
 #include "ir/limits.h"
+#include "ir/resolve_format.h"
 #include "ir/traverse.h"
 #include "schedule/index_form.h"
 
@@ -132,6 +133,14 @@ void prefetch(const Call& call) {
   call.stage.prefetches.push_back({access(tensor, subscripts), tensor, 0, call.own_loop(1)});
 }
 
+/// Stores a temporary sparsely. Its fill is the value that it has where its operands are absent.
+void format(const Call& call) {
+  require_on_demand(call);
+  Tensor& tensor = call.pipeline.program.tensors.at(call.stage.tensor);
+  tensor.format = resolve_format(format_of_arguments(call.directive.arguments, call.location()),
+                                 tensor.symbol.name(), tensor.rank);
+}
+
 void atomic(const Call& call) {
   call.stage.atomic = call.location();
 }
@@ -183,6 +192,9 @@ constexpr auto table = std::to_array<Entry>({
     {"vectorize(loop[, n[, tail]])", 1, 3, vectorize},
     {"unroll(loop[, n[, tail]])", 1, 3, unroll},
     {"parallel(loop)", 1, 1, parallel},
+    {"split_pos(loop, outer, inner, n)", 4, 4, split_pos},
+    {"merge(loop, fingers | gallop | lookup)", 2, 2, merge},
+    {"format(csr)` or `format(dense, compressed)", 1, max_rank + 2, format},
     {"compute_root()", 0, 0, compute_root},
     {"compute_inline()", 0, 0, compute_inline},
     {"compute_at(stage, loop)", 2, 2, compute_at},

@@ -31,6 +31,15 @@ void unroll(const Call& call);
 /// On a reduction loop it needs `atomic`. A loop that is too short to gain stays on one thread.
 void parallel(const Call& call);
 
+// Sparse loops.
+
+/// Like `split`, but each outer iteration takes a range with about `n` stored entries: those of the
+/// level that the loop walks, or of the rows that it runs over. It balances threads.
+void split_pos(const Call& call);
+/// `fingers` suits operands of like length, `gallop` a short one against a long one, and `lookup`
+/// an operand that many iterations of an outer loop share. Any is valid on any loop.
+void merge(const Call& call);
+
 // Rewrites.
 
 /// Makes a reduction loop an ordinary index of a new stage, which reduces over the other loops;

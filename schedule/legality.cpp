@@ -116,6 +116,44 @@ void check_accumulate(const Stage& stage) {
 
 }  // namespace
 
+void check_formats(const Pipeline& pipeline) {
+  const auto is_sparse = [&](const Symbol& tensor) {
+    return tensor && pipeline.program.tensor(tensor).format;
+  };
+  const auto refuse = [](const Location& location, std::string_view directive,
+                         const Symbol& tensor) {
+    throw Error(
+        location,
+        fmt::format("`{}` does not apply to `{}`, which is sparse", directive, tensor.name()),
+        "remove the directive, or store the tensor densely");
+  };
+  for (const Stage& stage : pipeline.stages) {
+    for (const Pack& pack : stage.packs) {
+      if (is_sparse(pack.tensor)) {
+        refuse(pack.at.loop.location, "pack", pack.tensor);
+      }
+    }
+    for (const PrefetchRequest& prefetch : stage.prefetches) {
+      if (is_sparse(prefetch.tensor)) {
+        refuse(prefetch.at.loop.location, "prefetch", prefetch.tensor);
+      }
+    }
+    if (!is_sparse(stage.tensor)) {
+      continue;
+    }
+    if (stage.store_at || stage.compute_with) {
+      refuse((stage.store_at ? stage.store_at : stage.compute_with)->loop.location,
+             stage.store_at ? "store_at" : "compute_with", stage.tensor);
+    }
+    if (!stage.folds.empty()) {
+      refuse(stage.folds.front().location, "fold", stage.tensor);
+    }
+    if (stage.prepared) {
+      refuse(*stage.prepared, "prepare", stage.tensor);
+    }
+  }
+}
+
 void finish_loops(Stage& stage) {
   const auto vector = std::ranges::find(stage.loops, LoopKind::Vectorized, &Loop::kind);
   if (vector != stage.loops.end()) {

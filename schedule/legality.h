@@ -9,4 +9,7 @@ namespace weft::schedule {
 /// `ir::Error` if the loops could change the stage's result.
 void finish_loops(Stage& stage);
 
+/// Throws an `ir::Error` for a directive that needs dense storage and is used on a sparse tensor.
+void check_formats(const Pipeline& pipeline);
+
 }  // namespace weft::schedule

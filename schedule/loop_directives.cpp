@@ -7,6 +7,7 @@
 #include "ir/index/arithmetic.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
+#include "schedule/conversions.h"
 #include "schedule/directives.h"
 
 namespace weft::schedule {
@@ -59,6 +60,12 @@ void require_serial(const Call& call, const Loop& loop) {
   }
 }
 
+[[noreturn]] void refuse_by_position(const Call& call, const Loop& loop) {
+  call.refuse(fmt::format("cannot {} loop `{}` of {}, which counts stored entries",
+                          call.directive.name.text, loop.variable.name(), describe(call.stage)),
+              "use it on the other loop of that split");
+}
+
 void replace_in_order(Stage& stage, const Symbol& old, const std::vector<Symbol>& replacements) {
   const auto found = std::ranges::find(stage.written_order, old);
   if (found != stage.written_order.end()) {
@@ -76,7 +83,8 @@ void note_disorder(const Call& call) {
 
 /// The outer part stays at `position`, and keeps being parallel if the loop was.
 void split_loop(const Call& call, size_t position, const std::string& outer_name,
-                const std::string& inner_name, int64_t factor, Tail tail) {
+                const std::string& inner_name, int64_t factor, Tail tail,
+                ByPosition by_position = ByPosition::No) {
   Stage& stage = call.stage;
   const Loop parent = stage.loops[position];
   if (parent.kind != LoopKind::Parallel) {
@@ -87,15 +95,21 @@ void split_loop(const Call& call, size_t position, const std::string& outer_name
                             parent.variable.name(), describe(stage)),
                 "use the `guard` tail on reduction loops and in updates");
   }
+  if (parent.is_by_position) {
+    refuse_by_position(call, parent);
+  }
   if (stage.loops.size() >= max_loops) {
     call.refuse(fmt::format("a stage can have at most {} loops", max_loops), "use fewer splits");
   }
   const Symbol outer(outer_name, Scalar::Index);
   const Symbol inner(inner_name, Scalar::Index);
-  stage.relations.emplace_back(Split{parent.variable, outer, inner, factor, tail});
-  stage.loops[position] = {outer, parent.reduces, parent.kind, call.location()};
+  stage.relations.emplace_back(Split{parent.variable, outer, inner, factor, tail, by_position});
+  stage.loops[position] = {
+      outer,       parent.reduces, parent.kind, call.location(), by_position == ByPosition::Outer,
+      parent.merge};
   stage.loops.insert(stage.loops.begin() + static_cast<ptrdiff_t>(position) + 1,
-                     {inner, parent.reduces, LoopKind::Serial, call.location()});
+                     {inner, parent.reduces, LoopKind::Serial, call.location(),
+                      by_position == ByPosition::Inner, parent.merge});
   replace_in_order(stage, parent.variable, {outer, inner});
 }
 
@@ -130,7 +144,11 @@ void expand(const Call& call, LoopKind kind, int64_t max_count, const std::strin
     while (has_loop(call.stage, inner)) {
       inner += suffix;
     }
-    split_loop(call, position++, outer, inner, call.integer(1, 1, max_count), call.tail(2));
+    // The lanes of a sparse loop take neighbouring entries, and not neighbouring coordinates.
+    const bool walks =
+        walks_entries(call.pipeline, call.stage, call.stage.loops[position].variable);
+    split_loop(call, position++, outer, inner, call.integer(1, 1, max_count),
+               walks ? Tail::Guard : call.tail(2), walks ? ByPosition::Inner : ByPosition::No);
   }
   set_kind(call, position, kind);
 }
@@ -160,6 +178,23 @@ void split(const Call& call) {
   const std::vector<std::string> names = new_names(call, {1, 2}, {call.name(0).text});
   split_loop(call, position, names[0], names[1], call.integer(3, 1, max_split_factor),
              call.tail(4));
+}
+
+void split_pos(const Call& call) {
+  const size_t position = call.loop(0);
+  const std::vector<std::string> names = new_names(call, {1, 2}, {call.name(0).text});
+  split_loop(call, position, names[0], names[1], call.integer(3, 1, max_split_factor), Tail::Guard,
+             ByPosition::Outer);
+}
+
+void merge(const Call& call) {
+  const std::string method = call.name(1).text;
+  if (method != "fingers" && method != "gallop" && method != "lookup") {
+    call.refuse_argument(1, fmt::format("`{}` is not a way to merge", method),
+                         "use `fingers`, `gallop` or `lookup`");
+  }
+  const MergeMethod other = method == "gallop" ? MergeMethod::Gallop : MergeMethod::Lookup;
+  call.stage.loops[call.loop(0)].merge = method == "fingers" ? MergeMethod::Fingers : other;
 }
 
 void tile(const Call& call) {
@@ -195,6 +230,9 @@ void fuse(const Call& call) {
   }
   for (const Loop& loop : {outer, inner}) {
     require_serial(call, loop);
+    if (loop.is_by_position) {
+      refuse_by_position(call, loop);
+    }
     if (has_varying_extent(stage, loop.variable)) {
       call.refuse(fmt::format("cannot fuse loop `{}` of {}: its extent depends on another index",
                               loop.variable.name(), describe(stage)),
@@ -227,6 +265,9 @@ void reorder(const Call& call) {
 
 void reverse(const Call& call) {
   Loop& loop = call.stage.loops[call.loop(0)];
+  if (loop.is_by_position) {
+    refuse_by_position(call, loop);
+  }
   const Symbol reversed(loop.variable.name(), Scalar::Index);
   call.stage.relations.emplace_back(Reverse{loop.variable, reversed});
   replace_in_order(call.stage, loop.variable, {reversed});

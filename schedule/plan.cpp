@@ -7,6 +7,7 @@
 
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
+#include "schedule/conversions.h"
 #include "schedule/directives.h"
 #include "schedule/domains.h"
 #include "schedule/index_form.h"
@@ -17,6 +18,7 @@
 #include "schedule/reads.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/snapshots.h"
+#include "schedule/supports.h"
 
 namespace weft::schedule {
 namespace {
@@ -208,9 +210,14 @@ Pipeline plan(const Program& program, const Schedule& schedule,
   apply_segments(pipeline, segments, check_element);
 
   check_inlined(pipeline, inliner);
+  check_formats(pipeline);
   resolve_sites(pipeline);
   std::ranges::for_each(pipeline.stages, finish_loops);
   remove_dead_stages(pipeline);
+  if (has_sparse_tensors(pipeline)) {
+    add_conversions(pipeline);
+    find_supports(pipeline);
+  }
   check_placement(pipeline);
   add_snapshots(pipeline);
   return pipeline;

@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/index/arithmetic.h"
 #include "ir/index/inequality.h"
 #include "ir/traverse.h"
 
@@ -41,7 +42,7 @@ class ReadFinder {
       return;
     }
     if (op == Op::Access) {
-      reads.push_back({expr, binders_, guards_});
+      reads.push_back({expr, binders_, guards_, condition_});
     }
     for (const Expr& arg : expr.args()) {
       visit(arg);
@@ -50,13 +51,18 @@ class ReadFinder {
 
   void visit_under(const Expr& condition, bool truth, const Expr& expr) {
     const std::vector<Polynomial> implied = implied_inequalities(condition, truth);
-    if (implied.empty() || seen_.contains(expr) || --guarded_visits_left_ < 0) {
+    const bool is_mask = truth && contains(condition, Op::Stored);
+    if (!expr || (implied.empty() && !is_mask) || seen_.contains(expr) ||
+        --guarded_visits_left_ < 0) {
       visit(expr);
       return;
     }
     const size_t outer_guards = guards_.size();
     guards_.insert(guards_.end(), implied.begin(), implied.end());
+    const Expr outer =
+        std::exchange(condition_, is_mask ? both(condition_, condition) : condition_);
     visit_afresh({expr});
+    condition_ = outer;
     guards_.resize(outer_guards);
   }
 
@@ -71,6 +77,7 @@ class ReadFinder {
 
   std::vector<Binder> binders_;
   std::vector<Polynomial> guards_;
+  Expr condition_ = boolean(true);
   std::unordered_set<Expr, ExprHash> seen_;
   int guarded_visits_left_ = max_guarded_visits;
 };
@@ -88,9 +95,10 @@ std::vector<Read> reads_of(const Stage& stage) {
     finder.visit(subscript);
   }
   finder.visit_under(stage.where, true, stage.value);
+  finder.visit_under(stage.where, true, stage.keeps);
   if (stage.reduction) {
     finder.visit(stage.reduction->where);
-    finder.visit_under(stage.reduction->where, true, stage.reduction->body);
+    finder.visit_under(both(stage.where, stage.reduction->where), true, stage.reduction->body);
   }
   return std::move(finder.reads);
 }

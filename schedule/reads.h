@@ -13,6 +13,7 @@ struct Read {
   ir::Expr access;
   std::vector<ir::Binder> binders;     // Of the reductions around it, except the stage's own.
   std::vector<ir::Polynomial> guards;  // Each is at least 0 wherever the access is evaluated.
+  ir::Expr condition;                  // What is stored wherever it is evaluated.
 };
 
 std::vector<Read> reads_of(const Stage& stage);

@@ -39,8 +39,8 @@ SplitIndices split_indices(const Call& call, std::vector<Binder> binders, const 
     if (whole == binders.end()) {
       continue;
     }
-    if (split == nullptr) {
-      call.refuse("only `split` may change a reduction loop before `rfactor`",
+    if (split == nullptr || split->by_position != ByPosition::No) {
+      call.refuse("only a split by coordinates may change a reduction loop before `rfactor`",
                   "put `rfactor` first, and fuse or reverse the loops of the new stage");
     }
     const Expr extent = whole->end - whole->begin;

@@ -18,7 +18,9 @@ using namespace ir;
 /// A larger support is given up, so that a deep DAG cannot blow it up.
 constexpr uint32_t max_support_size = 4000;
 
-Sparsity dense(const Expr& value) { return {value, boolean(true), {}}; }
+Sparsity dense(const Expr& value) {
+  return {value, boolean(true), {}};
+}
 
 Sparsity sparse(const Expr& value, const Expr& support, const Expr& fill) {
   const bool is_useful = as_integer(support) != 1 && support->tree_size <= max_support_size;
@@ -27,7 +29,8 @@ Sparsity sparse(const Expr& value, const Expr& support, const Expr& fill) {
 
 /// Whether its fill comes of absent entries, and not of a constant alone.
 bool is_absent_somewhere(const Sparsity& operand) {
-  return operand.fill && (contains(operand.support, Op::Stored) || contains(operand.support, Op::Read));
+  return operand.fill &&
+         (contains(operand.support, Op::Stored) || contains(operand.support, Op::Read));
 }
 
 double number(const Expr& constant) {
@@ -173,19 +176,20 @@ Sparsity SparsityAnalysis::of_choice(const Expr& condition, const Expr& a, const
     const bool needs_entries = test.fill && (test.fill->integer != 0) != truth;
     return is_cheap ? where(condition, truth) : needs_entries ? test.support : boolean(true);
   };
-  Expr value = make(whole.op() == Op::Select ? Op::Select : Op::If,
-                    {test.value, first.value, second.value});
+  Expr value =
+      make(whole.op() == Op::Select ? Op::Select : Op::If, {test.value, first.value, second.value});
   if (is_absent_somewhere(test) && !contains(test.support, Op::Read)) {
     // Lazy again, so that what the absent side would not need is not computed.
-    value = test.fill->integer == 0 ? make(Op::If, {where(condition), first.value, second.value})
-                                    : make(Op::If, {where(condition, false), second.value, first.value});
+    value = test.fill->integer == 0
+                ? make(Op::If, {where(condition), first.value, second.value})
+                : make(Op::If, {where(condition, false), second.value, first.value});
   } else if (whole.op() == Op::And || whole.op() == Op::Or) {
     value = with_args(whole, {test.value, whole.op() == Op::And ? first.value : second.value});
   }
   // The side that an absent condition takes gives the fill, or else the side that is sparse.
-  const bool by_first = is_absent_somewhere(test)
-                            ? test.fill->integer != 0
-                            : !second.fill || (is_absent_somewhere(first) && !is_absent_somewhere(second));
+  const bool by_first = is_absent_somewhere(test) ? test.fill->integer != 0
+                                                  : !second.fill || (is_absent_somewhere(first) &&
+                                                                     !is_absent_somewhere(second));
   const Expr& fill = by_first ? first.fill : second.fill;
   if (!fill) {
     return dense(value);
@@ -193,8 +197,8 @@ Sparsity SparsityAnalysis::of_choice(const Expr& condition, const Expr& a, const
   const auto differs = [&](const Sparsity& side) {
     return side.fill && is_same_fill(side.fill, fill) ? side.support : boolean(true);
   };
-  return sparse(value, either(both(taken(true), differs(first)), both(taken(false), differs(second))),
-                fill);
+  return sparse(
+      value, either(both(taken(true), differs(first)), both(taken(false), differs(second))), fill);
 }
 
 Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
@@ -228,7 +232,8 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
     }
     return sparse(make(Op::If, {all_present, value, absorbed}), all_present, absorbed);
   }
-  const bool all_known = std::ranges::all_of(operands, [](const Sparsity& s) { return bool(s.fill); });
+  const bool all_known =
+      std::ranges::all_of(operands, [](const Sparsity& s) { return bool(s.fill); });
   return all_known && operands.size() <= 2 ? sparse(value, any_present, folded(expr, operands))
                                            : dense(value);
 }
@@ -278,14 +283,17 @@ SparsityAnalysis::Skipping SparsityAnalysis::skipping(Reducer reducer,
   const auto i64 = [](int64_t value) { return constant(Scalar::I64, value); };
   const auto total_of = [&](const Expr& term, size_t count) {
     return count == 0 ? term
-                      : reduce({Reducer::Sum, {binders.begin(), binders.begin() + static_cast<ptrdiff_t>(count)}, term});
+                      : reduce({Reducer::Sum,
+                                {binders.begin(), binders.begin() + static_cast<ptrdiff_t>(count)},
+                                term});
   };
   // Each index that no later range depends on multiplies the count, and needs no loop.
   Expr points = i64(1);
   size_t loops = binders.size();
   for (; loops > 0 && !uses(points, binders[loops - 1].index); --loops) {
     const Binder& last = binders[loops - 1];
-    points = make(Op::Mul, {points, cast(Scalar::I64, maximum(last.end - last.begin, index_constant(0)))});
+    points = make(Op::Mul,
+                  {points, cast(Scalar::I64, maximum(last.end - last.begin, index_constant(0)))});
   }
   const Expr present = total_of(make(Op::If, {body.support, i64(1), i64(0)}), binders.size());
   const Expr absent = make(Op::Sub, {total_of(points, loops), present});
@@ -322,7 +330,8 @@ Expr stored_part(const Program& program, const Expr& support,
   if (support.op() == Op::Stored) {
     return stored_prefix(program, support, is_known);
   }
-  if ((support.op() != Op::And && support.op() != Op::Or) || support->tree_size > 4 * max_support_size) {
+  if ((support.op() != Op::And && support.op() != Op::Or) ||
+      support->tree_size > 4 * max_support_size) {
     return boolean(as_integer(support) != 0);
   }
   const Expr a = stored_part(program, support.arg(0), is_known);

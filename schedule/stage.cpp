@@ -47,6 +47,7 @@ void for_each_expr(Stage& stage, const std::function<void(Expr&)>& visit) {
   std::ranges::for_each(stage.subscripts, present);
   present(stage.value);
   present(stage.where);
+  present(stage.keeps);
   if (stage.reduction) {
     ranges(stage.reduction->binders);
     present(stage.reduction->body);

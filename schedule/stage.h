@@ -28,12 +28,17 @@ enum class Tail : uint8_t {
 
 // Relations derive new loop variables from old ones. Every variable counts from 0.
 
+/// A split that counts stored entries has one part that runs over all the coordinates. The other,
+/// named here, has a single iteration until sparse iteration is lowered.
+enum class ByPosition : uint8_t { No, Inner, Outer };
+
 struct Split {
   ir::Symbol parent;
   ir::Symbol outer;
   ir::Symbol inner;
   int64_t factor = 1;
   Tail tail = Tail::Guard;
+  ByPosition by_position = ByPosition::No;
 };
 
 struct Fuse {
@@ -53,7 +58,9 @@ struct Loop {
   ir::Symbol variable;
   bool reduces = false;  // Its iterations may write the same element.
   ir::LoopKind kind = ir::LoopKind::Serial;
-  ir::Location location;  // Of the last directive that changed it.
+  ir::Location location;        // Of the last directive that changed it.
+  bool is_by_position = false;  // The part of such a split that has one iteration.
+  ir::MergeMethod merge = ir::MergeMethod::Automatic;
 };
 
 /// Inside loop `level` of `stage`, or just before its loops if that is -1. With no stage: root.
@@ -76,8 +83,9 @@ struct OwnReduction {
   ir::Reducer reducer = ir::Reducer::Sum;
   std::vector<ir::Binder> binders;
   ir::Expr body;
-  ir::Expr where;     // Points at which this is false add nothing.
-  ir::Symbol result;  // Stands for the reduction in the definition's value.
+  ir::Expr where;      // Points at which this is false add nothing.
+  ir::Symbol result;   // Stands for the reduction in the definition's value.
+  ir::Symbol touched;  // Set if the definition stores only the entries that get a term.
 };
 
 struct Pack {
@@ -117,7 +125,9 @@ struct Stage {
   std::vector<ir::Expr> subscripts;
   std::optional<ir::Op> combine;
   ir::Expr value;
-  ir::Expr where;
+  ir::Expr where;              // A definition is computed only where this holds.
+  ir::Expr keeps;              // Which of its computed entries a sparse definition stores.
+  bool is_conversion = false;  // A copy of a whole sparse tensor in another format.
   std::optional<OwnReduction> reduction;
   Stage* block = nullptr;    // The innermost block that it cannot leave.
   bool is_gathered = false;  // Some reader inlines it, for want of bounds on its subscripts.

@@ -17,7 +17,8 @@ namespace {
 using namespace ir;
 
 Expr with_variable(const Expr& expr, const Symbol& variable, const Expr& value) {
-  return replace(expr, [&](const Expr& node) { return node.symbol() == variable ? value : Expr(); });
+  return replace(expr,
+                 [&](const Expr& node) { return node.symbol() == variable ? value : Expr(); });
 }
 
 Expr differs_from(const Expr& value, const Expr& fill) {
@@ -59,7 +60,9 @@ class SupportFinder {
     stage.value = value.value;
     Tensor& tensor = pipeline_.program.tensors.at(stage.tensor);
     if (tensor.format) {
-      tensor.fill = tensor.fill ? tensor.fill : value.fill ? value.fill : constant(value.value.type(), 0);
+      tensor.fill = tensor.fill  ? tensor.fill
+                    : value.fill ? value.fill
+                                 : constant(value.value.type(), 0);
       choose_entries(stage, value, tensor.fill);
     }
     if (stage.reduction) {
@@ -90,7 +93,8 @@ class SupportFinder {
     own.where = analysis_.where(own.where);
     needs_flag_ = false;
     // A `where` that `rfactor` made cuts off points that the count of absent ones would include.
-    const bool is_cut = std::ranges::any_of(own.binders, [&](const Binder& b) { return uses(own.where, b.index); });
+    const bool is_cut =
+        std::ranges::any_of(own.binders, [&](const Binder& b) { return uses(own.where, b.index); });
     const auto skip = analysis_.skipping(own.reducer, own.binders, body, !stage.strict);
     if (as_integer(skip.where) == 1 || (skip.completed && is_cut)) {
       return boolean(true);
@@ -140,7 +144,8 @@ class SupportFinder {
         break;
       }
       if (node.op() == Op::If && uses_result(node.arg(1))) {
-        mask = both(mask, stored_part(pipeline_.program, node.arg(0), [](const Expr&) { return true; }));
+        mask = both(mask,
+                    stored_part(pipeline_.program, node.arg(0), [](const Expr&) { return true; }));
       }
       node = Expr(*std::ranges::find_if(node.args(), uses_result));
     }
@@ -154,21 +159,19 @@ class SupportFinder {
 };
 
 /// What the inputs must store for a read to be made, in terms of the indices of the tensor read.
-Expr mask_of_read(const Program& program, const Stage& reader, const Read& read,
-                  const Stage& producer) {
+Expr mask_of_read(const Program& program, const Read& read, const Stage& producer) {
   Substitution renamed;
   for (size_t d = 0; d < producer.indices.size(); ++d) {
     if (read.access.arg(d).op() == Op::Var) {
       renamed.emplace(read.access.arg(d).symbol(), index_var(producer.indices[d].index));
     }
   }
-  const Expr condition = reader.kind == StageKind::Definition && !read.is_in_where
-                             ? both(reader.where, read.condition)
-                             : read.condition;
-  const Expr mask = stored_part(program, condition, [&](const Expr& part) {
+
+  const Expr mask = stored_part(program, read.condition, [&](const Expr& part) {
     if (part->reads_memory) {
       const Tensor* tensor = part.op() == Op::Access ? &program.tensor(part.symbol()) : nullptr;
-      return tensor != nullptr && part.args().empty() && tensor->role == Role::Input && tensor->format;
+      return tensor != nullptr && part.args().empty() && tensor->role == Role::Input &&
+             tensor->format;
     }
     return std::ranges::all_of(free_variables(part), [&](const Symbol& variable) {
       return renamed.contains(variable) || program.tensors.contains(variable) ||
@@ -179,17 +182,17 @@ Expr mask_of_read(const Program& program, const Stage& reader, const Read& read,
 }
 
 void pass_masks_to_producers(Pipeline& pipeline) {
-  std::map<Symbol, std::vector<std::pair<const Stage*, Read>>> uses;
+  std::map<Symbol, std::vector<Read>> uses;
   for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
     if (is_on_demand(pipeline, *stage) && !stage->prepared && !stage->is_conversion) {
       Expr needed = boolean(false);
-      for (const auto& [reader, read] : uses[stage->tensor]) {
-        needed = either(needed, mask_of_read(pipeline.program, *reader, read, *stage));
+      for (const Read& read : uses[stage->tensor]) {
+        needed = either(needed, mask_of_read(pipeline.program, read, *stage));
       }
       stage->where = both(needed, stage->where);
     }
     for (Read& read : reads_of(*stage)) {
-      uses[read.access.symbol()].emplace_back(&*stage, std::move(read));
+      uses[read.access.symbol()].push_back(std::move(read));
     }
   }
 }

@@ -1,1 +1,1 @@
-weft_layer(weft_lower PUBLIC weft_schedule weft_runtime)
+weft_layer(weft_lower PUBLIC weft_schedule weft_sparse weft_runtime)

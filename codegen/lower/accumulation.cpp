@@ -25,7 +25,11 @@ Accumulation::Accumulation(const NestContext& context, Combiner combiner, Destin
     : context_(context), combiner_(std::move(combiner)), destination_(std::move(destination)) {
   const std::vector<Level>& levels = context.space.levels;
   first_level_ = std::ranges::find_if(levels, &Level::reduces) - levels.begin();
-  tile_level_ = find_tile_level();
+  if (context.stage.reduction && context.stage.reduction->touched) {
+    needs_workspace_ = !element_levels(first_level_).empty();
+    touched_ = needs_workspace_ ? Symbol() : Symbol("touched", Scalar::Bool);
+  }
+  tile_level_ = needs_workspace_ ? std::nullopt : find_tile_level();
   if (!levels.empty() && levels.back().kind == LoopKind::Vectorized && levels.back().reduces) {
     lanes_ = &levels.back();
   }
@@ -74,17 +78,88 @@ Block Accumulation::around(size_t level, const std::function<Block()>& loops) {
   const auto inner = [&] { return level == tile_level_ ? with_tile(loops) : loops(); };
   const bool needs_totals = context_.stage.kind == StageKind::Definition && level == first_level_ &&
                             tile_level_ != first_level_;
-  return needs_totals ? with_totals(inner) : inner();
+  if (needs_totals && needs_workspace_) {
+    return with_workspace(loops);
+  }
+  Block block;
+  if (touched_ && level == first_level_) {
+    block.push_back({Declare{touched_, boolean(false)}});
+  }
+  append(block, needs_totals ? with_totals(inner) : inner());
+  return block;
 }
 
 Block Accumulation::add(const State& item) const {
-  return tile_level_ ? add_to(tile_, item) : add_to_totals(item);
+  if (workspace_) {
+    return workspace_->update(totals_.offset, combiner_.identity()[0], [&](const Expr& total) {
+      return make(*combiner_.op(), {total, item[0]});
+    });
+  }
+  Block block = tile_level_ ? add_to(tile_, item) : add_to_totals(item);
+  if (touched_) {
+    block.push_back({Assign{touched_, boolean(true)}});
+  }
+  return block;
+}
+
+Block Accumulation::after_iteration(size_t level) const {
+  const Level& loop = context_.space.levels[level];
+  if (!tile_level_ || level < *tile_level_ || loop.kind != LoopKind::Serial ||
+      !element_levels(*tile_level_).empty()) {
+    return {};
+  }
+  return combiner_.op() ? combiner_.stop_if_decided({across_lanes()}) : Block();
+}
+
+/// The tile's result for one element, where a single operation combines.
+Expr Accumulation::across_lanes() const {
+  if (lanes_ == nullptr) {
+    return load(tile_.symbols[0], tile_.offset);
+  }
+  const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
+  const int lanes = static_cast<int>(lanes_->limit);
+  return lanes == 1 ? load(tile_.symbols[0], first)
+                    : vector_reduce(*combiner_.op(),
+                                    load(tile_.symbols[0], ramp(first, index_constant(1), lanes)));
+}
+
+Block Accumulation::finish(const State& state) const {
+  return guarded(touched_ ? read(touched_) : boolean(true),
+                 destination_.finish(combiner_.result(state)));
+}
+
+Block Accumulation::with_workspace(const std::function<Block()>& loops) {
+  Surroundings& surroundings = context_.surroundings;
+  const std::vector<size_t> levels = element_levels(first_level_);
+  LoopBuffer layout = loop_buffer(context_, static_cast<int>(first_level_) - 1, levels,
+                                  context_.stage.location, surroundings.facts());
+  Block block = std::move(layout.declarations);
+  totals_.offset = layout.offset;
+  workspace_.emplace(context_.stage.tensor, combiner_.identity()[0].type(), layout.extents,
+                     surroundings.next_workspace(), surroundings.arena(), block);
+  append(block, loops());
+  append(block, clone(workspace_->drain([&](Expr key, const Expr& total) {
+           Block entry;
+           for (size_t d = levels.size(); d-- > 0;) {
+             const Expr part = d > 0 ? make(Op::Mod, {key, layout.extents[d]}) : key;
+             entry.push_back({Let{context_.space.levels[levels[d]].index, part}});
+             key = make(Op::FloorDiv, {key, layout.extents[d]});
+           }
+           for (const size_t level : levels) {
+             for (const Let& let : context_.space.levels[level].derived) {
+               entry.push_back({let});
+             }
+           }
+           append(entry, finish({total}));
+           return entry;
+         })));
+  return block;
 }
 
 std::vector<size_t> Accumulation::element_levels(size_t from) const {
   std::vector<size_t> levels;
   for (size_t level = from; level < context_.space.levels.size(); ++level) {
-    if (!context_.space.levels[level].reduces) {
+    if (!context_.space.levels[level].reduces && !context_.space.levels[level].is_by_position()) {
       levels.push_back(level);
     }
   }
@@ -123,8 +198,8 @@ Block Accumulation::set_to_identity(const Buffers& buffers, const Expr& offset) 
 
 Block Accumulation::with_totals(const std::function<Block()>& loops) {
   const State& identity = combiner_.identity();
-  const bool in_place = identity.size() == 1 && identity[0].type() == destination_.buffer.type() &&
-                        !context_.space.repeats;
+  const bool in_place = destination_.buffer && identity.size() == 1 &&
+                        identity[0].type() == destination_.buffer.type() && !context_.space.repeats;
   Block block;
   if (in_place) {
     const Storage& storage = context_.surroundings.memory().storage(context_.stage.tensor);
@@ -137,9 +212,8 @@ Block Accumulation::with_totals(const std::function<Block()>& loops) {
          element_nest(first_level_, [&] { return set_to_identity(totals_, totals_.offset); }));
   append(block, loops());
   if (!in_place || !destination_.finish_is_copy) {
-    append(block, element_nest(first_level_, [&] {
-             return destination_.finish(combiner_.result(totals_.load_at(totals_.offset)));
-           }));
+    append(block,
+           element_nest(first_level_, [&] { return finish(totals_.load_at(totals_.offset)); }));
   }
   return block;
 }
@@ -180,10 +254,8 @@ Block Accumulation::with_tile(const std::function<Block()>& loops) {
 Block Accumulation::flush_tile() const {
   Block block;
   State state = tile_.load_at(tile_.offset);
-  if (lanes_ != nullptr && combiner_.op() && lanes_->limit > 1) {
-    const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
-    const Expr all = ramp(first, index_constant(1), static_cast<int>(lanes_->limit));
-    state = {vector_reduce(*combiner_.op(), load(tile_.symbols[0], all))};
+  if (combiner_.op()) {
+    state = {across_lanes()};
   } else if (lanes_ != nullptr) {
     const State best = combiner_.declare("best", block);
     block.push_back({For{lanes_->index, index_constant(0), index_constant(lanes_->limit),
@@ -191,7 +263,7 @@ Block Accumulation::flush_tile() const {
     state = best;
   }
   const bool is_final = context_.stage.kind == StageKind::Definition && tile_level_ == first_level_;
-  append(block, is_final ? destination_.finish(combiner_.result(state)) : add_to_totals(state));
+  append(block, is_final ? finish(state) : add_to_totals(state));
   return block;
 }
 

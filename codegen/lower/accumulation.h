@@ -2,7 +2,8 @@
 //
 // Up to two places are used. The *tile* holds the results of the innermost reduction loops, for the
 // vectorized and unrolled loops among them, and ends up in registers. The *totals* hold those of
-// any reduction loops further out: an update's own tensor, a definition's where it can, or scratch.
+// any reduction loops further out: an update's own tensor, a definition's where it can, scratch,
+// or for a sparse result a workspace.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,7 @@
 
 #include "codegen/lower/nest_context.h"
 #include "codegen/lower/reducer.h"
+#include "codegen/sparse/workspace.h"
 
 namespace weft::codegen {
 
@@ -18,7 +20,7 @@ class Accumulation {
  public:
   /// The element that the stage writes.
   struct Destination {
-    ir::Symbol buffer;
+    ir::Symbol buffer;                 // None for a sparse tensor.
     std::vector<ir::Expr> subscripts;  // Over the loops, with their accesses not yet lowered.
     /// A definition's statements that store its value, given that of its reduction.
     std::function<ir::Block(const ir::Expr&)> finish;
@@ -29,6 +31,9 @@ class Accumulation {
 
   /// The loops from `level` inwards, which `loops` makes, with whatever must come before and after.
   ir::Block around(size_t level, const std::function<ir::Block()>& loops);
+
+  /// What ends an iteration of loop `level`: `any` and `all` stop once they are decided.
+  ir::Block after_iteration(size_t level) const;
 
   /// The innermost statements.
   ir::Block add(const State& item) const;
@@ -50,7 +55,10 @@ class Accumulation {
   ir::Block set_to_identity(const Buffers& buffers, const ir::Expr& offset) const;
   ir::Block with_totals(const std::function<ir::Block()>& loops);
   ir::Block with_tile(const std::function<ir::Block()>& loops);
+  ir::Block with_workspace(const std::function<ir::Block()>& loops);
+  ir::Block finish(const State& state) const;
   ir::Block flush_tile() const;
+  ir::Expr across_lanes() const;
   ir::Block add_to(const Buffers& buffers, const State& item) const;
   ir::Block add_to_totals(const State& item) const;
 
@@ -62,6 +70,10 @@ class Accumulation {
   const Level* lanes_ = nullptr;  // The vectorized loop, if it is a reduction loop.
   Buffers totals_;
   Buffers tile_;
+  // Where only the elements that get a term are wanted: a flag if there is one element at a time.
+  ir::Symbol touched_;
+  bool needs_workspace_ = false;
+  std::optional<Workspace> workspace_;
 };
 
 }  // namespace weft::codegen

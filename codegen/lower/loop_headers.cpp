@@ -62,7 +62,13 @@ class HeaderWriter {
       }
       return is_exact;
     });
-    header.emplace_back(For{level.index, range.begin, range.end, level.kind, {}, level.limit});
+    For loop = level.requests;
+    loop.index = level.index;
+    loop.begin = range.begin;
+    loop.end = range.end;
+    loop.kind = level.kind;
+    loop.limit = level.limit;
+    header.emplace_back(std::move(loop));
   }
 
  private:

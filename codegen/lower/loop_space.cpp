@@ -16,6 +16,7 @@ namespace weft::codegen {
 namespace {
 
 using namespace ir;
+using schedule::ByPosition;
 using schedule::Fuse;
 using schedule::Reverse;
 using schedule::Split;
@@ -58,7 +59,12 @@ class SpaceBuilder {
       variables_[binder.index].extent = name_data(binder.end, name + "_end", loaded_) - begin;
     }
     for (const schedule::Relation& relation : stage_.relations) {
-      if (const auto* split = std::get_if<Split>(&relation)) {
+      const auto* split = std::get_if<Split>(&relation);
+      if (split != nullptr && split->by_position != ByPosition::No) {
+        const bool is_outer = split->by_position == ByPosition::Outer;
+        variables_[is_outer ? split->inner : split->outer].extent = extent_of(split->parent);
+        variables_[is_outer ? split->outer : split->inner].extent = index_constant(1);
+      } else if (split != nullptr) {
         variables_[split->outer].extent = ceil_divide(extent_of(split->parent), split->factor);
         variables_[split->inner].extent = index_constant(split->factor);
       } else if (const auto* fuse = std::get_if<Fuse>(&relation)) {
@@ -78,11 +84,34 @@ class SpaceBuilder {
       const Symbol index(loop.variable.name(), Scalar::Index);
       variable = {variable.extent, var(index), loop.reduces, loop.kind == LoopKind::Vectorized};
       space_.levels.push_back({index, variable.extent, loop.kind, 0, loop.reduces});
+      space_.levels.back().requests = sparse_requests(loop);
     }
     for (auto relation = stage_.relations.rbegin(); relation != stage_.relations.rend();
          ++relation) {
       std::visit([&](const auto& any) { undo(any); }, *relation);
     }
+  }
+
+  For sparse_requests(const schedule::Loop& loop) const {
+    For requests{.merge = loop.merge};
+    for (const schedule::Relation& relation : stage_.relations) {
+      const auto* split = std::get_if<Split>(&relation);
+      const ByPosition part = split != nullptr ? split->by_position : ByPosition::No;
+      if (part == ByPosition::Outer && split->outer == loop.variable) {
+        requests.entries_per_task = split->factor;
+      } else if (part == ByPosition::Inner && split->outer == loop.variable) {
+        requests.entries = split->factor;
+      } else if (part == ByPosition::Inner && split->inner == loop.variable) {
+        requests.is_lane_of_entries = true;
+        requests.limit = split->factor;
+      }
+    }
+    for (const schedule::PrefetchRequest& prefetch : stage_.prefetches) {
+      if (prefetch.at.loop.text == loop.variable.name()) {
+        requests.lookahead = prefetch.distance;
+      }
+    }
+    return requests;
   }
 
   void undo(const Split& split) {
@@ -91,6 +120,10 @@ class SpaceBuilder {
     Variable& parent = variables_.at(split.parent);
     parent.reduces = outer.reduces;
     parent.has_lanes = outer.has_lanes || inner.has_lanes;
+    if (split.by_position != ByPosition::No) {
+      parent.offset = split.by_position == ByPosition::Outer ? inner.offset : outer.offset;
+      return;
+    }
     Expr base = outer.offset * split.factor;
     if (split.tail == Tail::Shift) {
       base = minimum(base, maximum(parent.extent - split.factor, index_constant(0)));
@@ -216,7 +249,11 @@ class SpaceBuilder {
     const Facts::Scope scope(facts_);
     for (size_t position = 0; position < space_.levels.size(); ++position) {
       Level& level = space_.levels[position];
-      if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
+      if (level.requests.is_lane_of_entries) {
+        level.limit = level.requests.limit;
+      } else if (level.requests.entries_per_task > 0 && level.kind != LoopKind::Parallel) {
+        level.kind = LoopKind::Serial;
+      } else if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
         level.limit = limit_of(stage_.loops[position], level.extent);
       }
       facts_.assume_non_negative(Polynomial(var(level.index)));

@@ -25,6 +25,12 @@ struct Level {
   bool reduces = false;
   std::vector<ir::Let> loaded;   // Data in ranges, read just before this loop.
   std::vector<ir::Let> derived;  // The parts of a fused loop, bound just inside it.
+  ir::For requests;              // Only its requests for sparse iteration.
+
+  /// No index depends on such a loop: it has one iteration, or stands for positions.
+  bool is_by_position() const {
+    return requests.is_lane_of_entries || requests.entries_per_task > 0;
+  }
 };
 
 /// `value >= 0`.

@@ -6,10 +6,13 @@
 
 #include "codegen/lower/pipeline_lowering.h"
 #include "codegen/lower/reducer.h"
+#include "codegen/sparse/iteration.h"
+#include "codegen/sparse/serialize.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
 #include "schedule/index_form.h"
+#include "schedule/supports.h"
 
 namespace weft::codegen {
 namespace {
@@ -20,12 +23,12 @@ Expr in_index_form(const Program& program, const Expr& condition) {
   return simplify(schedule::IndexForm(program).value(substitute(condition, program.fixed)));
 }
 
-/// Whether some output has an element. A kernel with a range check has work to do regardless.
+/// Whether some output has an element. A range check, or a sparse result, is work regardless.
 Expr has_work(const schedule::Pipeline& pipeline) {
   if (std::ranges::count(pipeline.stages, schedule::StageKind::Check, &schedule::Stage::kind) > 0) {
     return boolean(true);
   }
-  Expr any = boolean(false);
+  Expr any = boolean(schedule::has_sparse_tensors(pipeline));
   for (const Symbol& parameter : pipeline.program.parameters) {
     const Role role = pipeline.program.tensor(parameter).role;
     Expr has_elements = boolean(role == Role::Output || role == Role::InOut);
@@ -35,6 +38,17 @@ Expr has_work(const schedule::Pipeline& pipeline) {
     any = either(any, has_elements);
   }
   return any;
+}
+
+Block lower_sparse_loops(Block block, const Program& program, Facts& facts) {
+  std::set<Symbol> inputs;
+  for (const Symbol& parameter : program.parameters) {
+    if (program.tensor(parameter).role == Role::Input) {
+      inputs.insert(parameter);
+    }
+  }
+  block = iterate_over_entries(std::move(block), std::move(inputs), facts);
+  return simplify(serialize_where_needed(std::move(block)), facts);
 }
 
 Block lower_variants(std::span<const Variant> variants, const Target& target, Facts& facts,
@@ -72,6 +86,10 @@ LoweredKernel lower(const Program& program, const std::vector<Variant>& variants
     run = guarded(wanted, lower_variants(variants, target, facts, prepare_step));
   }
   kernel.run = simplify(expand_reductions(std::move(run)), facts);
+  if (std::ranges::any_of(variants,
+                          [](const Variant& one) { return has_sparse_tensors(one.pipeline); })) {
+    kernel.run = lower_sparse_loops(std::move(kernel.run), program, facts);
+  }
   Facts prepare_facts = facts_for_prepare(program);
   kernel.prepare = simplify(std::move(kernel.prepare), prepare_facts);
   return kernel;

@@ -9,6 +9,7 @@
 #include "codegen/lower/loop_space.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "codegen/lower/storage.h"
+#include "codegen/sparse/assembly.h"
 
 namespace weft::codegen {
 
@@ -23,6 +24,12 @@ class Surroundings {
   virtual const schedule::Pipeline& pipeline() const = 0;
   virtual Memory& memory() = 0;
   virtual ir::Facts& facts() = 0;
+
+  /// The `weft_rt_arena` of a run.
+  virtual ir::Expr arena() = 0;
+  /// Where the entries go of a sparse definition that is being lowered.
+  virtual const Assembly& assembly_of(const schedule::Stage& stage) const = 0;
+  virtual int next_workspace() = 0;
 
   /// The loops of a stage that is being lowered around this point.
   virtual const LoopSpace& loops_of(const schedule::Stage& stage) const = 0;

@@ -10,6 +10,7 @@
 #include "codegen/lower/regions.h"
 #include "codegen/lower/shared_loops.h"
 #include "codegen/lower/sliding_window.h"
+#include "codegen/lower/sparse_tensors.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
@@ -51,12 +52,25 @@ class PipelineLowering final : public Surroundings {
         prepare_step_(prepare_step),
         memory_(pipeline),
         readers_(pipeline),
-        regions_(pipeline, readers_) {}
+        regions_(pipeline, readers_),
+        sparse_(pipeline, memory_, prepare_step) {}
 
   const schedule::Pipeline& pipeline() const override { return pipeline_; }
   Memory& memory() override { return memory_; }
   Facts& facts() override { return *facts_; }
   const LoopSpace& loops_of(const Stage& stage) const override { return *spaces_.at(&stage); }
+
+  Expr arena() override { return prepare_step_.arena(); }
+  const Assembly& assembly_of(const Stage& stage) const override {
+    return sparse_.assembly_of(stage);
+  }
+  int next_workspace() override { return prepare_step_.next_workspace(); }
+
+  Block lower() {
+    Block block = sparse_.open_inputs();
+    append(block, fill({}, [] { return Block(); }));
+    return block;
+  }
 
   Block at_site(const Site& site, const LoopSpace& space,
                 const std::function<Block()>& rest) override {
@@ -104,7 +118,9 @@ class PipelineLowering final : public Surroundings {
     }
     append(block, std::move(work));
     for (const Stage* member : members) {
-      if (is_temporary(*member)) {
+      if (is_sparse(*member)) {
+        append(block, sparse_.release(*member));
+      } else if (is_temporary(*member)) {
         memory_.remove(member->tensor);
       }
     }
@@ -121,8 +137,13 @@ class PipelineLowering final : public Surroundings {
     Block allocation;
   };
 
+  bool is_sparse(const Stage& stage) const {
+    return stage.tensor && pipeline_.program.tensor(stage.tensor).format;
+  }
+
+  /// One that needs a buffer.
   bool is_temporary(const Stage& stage) const {
-    return stage.kind == StageKind::Definition &&
+    return stage.kind == StageKind::Definition && !is_sparse(stage) &&
            pipeline_.program.tensor(stage.tensor).role != Role::Output;
   }
 
@@ -159,6 +180,9 @@ class PipelineLowering final : public Surroundings {
         region[d] = {named(region[d].begin, name + "_begin", block),
                      named(region[d].end, name + "_end", block)};
       }
+      if (is_sparse(stage) && stage.compute_site == site) {
+        require_bounds(stage, region);
+      }
       if (is_temporary(stage) && stage.store_site == site) {
         reserve(stage, region, block);
       }
@@ -190,8 +214,7 @@ class PipelineLowering final : public Surroundings {
     return result;
   }
 
-  void reserve(const Stage& stage, const Box& region, Block& block) {
-    Buffer buffer{region};
+  static void require_bounds(const Stage& stage, const Box& region) {
     for (size_t d = 0; d < region.size(); ++d) {
       const std::string& index = stage.indices[d].index.name();
       if (!region[d].is_bounded()) {
@@ -202,6 +225,14 @@ class PipelineLowering final : public Surroundings {
                     "compute it inside the loop that picks them, use `compute_inline()`, or give "
                     "it a shape with `let`");
       }
+    }
+  }
+
+  void reserve(const Stage& stage, const Box& region, Block& block) {
+    require_bounds(stage, region);
+    Buffer buffer{region};
+    for (size_t d = 0; d < region.size(); ++d) {
+      const std::string& index = stage.indices[d].index.name();
       Facts& known = stage.prepared ? prepare_facts_ : facts();
       Expr extent = simplify(maximum(region[d].end - region[d].begin, index_constant(0)), known);
       const std::optional<int64_t> bound = known.constant_upper_bound(extent);
@@ -270,7 +301,10 @@ class PipelineLowering final : public Surroundings {
   }
 
   Block produce_together(const Stage& leader, std::vector<const Stage*> group) {
-    Block block;
+    if (leader.is_conversion) {
+      return sparse_.convert(leader);
+    }
+    Block block = is_sparse(leader) ? sparse_.start(leader, regions_.of(leader)) : Block();
     for (const Stage* stage : group) {
       append(block, is_temporary(*stage) ? allocate(*stage) : Block());
     }
@@ -282,6 +316,7 @@ class PipelineLowering final : public Surroundings {
       share_loops(nest, nest_of(*follower), shared_depth(*follower));
     }
     append(block, group.empty() ? std::move(nest.block) : clone(nest.block));
+    append(block, is_sparse(leader) ? sparse_.finish(leader) : Block());
     return block;
   }
 
@@ -310,6 +345,7 @@ class PipelineLowering final : public Surroundings {
   Memory memory_;
   Readers readers_;
   Regions regions_;
+  SparseTensors sparse_;
   std::map<const Stage*, const LoopSpace*> spaces_;
   std::map<const Stage*, Buffer> buffers_;
 };
@@ -318,7 +354,7 @@ class PipelineLowering final : public Surroundings {
 
 Block lower_pipeline(const schedule::Pipeline& pipeline, const Target& target, Facts& facts,
                      PrepareStep& prepare_step) {
-  return PipelineLowering(pipeline, target, facts, prepare_step).fill({}, [] { return Block(); });
+  return PipelineLowering(pipeline, target, facts, prepare_step).lower();
 }
 
 }  // namespace weft::codegen

@@ -22,6 +22,14 @@ PrepareStep::PrepareStep(const Program& program, LoweredKernel& kernel) : kernel
   }
 }
 
+Expr PrepareStep::arena() {
+  if (!kernel_.arena) {
+    kernel_.arena = Symbol("arena", Scalar::Handle);
+    visible_.insert(kernel_.arena);
+  }
+  return var(kernel_.arena);
+}
+
 Symbol PrepareStep::obstacle_in(const Block& block) const {
   if (!std::holds_alternative<Allocate>(block.front().node)) {
     return declared_symbol(block.front());
@@ -33,7 +41,8 @@ Symbol PrepareStep::obstacle_in(const Block& block) const {
     known.insert(loop != nullptr ? loop->index : declared_symbol(stmt));
     for_each_expr(stmt, [&](const Expr& expr) {
       walk(expr, [&](const Expr& node) {
-        if (!obstacle && node.symbol() && !known.contains(node.symbol())) {
+        const bool is_name = node.op() == Op::Call || node.op() == Op::Text;
+        if (!obstacle && node.symbol() && !is_name && !known.contains(node.symbol())) {
           obstacle = node.symbol();
         }
         return !obstacle;

@@ -14,6 +14,12 @@ class PrepareStep {
  public:
   PrepareStep(const ir::Program& program, LoweredKernel& kernel);
 
+  /// The arena of the prepare step, and in a run that of the run.
+  ir::Expr arena();
+
+  /// A number that no other workspace of the kernel has.
+  int next_workspace() { return workspaces_++; }
+
   /// A symbol that `block` needs and the prepare step cannot see, if there is one.
   ir::Symbol obstacle_in(const ir::Block& block) const;
 
@@ -24,6 +30,7 @@ class PrepareStep {
  private:
   LoweredKernel& kernel_;
   std::set<ir::Symbol> visible_;
+  int workspaces_ = 0;
   std::map<std::string, ir::Symbol> by_text_;
 };
 

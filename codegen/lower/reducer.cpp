@@ -28,7 +28,8 @@ class ReductionExpander {
  public:
   using Done = std::unordered_map<Expr, Expr, ExprHash>;
 
-  explicit ReductionExpander(Block& out, Done done = {}) : out_(out), done_(std::move(done)) {}
+  ReductionExpander(Block& out, bool may_stop_early, Done done = {})
+      : out_(out), may_stop_early_(may_stop_early), done_(std::move(done)) {}
 
   Expr operator()(const Expr& expr) {
     return replace(expr, [&](const Expr& node) {
@@ -51,7 +52,7 @@ class ReductionExpander {
     const Symbol chosen("chosen", node.type());
     const auto side = [&](const Expr& value) {
       Block block;
-      const Expr result = ReductionExpander(block, done_)(value);
+      const Expr result = ReductionExpander(block, may_stop_early_, done_)(value);
       block.push_back({Assign{chosen, result}});
       return block;
     };
@@ -68,12 +69,29 @@ class ReductionExpander {
     return combiner.result(state);
   }
 
+  /// A term that is the identity unless entries are stored goes under that condition, where sparse
+  /// iteration will find it.
+  void add_term(const Expr& term, const Expr& position, const Combiner& combiner,
+                const State& state) {
+    const bool is_masked = combiner.op() && term.op() == Op::If &&
+                           term.arg(2) == combiner.identity().front() &&
+                           contains(term.arg(0), Op::Position);
+    const Expr condition = is_masked ? (*this)(term.arg(0)) : boolean(true);
+    Block block;
+    const Expr value =
+        ReductionExpander(block, may_stop_early_, done_)(is_masked ? term.arg(1) : term);
+    append(block, combiner.accumulate(state, combiner.state_of(value, position)));
+    if (may_stop_early_) {
+      append(block, combiner.stop_if_decided(state));
+    }
+    append(out_, guarded(condition, std::move(block)));
+  }
+
   void nest(const Reduction& reduction, size_t depth, Substitution indices,
             const Combiner& combiner, const State& state) {
     if (depth == reduction.binders.size()) {
-      const Expr value = (*this)(substitute(reduction.body, indices));
-      const Expr position = indices.at(reduction.binders.front().index);
-      append(out_, combiner.accumulate(state, combiner.state_of(value, position)));
+      add_term(substitute(reduction.body, indices), indices.at(reduction.binders.front().index),
+               combiner, state);
       return;
     }
     const Binder& binder = reduction.binders[depth];
@@ -81,11 +99,13 @@ class ReductionExpander {
     For loop{{}, bound(binder.begin), bound(binder.end)};
     loop.index = Symbol(binder.index.name(), Scalar::Index);
     indices[binder.index] = var(loop.index);
-    ReductionExpander(loop.body, done_).nest(reduction, depth + 1, indices, combiner, state);
+    ReductionExpander(loop.body, may_stop_early_, done_)
+        .nest(reduction, depth + 1, indices, combiner, state);
     out_.push_back({std::move(loop)});
   }
 
   Block& out_;
+  bool may_stop_early_;
   Done done_;
 };
 
@@ -140,6 +160,13 @@ Block Combiner::combine(const State& state, const State& more,
   return block;
 }
 
+Block Combiner::stop_if_decided(const State& state) const {
+  if (op_ != Op::BitOr && op_ != Op::BitAnd) {
+    return {};
+  }
+  return guarded(op_ == Op::BitOr ? state[0] : negation(state[0]), {{Break{}}});
+}
+
 State Combiner::declare(const std::string& name, Block& block) const {
   State variables;
   for (const Expr& initial : identity_) {
@@ -156,16 +183,17 @@ Block Combiner::accumulate(const State& variables, const State& more) const {
   });
 }
 
-Block expand_reductions(Block block) {
+Block expand_reductions(Block block, bool may_stop_early) {
   Block result;
   for (Stmt& stmt : block) {
-    ReductionExpander expand(result);
+    ReductionExpander expand(result, may_stop_early);
     for_each_expr(stmt, [&](Expr& expr) {
       if (contains(expr, Op::Reduce)) {
         expr = expand(expr);
       }
     });
-    for_each_block(stmt, [](Block& inner) { inner = expand_reductions(std::move(inner)); });
+    for_each_block(
+        stmt, [&](Block& inner) { inner = expand_reductions(std::move(inner), may_stop_early); });
     result.push_back(std::move(stmt));
   }
   return result;

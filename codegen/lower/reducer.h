@@ -30,6 +30,9 @@ class Combiner {
   ir::Block combine(const State& state, const State& more,
                     const std::function<ir::Stmt(size_t, const ir::Expr&)>& write) const;
 
+  /// Leaves the loop once `any` or `all` is decided. Nothing for other reducers.
+  ir::Block stop_if_decided(const State& state) const;
+
   /// Declares mutable variables that start at the identity, and gives their Reads.
   State declare(const std::string& name, ir::Block& block) const;
   /// Combines `more` into variables from `declare`.
@@ -43,6 +46,7 @@ class Combiner {
 
 /// Turns each Reduce in the block into a loop just before its statement, under the lazy conditions
 /// that lead to it.
-ir::Block expand_reductions(ir::Block block);
+/// `may_stop_early` lets `any` and `all` break out of their loops.
+ir::Block expand_reductions(ir::Block block, bool may_stop_early = false);
 
 }  // namespace weft::codegen

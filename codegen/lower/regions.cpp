@@ -59,7 +59,8 @@ bool Regions::is_unknown_here(const Expr& part) const {
   walk(part, [&](const Expr& node) {
     unknown =
         unknown || node.op() == Op::Reduce || node.op() == Op::Read ||
-        (node.op() == Op::Access && pipeline_->program.tensor(node.symbol()).role != Role::Input);
+        (node.op() == Op::Access && (pipeline_->program.tensor(node.symbol()).role != Role::Input ||
+                                     pipeline_->program.tensor(node.symbol()).format));
     return !unknown;
   });
   return unknown;

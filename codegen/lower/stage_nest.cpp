@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "codegen/lower/accumulation.h"
+#include "codegen/lower/entry_writer.h"
 #include "codegen/lower/float_rewrites.h"
 #include "codegen/lower/pack.h"
 #include "ir/index/arithmetic.h"
@@ -15,6 +16,7 @@
 #include "ir/limits.h"
 #include "ir/traverse_loops.h"
 #include "schedule/reduction_stages.h"
+#include "schedule/sparsity.h"
 
 namespace weft::codegen {
 namespace {
@@ -67,6 +69,10 @@ void check_unrolling(const NestContext& context) {
   }
 }
 
+Expr condition_of_terms(const Stage& stage) {
+  return stage.reduction ? both(stage.where, stage.reduction->where) : stage.where;
+}
+
 class NestBuilder {
  public:
   /// `outer` gives the indices of the `for` blocks around the stage.
@@ -90,8 +96,11 @@ class NestBuilder {
             ? std::ranges::find_if(space_.levels, &Level::reduces) - space_.levels.begin()
             : 0;
     headers_ = main_headers(space_, reduction_level, facts_);
-    place_condition(over_loops(stage_.reduction ? stage_.reduction->where : stage_.where),
-                    reduction_level);
+    place_supports(reduction_level);
+    place_condition(over_loops(condition_of_terms(stage_)), reduction_level);
+    if (stage_.tensor && context.surroundings.pipeline().program.tensor(stage_.tensor).format) {
+      entries_.emplace(context, memory_.storage(stage_.tensor).relative(subscripts_));
+    }
     start_accumulation();
   }
 
@@ -100,9 +109,38 @@ class NestBuilder {
  private:
   Expr over_loops(const Expr& expr) const { return simplify(substitute(expr, values_)); }
 
+  /// Starts each loop's body with all that can be said there of what is stored. That is what lets
+  /// sparse iteration skip the rest, with whatever is computed at that loop.
+  void place_supports(size_t reduction_level) {
+    const schedule::Pipeline& pipeline = context_.surroundings.pipeline();
+    Expr previous = boolean(true);
+    for (size_t level = 0; level < space_.levels.size(); ++level) {
+      const auto is_known = [&](const Expr& part) {
+        const std::set<size_t> used = space_.levels_of(part);
+        const Stage* producer =
+            part.op() == Op::Access ? find_definition(pipeline, part.symbol()) : nullptr;
+        const bool comes_earlier = producer != nullptr && part.args().empty() &&
+                                   producer->compute_site.stage == &stage_ &&
+                                   std::cmp_less(producer->compute_site.level, level);
+        return used.upper_bound(level) == used.end() &&
+               (comes_earlier || memory_.holds_all_read_by(part));
+      };
+      const Expr condition = level < reduction_level ? stage_.where : condition_of_terms(stage_);
+      const Expr support = schedule::stored_part(pipeline.program, over_loops(condition), is_known);
+      if (!(support == previous) && as_integer(support) != 1) {
+        headers_[level].emplace_back(support);
+      }
+      previous = support;
+    }
+  }
+
   /// Tests a `where` just inside the last loop that it depends on.
   void place_condition(const Expr& condition, size_t earliest) {
-    if (as_integer(condition) == 1) {
+    const auto is_tested = [&](const Header& header) {
+      const auto* last = header.empty() ? nullptr : std::get_if<Expr>(&header.back());
+      return last != nullptr && *last == condition;
+    };
+    if (as_integer(condition) == 1 || std::ranges::any_of(headers_, is_tested)) {
       return;
     }
     const std::set<size_t> used = space_.levels_of(condition);
@@ -127,10 +165,13 @@ class NestBuilder {
     }
     destination.finish_is_copy = stage_.value.op() == Op::Read;
     destination.finish = [this](const Expr& result) {
-      const Expr value = replace(over_loops(stage_.value), [&](const Expr& node) {
-        return node.symbol() == stage_.reduction->result ? result : Expr();
-      });
-      return finished(store(value, {}));
+      const auto with_result = [&](const Expr& expr) {
+        return replace(over_loops(expr), [&](const Expr& node) {
+          return node.symbol() == stage_.reduction->result ? result : Expr();
+        });
+      };
+      return finished(guarded(memory_.lower_anywhere(over_loops(stage_.where)),
+                              store(with_result(stage_.value), with_result(stage_.keeps), {})));
     };
     accumulation_.emplace(context_, Combiner(stage_.reduction->reducer, body_.type()), destination);
   }
@@ -143,10 +184,18 @@ class NestBuilder {
       const auto loops = [&] {
         const auto lower = [&](const Expr& expr) { return memory_.lower_anywhere(expr); };
         return enclose(headers_[next], facts_, lower, [&] {
-          return next < space_.levels.size() ? inside(level + 1) : innermost();
+          if (next == space_.levels.size()) {
+            return innermost();
+          }
+          Block body = inside(level + 1);
+          append(body, accumulation_ ? accumulation_->after_iteration(next) : Block());
+          return body;
         });
       };
-      append(block, accumulation_ ? accumulation_->around(next, loops) : loops());
+      const auto work = [&] {
+        return accumulation_ ? accumulation_->around(next, loops) : loops();
+      };
+      append(block, entries_ ? entries_->around(next, work) : work());
       return block;
     });
   }
@@ -176,7 +225,8 @@ class NestBuilder {
       return report_fault(context_.surroundings.pipeline().program, memory_.lower(body_));
     }
     if (!accumulation_) {
-      return finished(store(body_, packed_));
+      return finished(
+          store(body_, stage_.keeps == stage_.where ? Expr() : over_loops(stage_.keeps), packed_));
     }
     const Expr value = memory_.lower(body_, packed_);
     if (!stage_.reduction || schedule::combining_op(stage_.reduction->reducer)) {
@@ -186,7 +236,12 @@ class NestBuilder {
     return finished(accumulation_->add({value, cast(Scalar::I64, position)}));
   }
 
-  Block store(Expr value, const Overrides& overrides) const {
+  /// `keeps` is empty if there is nothing more to test.
+  Block store(Expr value, const Expr& keeps, const Overrides& overrides) const {
+    if (entries_) {
+      return guarded(keeps ? memory_.lower(keeps) : boolean(true),
+                     entries_->append(memory_.lower(value, overrides)));
+    }
     if (!stage_.strict && !space_.levels.empty() &&
         space_.levels.back().kind == LoopKind::Vectorized) {
       value = multiply_by_reciprocals(value, [&](const Expr& part) {
@@ -207,7 +262,9 @@ class NestBuilder {
   }
 
   Block finished(Block statements) const {
-    statements = expand_reductions(std::move(statements));
+    const bool has_lanes =
+        std::ranges::count(space_.levels, LoopKind::Vectorized, &Level::kind) > 0;
+    statements = expand_reductions(std::move(statements), !has_lanes);
     if (!stage_.strict) {
       fuse_multiply_adds(statements);
     }
@@ -225,6 +282,7 @@ class NestBuilder {
   std::vector<Expr> subscripts_;
   std::vector<Header> headers_;
   std::optional<Accumulation> accumulation_;
+  std::optional<EntryWriter> entries_;
   Overrides packed_;
 };
 
@@ -243,7 +301,7 @@ Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& 
     const Interval range = d < region.size() ? region[d] : Interval{domain[d].begin, domain[d].end};
     domain[d] = {domain[d].index, substitute(range.begin, outer), substitute(range.end, outer)};
   }
-  const Expr where = substitute(stage.reduction ? stage.reduction->where : stage.where, outer);
+  const Expr where = substitute(condition_of_terms(stage), outer);
   const LoopSpace space = make_loop_space(stage, std::move(domain), where, surroundings.facts());
 
   const NestContext context{stage, space, surroundings};

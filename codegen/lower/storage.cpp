@@ -35,6 +35,13 @@ Expr Storage::offset(const std::vector<Expr>& subscripts) const {
   return total;
 }
 
+std::vector<Expr> Storage::relative(std::vector<Expr> subscripts) const {
+  for (size_t d = 0; d < subscripts.size(); ++d) {
+    subscripts[d] = subscripts[d] - dimensions[d].origin;
+  }
+  return subscripts;
+}
+
 std::vector<Expr> compact_strides(const std::vector<Expr>& extents,
                                   const std::vector<size_t>& layout) {
   std::vector<Expr> strides(extents.size());
@@ -49,7 +56,8 @@ std::vector<Expr> compact_strides(const std::vector<Expr>& extents,
 
 Memory::Memory(const schedule::Pipeline& pipeline) : pipeline_(pipeline) {
   for (const Symbol& parameter : pipeline.program.parameters) {
-    if (pipeline.program.tensor(parameter).role == Role::Scalar) {
+    const Tensor& tensor = pipeline.program.tensor(parameter);
+    if (tensor.role == Role::Scalar || tensor.format) {
       continue;
     }
     Storage storage{parameter, {}, pipeline.domains.at(parameter)};
@@ -98,15 +106,28 @@ Expr Memory::lower_anywhere(const Expr& expr) const {
 }
 
 Expr Memory::lower(const Expr& expr, const Overrides& overrides, bool anywhere) const {
+  Overrides entries;  // The access that each sparse read came from.
   const Expr overridden = overrides.empty() ? expr : replace(expr, [&](const Expr& node) {
     const auto found = overrides.find(node);
     return found != overrides.end() ? found->second : Expr();
   });
   return rewrite(overridden, [&](const Expr& node) {
+    if (node.op() == Op::Stored) {
+      const Expr& entry = entries.at(node.arg(0));
+      const Storage& source = storage(entry.symbol());
+      return source.sparse->locate(source.relative(entry.args()), node->integer).is_stored;
+    }
     if (node.op() != Op::Access) {
       return node;
     }
     const Storage& source = storage(node.symbol());
+    if (source.sparse) {
+      const SparseArrays::Entry entry = source.sparse->locate(source.relative(node.args()));
+      Expr value = make(Op::If, {entry.is_stored, load(source.sparse->values(), entry.position),
+                                 pipeline_.program.tensor(node.symbol()).fill});
+      entries.emplace(value, node);
+      return value;
+    }
     const Expr safe =
         anywhere ? in_box(source.held, node.args()) : in_domain(node.symbol(), node.args());
     Expr value = load(source.buffer, source.offset(node.args()));

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
+#include "codegen/sparse/levels.h"
 #include "ir/loop.h"
 #include "schedule/stage.h"
 
@@ -20,9 +22,12 @@ struct Storage {
 
   ir::Symbol buffer;
   std::vector<Dimension> dimensions;
-  schedule::Box held;  // The elements that have been computed.
+  schedule::Box held;                  // The elements that have been computed.
+  std::optional<SparseArrays> sparse;  // In place of the buffer and the strides.
 
   ir::Expr offset(const std::vector<ir::Expr>& subscripts) const;
+  /// The subscripts, counted from the origin.
+  std::vector<ir::Expr> relative(std::vector<ir::Expr> subscripts) const;
 };
 
 /// The strides of a compact array, given its dimensions from the outermost; empty is row-major.
@@ -39,6 +44,7 @@ using Overrides = std::unordered_map<ir::Expr, ir::Expr, ir::ExprHash>;
 /// removes the guards that it can prove, and partitioning takes the rest out of inner loops.
 class Memory {
  public:
+  /// Holds the dense parameters to begin with.
   explicit Memory(const schedule::Pipeline& pipeline);
 
   void add(const ir::Symbol& tensor, Storage storage) { tensors_[tensor] = std::move(storage); }

@@ -13,7 +13,9 @@ namespace {
 
 using namespace ir;
 
-Expr field(size_t offset) { return index_constant(static_cast<int64_t>(offset / sizeof(int64_t))); }
+Expr field(size_t offset) {
+  return index_constant(static_cast<int64_t>(offset / sizeof(int64_t)));
+}
 
 Expr bits_of(const Expr& value) {
   const Scalar same_width = value.type().bytes() == 8   ? Scalar::U64
@@ -41,15 +43,17 @@ Assembly::Assembly(const Symbol& tensor, const Format& format, const Expr& fill,
       index_type_(format.index_type),
       fiber_dimension_(fiber_dimension) {
   const Expr extents = index_array(tensor.name() + "_shape", shape, block);
-  bind_or_fail(handle_, "weft_rt_start_assembly",
-               {arena, text(encoded(format)), int32(Type(index_type_).bits()),
-                int32(tensor.type().bytes()), bits_of(fill), extents,
-                int32(static_cast<int64_t>(fiber_dimension))},
-               block);
+  bind_or_fail(
+      handle_, "weft_rt_start_assembly",
+      {arena, text(encoded(format)), int32(Type(index_type_).bits()), int32(tensor.type().bytes()),
+       bits_of(fill), extents, int32(static_cast<int64_t>(fiber_dimension))},
+      block);
 }
 
 Assembly::Fiber Assembly::open(std::vector<Expr> point, Block& block) const {
-  const auto named = [&](const char* suffix, Type type) { return Symbol(tensor_.name() + suffix, type); };
+  const auto named = [&](const char* suffix, Type type) {
+    return Symbol(tensor_.name() + suffix, type);
+  };
   Fiber fiber{named("_fiber", Scalar::Handle),       named("_sizes", Scalar::Index),
               named("_coordinates", Scalar::Handle), named("_values", Scalar::Handle),
               named("_count", Scalar::Index),        named("_capacity", Scalar::Index)};
@@ -60,7 +64,8 @@ Assembly::Fiber Assembly::open(std::vector<Expr> point, Block& block) const {
   for (const Assign& array : arrays_of(fiber)) {
     block.push_back({Declare{array.name, array.value}});
   }
-  block.push_back({Declare{fiber.count, load(fiber.numbers, field(offsetof(weft_rt_fiber, count)))}});
+  block.push_back(
+      {Declare{fiber.count, load(fiber.numbers, field(offsetof(weft_rt_fiber, count)))}});
   return fiber;
 }
 
@@ -90,7 +95,8 @@ Expr Assembly::finish(const Expr& output, Block& block) const {
   call_or_fail("weft_rt_finish_assembly",
                {address_of(handle_), output ? output : constant(Scalar::Handle, 0)}, block);
   const Symbol descriptor(tensor_.name() + "_tensor", Scalar::Handle);
-  block.push_back({Let{descriptor, call(Scalar::Handle, "weft_rt_assembled", {address_of(handle_)})}});
+  block.push_back(
+      {Let{descriptor, call(Scalar::Handle, "weft_rt_assembled", {address_of(handle_)})}});
   return address_of(descriptor);
 }
 
@@ -101,7 +107,8 @@ Stmt Assembly::discard() const {
 Block convert(const Symbol& copy, const Expr& source, const Format& format, const Expr& arena) {
   Block block;
   bind_or_fail(copy, "weft_rt_convert",
-               {arena, source, text(encoded(format)), int32(Type(format.index_type).bits())}, block);
+               {arena, source, text(encoded(format)), int32(Type(format.index_type).bits())},
+               block);
   return block;
 }
 

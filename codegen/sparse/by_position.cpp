@@ -29,7 +29,8 @@ std::optional<Weights> weights_of_level(const For& loop) {
   for (const Iterator& iterator : iterators_of(loop)) {
     const Search& level = iterator.search;
     return Weights{boolean(true), level.begin, level.end, [=](const Expr& position) {
-                     return load_index(level.coordinates, position) * iterator.block - iterator.offset;
+                     return load_index(level.coordinates, position) * iterator.block -
+                            iterator.offset;
                    }};
   }
   return std::nullopt;
@@ -51,12 +52,16 @@ std::optional<Weights> weights_of_rows(const For& loop) {
     if (uses(offset, loop.index)) {
       return true;
     }
-    const auto has_row = [&](const Expr& row) { return substitute(begin.arg(0), {{loop.index, row}}); };
+    const auto has_row = [&](const Expr& row) {
+      return substitute(begin.arg(0), {{loop.index, row}});
+    };
     const Expr first = loop.begin + offset;
     const Expr last = loop.end + offset;
     found = {both(less(loop.begin, loop.end), both(has_row(loop.begin), has_row(loop.end - 1))),
              load_index(start.symbol(), first), load_index(start.symbol(), last),
-             [=](const Expr& position) { return search(start.symbol(), first, last, position) - offset; }};
+             [=](const Expr& position) {
+               return search(start.symbol(), first, last, position) - offset;
+             }};
     return false;
   };
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
@@ -95,9 +100,11 @@ void balance_tasks(For& tasks, Block& block) {
   // Whatever the boundaries are, they rise, so the pieces cover the range once.
   const Expr task = var(tasks.index);
   Block bounds;
-  const auto boundary = [&](const char* suffix, const Expr& is_inner, const Expr& number, const Expr& otherwise) {
+  const auto boundary = [&](const char* suffix, const Expr& is_inner, const Expr& number,
+                            const Expr& otherwise) {
     return named(loop->index.name() + suffix,
-                 make(Op::If, {is_inner, weights->index_at(first + number * entries), otherwise}), bounds);
+                 make(Op::If, {is_inner, weights->index_at(first + number * entries), otherwise}),
+                 bounds);
   };
   const Expr from = boundary("_from", less(index_constant(0), task), task, loop->begin);
   const Expr to = boundary("_to", less(task + 1, tasks.end), task + 1, loop->end);
@@ -114,7 +121,8 @@ void spread_over_lanes(For& positions) {
     return std::holds_alternative<Let>(stmt.node) || std::holds_alternative<Comment>(stmt.node) ||
            std::holds_alternative<Prefetch>(stmt.node);
   };
-  while (count > 0 && !block->empty() && std::all_of(block->begin(), std::prev(block->end()), is_passable)) {
+  while (count > 0 && !block->empty() &&
+         std::all_of(block->begin(), std::prev(block->end()), is_passable)) {
     auto* branch = std::get_if<Branch>(&block->back().node);
     if (branch != nullptr && branch->else_body.empty()) {
       block = &branch->then_body;
@@ -133,8 +141,11 @@ void spread_over_lanes(For& positions) {
     lanes.is_lane_of_entries = false;
     lanes.end = minimum(index_constant(count), positions.end - first);
     lanes.body = clone(positions.body, {{positions.index, first + var(lanes.index)}});
-    positions = {group, index_constant(0), ceil_divide(positions.end - positions.begin, count),
-                 positions.kind, {{std::move(lanes)}}};
+    positions = {group,
+                 index_constant(0),
+                 ceil_divide(positions.end - positions.begin, count),
+                 positions.kind,
+                 {{std::move(lanes)}}};
     return;
   }
 }

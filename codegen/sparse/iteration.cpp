@@ -24,7 +24,8 @@ constexpr int64_t max_table_extent = int64_t{1} << 25;
 
 class EntryIterator {
  public:
-  EntryIterator(std::set<Symbol> inputs, const Facts& facts) : constant_(std::move(inputs)), facts_(facts) {}
+  EntryIterator(std::set<Symbol> inputs, const Facts& facts)
+      : constant_(std::move(inputs)), facts_(facts) {}
 
   Block lower(Block block, size_t depth, Found found = {}) {
     frames_.push_back({{}, depth, std::move(found)});
@@ -134,22 +135,26 @@ class EntryIterator {
     const Expr segment = make(Op::Sub, {search.end, search.begin});
     const std::optional<size_t> outermost = depth_of(make(Op::Add, {segment, search.extent}));
     const std::optional<size_t> own = depth_of(search.wanted);
-    if (search.kind != Search::Kind::Unique || !outermost || own.value_or(depth()) < *outermost + 2) {
+    if (search.kind != Search::Kind::Unique || !outermost ||
+        own.value_or(depth()) < *outermost + 2) {
       return search.evaluated();
     }
     const Expr begin = hoisted("segment_begin", search.begin);
     const Expr end = hoisted("segment_end", search.end);
     const Expr fits = less_equal(search.extent, index_constant(max_table_extent));
-    const Symbol table = table_for(search, begin, end, fits, frame_at(std::max(*outermost, depths_[search.coordinates])));
+    const Symbol table = table_for(search, begin, end, fits,
+                                   frame_at(std::max(*outermost, depths_[search.coordinates])));
     const Expr listed = load_index(table, search.wanted);
-    const Expr is_right = both(
-        make(Op::InRange, {search.wanted, search.extent}),
-        both(make(Op::InRange, {listed - begin, end - begin}),
-             make(Op::Equal, {load_index(search.coordinates, listed), search.wanted})));
-    return make(Op::If, {fits, make(Op::If, {is_right, listed, index_constant(-1)}), search.evaluated()});
+    const Expr is_right =
+        both(make(Op::InRange, {search.wanted, search.extent}),
+             both(make(Op::InRange, {listed - begin, end - begin}),
+                  make(Op::Equal, {load_index(search.coordinates, listed), search.wanted})));
+    return make(Op::If,
+                {fits, make(Op::If, {is_right, listed, index_constant(-1)}), search.evaluated()});
   }
 
-  Symbol table_for(const Search& search, const Expr& begin, const Expr& end, const Expr& fits, Frame& frame) {
+  Symbol table_for(const Search& search, const Expr& begin, const Expr& end, const Expr& fits,
+                   Frame& frame) {
     const Expr key = call(Scalar::Handle, "table", {address_of(search.coordinates), begin, end});
     if (const Expr known = recalled(key)) {
       return known.symbol();
@@ -160,8 +165,10 @@ class EntryIterator {
     const Expr extent = maximum(make(Op::If, {fits, search.extent, index_constant(0)}),
                                 index_constant(max_stack_buffer_bytes));
     Block fill{{Allocate{table, {extent}}}};
-    const Store listing{table, load_index(search.coordinates, position), cast(table.type().scalar, position)};
-    append(fill, guarded(fits, {{For{position.symbol(), begin, end, LoopKind::Serial, {{listing}}}}}));
+    const Store listing{table, load_index(search.coordinates, position),
+                        cast(table.type().scalar, position)};
+    append(fill,
+           guarded(fits, {{For{position.symbol(), begin, end, LoopKind::Serial, {{listing}}}}}));
     emit(std::move(fill), frame);
     constant_.insert(table);
     frame.found[key] = address_of(table);

@@ -67,7 +67,8 @@ Expr Search::node() const {
 
 Expr Search::evaluated() const {
   if (kind == Kind::Hashed) {
-    return call(Scalar::Index, "weft_rt_hash_find", {table_key[0], table_key[1], table_key[2], wanted});
+    return call(Scalar::Index, "weft_rt_hash_find",
+                {table_key[0], table_key[1], table_key[2], wanted});
   }
   if (kind == Kind::RunEnd) {
     return search(coordinates, begin, end, wanted + 1);
@@ -77,7 +78,9 @@ Expr Search::evaluated() const {
                  first, -1);
 }
 
-Expr is_found(const Expr& position) { return less_equal(index_constant(0), position); }
+Expr is_found(const Expr& position) {
+  return less_equal(index_constant(0), position);
+}
 
 SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, Format format,
                            const std::vector<Expr>& shape, Block& block)

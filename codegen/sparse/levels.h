@@ -29,8 +29,8 @@ struct Search {
   ir::Expr begin;
   ir::Expr end;
   ir::Expr wanted;
-  ir::Expr extent;     // No coordinate reaches this.
-  ir::Expr positions;  // In the whole level.
+  ir::Expr extent;                  // No coordinate reaches this.
+  ir::Expr positions;               // In the whole level.
   std::vector<ir::Expr> table_key;  // Hashed: the tensor, the level and the parent's position.
 
   static Search of(const ir::Expr& position);

@@ -46,11 +46,11 @@ bool ends_late(const Merge& merge, const Iterator& iterator) {
 
 Expr first_position(const Merge& merge, const Iterator& iterator, Block& block) {
   const Search& all = iterator.search;
-  return starts_early(merge, iterator)
-             ? all.begin
-             : named(name_of(iterator) + "_first",
-                     search(all.coordinates, all.begin, all.end, coordinate_for(iterator, merge.loop.begin)),
-                     block);
+  return starts_early(merge, iterator) ? all.begin
+                                       : named(name_of(iterator) + "_first",
+                                               search(all.coordinates, all.begin, all.end,
+                                                      coordinate_for(iterator, merge.loop.begin)),
+                                               block);
 }
 
 /// One finger into an iterator's segment.
@@ -60,8 +60,9 @@ class Cursor {
       : iterator_(&iterator),
         position_(name_of(iterator) + "_cursor", Scalar::Index),
         gallops_(merge.loop.merge == MergeMethod::Gallop) {
-    const Segment segment = stops_at_end ? reachable_segment(merge, iterator, block)
-                                         : Segment{first_position(merge, iterator, block), iterator.search.end};
+    const Segment segment =
+        stops_at_end ? reachable_segment(merge, iterator, block)
+                     : Segment{first_position(merge, iterator, block), iterator.search.end};
     end_ = segment.end;
     block.push_back({Declare{position_, segment.begin}});
   }
@@ -88,8 +89,9 @@ class Cursor {
 
   /// Names its position if `matches`. `consumes` moves it past that entry.
   void record(const Expr& matches, bool consumes, Found& found, Block& block) const {
-    const Expr position = named(name_of(*iterator_) + "_position",
-                                make(Op::Select, {matches, read(position_), index_constant(-1)}), block);
+    const Expr position =
+        named(name_of(*iterator_) + "_position",
+              make(Op::Select, {matches, read(position_), index_constant(-1)}), block);
     found[iterator_->node] = position;
     if (iterator_->search.kind != Search::Kind::RunBegin) {
       if (consumes) {
@@ -99,7 +101,8 @@ class Cursor {
     }
     const Symbol& coordinates = iterator_->search.coordinates;
     const Symbol after(name_of(*iterator_) + "_after", Scalar::Index);
-    const Expr repeats = make(Op::Equal, {load_index(coordinates, read(after)), load_index(coordinates, position)});
+    const Expr repeats =
+        make(Op::Equal, {load_index(coordinates, read(after)), load_index(coordinates, position)});
     block.push_back({Declare{after, read(position_)}});
     block.push_back({While{both(matches, both(less(read(after), end_), repeats)),
                            {{Assign{after, read(after) + 1}}}}});
@@ -113,7 +116,8 @@ class Cursor {
 
   void follow(const Expr& index, Found& found, Block& block) const {
     seek(index, block);
-    const Expr matches = both(has_more(), make(Op::Equal, {coordinate(), coordinate_for(*iterator_, index)}));
+    const Expr matches =
+        both(has_more(), make(Op::Equal, {coordinate(), coordinate_for(*iterator_, index)}));
     record(named(name_of(*iterator_) + "_has", matches, block), false, found, block);
   }
 
@@ -128,20 +132,23 @@ class Cursor {
 };
 
 /// Prefetches that look ahead along the loop look that many entries ahead instead.
-void prefetch_by_position(Block& body, const For& loop, const Iterator& driver, const Expr& position) {
+void prefetch_by_position(Block& body, const For& loop, const Iterator& driver,
+                          const Expr& position) {
   const Expr ahead = minimum(position + loop.lookahead, driver.search.positions - 1);
   const Substitution later{{loop.index, index_at(driver, ahead) - loop.lookahead}};
   for (Stmt& stmt : body) {
     if (auto* prefetch = std::get_if<Prefetch>(&stmt.node)) {
       prefetch->index = substitute(prefetch->index, later);
     }
-    for_each_block(stmt, [&](Block& inner) { prefetch_by_position(inner, loop, driver, position); });
+    for_each_block(stmt,
+                   [&](Block& inner) { prefetch_by_position(inner, loop, driver, position); });
   }
 }
 
 class MergeWriter {
  public:
-  MergeWriter(const Merge& merge, const Body& body) : merge_(merge), loop_(merge.loop), body_(body) {}
+  MergeWriter(const Merge& merge, const Body& body)
+      : merge_(merge), loop_(merge.loop), body_(body) {}
 
   Block write() {
     for (const size_t follower : merge_.followers) {
@@ -151,7 +158,8 @@ class MergeWriter {
     const auto has_blocks = [&](size_t one) { return merge_.iterators[one].block > 1; };
     if (drivers.empty()) {
       out_.push_back({For{loop_.index, loop_.begin, loop_.end, LoopKind::Serial, at_point({})}});
-    } else if (drivers.size() == 1 && merge_.iterators[*drivers.begin()].search.kind != Search::Kind::RunBegin) {
+    } else if (drivers.size() == 1 &&
+               merge_.iterators[*drivers.begin()].search.kind != Search::Kind::RunBegin) {
       over_positions(merge_.iterators[*drivers.begin()]);
     } else if (loop_.merge == MergeMethod::Gallop || std::ranges::any_of(drivers, has_blocks)) {
       by_leaps(drivers);
@@ -175,17 +183,21 @@ class MergeWriter {
   void over_positions(const Iterator& driver) {
     const bool is_parallel = loop_.kind == LoopKind::Parallel && followers_.empty();
     // Stopping at the first coordinate past the end is cheaper than searching for it.
-    const bool stops_early = !is_parallel && loop_.entries == 0 && driver.block == 1 && !ends_late(merge_, driver);
-    const Segment segment = stops_early ? Segment{first_position(merge_, driver, out_), driver.search.end}
-                                        : reachable_segment(merge_, driver, out_);
+    const bool stops_early =
+        !is_parallel && loop_.entries == 0 && driver.block == 1 && !ends_late(merge_, driver);
+    const Segment segment = stops_early
+                                ? Segment{first_position(merge_, driver, out_), driver.search.end}
+                                : reachable_segment(merge_, driver, out_);
     For each{Symbol(name_of(driver) + "_position", Scalar::Index), segment.begin, segment.end,
              is_parallel ? LoopKind::Parallel : LoopKind::Serial};
     const Expr position = var(each.index);
     Block point = at_point({{driver.node, position}, {is_found(position), boolean(true)}});
     if (driver.block > 1) {
-      const Expr first = named(loop_.index.name() + "_block", index_at(driver, position), each.body);
-      each.body.push_back({For{loop_.index, maximum(first, loop_.begin),
-                               minimum(first + driver.block, loop_.end), LoopKind::Serial, std::move(point)}});
+      const Expr first =
+          named(loop_.index.name() + "_block", index_at(driver, position), each.body);
+      each.body.push_back(
+          {For{loop_.index, maximum(first, loop_.begin), minimum(first + driver.block, loop_.end),
+               LoopKind::Serial, std::move(point)}});
     } else {
       if (loop_.lookahead > 0) {
         prefetch_by_position(point, loop_, driver, position);
@@ -206,7 +218,8 @@ class MergeWriter {
     for (const size_t driver : drivers) {
       cursors.try_emplace(driver, merge_, merge_.iterators[driver], true, out_);
     }
-    While each{merge_.support.fold([&](size_t one) { return cursors.at(one).has_more(); }, both, either)};
+    While each{
+        merge_.support.fold([&](size_t one) { return cursors.at(one).has_more(); }, both, either)};
     const std::set<size_t> required = merge_.support.required();
     std::map<size_t, Expr> heads;
     Expr least;
@@ -264,7 +277,9 @@ class MergeWriter {
 
 }  // namespace
 
-Block lower_merge(const Merge& merge, const Body& body) { return MergeWriter(merge, body).write(); }
+Block lower_merge(const Merge& merge, const Body& body) {
+  return MergeWriter(merge, body).write();
+}
 
 bool runs_over_positions(const Merge& merge) {
   return merge.followers.empty() && merge.support.kind == Support::Kind::Entries &&
@@ -278,7 +293,8 @@ Segment reachable_segment(const Merge& merge, const Iterator& iterator, Block& b
   }
   const Expr past = coordinate_for(iterator, merge.loop.end - 1) + 1;
   return {first, named(name_of(iterator) + "_last",
-                       search(iterator.search.coordinates, first, iterator.search.end, past, true), block)};
+                       search(iterator.search.coordinates, first, iterator.search.end, past, true),
+                       block)};
 }
 
 }  // namespace weft::codegen

@@ -50,6 +50,8 @@ Expr load_index(const Symbol& array, const Expr& position) {
   return cast(Scalar::Index, load(array, position));
 }
 
-Expr int32(int64_t value) { return constant(Scalar::I32, value); }
+Expr int32(int64_t value) {
+  return constant(Scalar::I32, value);
+}
 
 }  // namespace weft::codegen

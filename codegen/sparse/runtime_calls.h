@@ -19,7 +19,8 @@ void bind_or_fail(const ir::Symbol& name, const std::string& function, std::vect
 void call_or_fail(const std::string& function, std::vector<ir::Expr> args, ir::Block& block);
 
 /// Puts Index values in an array on the stack, and gives its address.
-ir::Expr index_array(const std::string& name, const std::vector<ir::Expr>& values, ir::Block& block);
+ir::Expr index_array(const std::string& name, const std::vector<ir::Expr>& values,
+                     ir::Block& block);
 
 /// The first position of [begin, end) at which the ascending `array` has at least `wanted`.
 /// Galloping is the faster if that is near `begin`.

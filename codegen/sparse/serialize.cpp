@@ -58,7 +58,8 @@ bool has_vector_loop(const Block& body) {
 bool must_be_serial(const For& loop) {
   switch (loop.kind) {
     case LoopKind::Vectorized:
-      return uses_outer_variable(loop.body) || has_scalar_work(loop.body) || has_vector_loop(loop.body);
+      return uses_outer_variable(loop.body) || has_scalar_work(loop.body) ||
+             has_vector_loop(loop.body);
     case LoopKind::Parallel:
       return uses_outer_variable(loop.body) || breaks_out(loop.body);
     default:

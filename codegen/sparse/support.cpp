@@ -173,7 +173,9 @@ Support support_of(const Block& body, const std::vector<Iterator>& iterators) {
 }
 
 For* only_loop_in(Block& block) {
-  const auto is_remark = [](const Stmt& stmt) { return std::holds_alternative<Comment>(stmt.node); };
+  const auto is_remark = [](const Stmt& stmt) {
+    return std::holds_alternative<Comment>(stmt.node);
+  };
   if (block.empty() || !std::all_of(block.begin(), std::prev(block.end()), is_remark)) {
     return nullptr;
   }

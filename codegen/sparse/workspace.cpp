@@ -55,8 +55,10 @@ Workspace::Workspace(const Symbol& tensor, Type type, const std::vector<Expr>& e
 Block Workspace::update(const Expr& key, const Expr& identity,
                         const std::function<Expr(const Expr&)>& next) const {
   const Symbol hashed("hashed_slot", Scalar::Index);
-  Block by_hash{{Assign{hashed, call(Scalar::Index, "weft_rt_workspace_slot", {address_of(record_), key})}}};
-  append(by_hash, guarded(less(read(hashed), index_constant(0)), {{Return{int32(WEFT_OUT_OF_MEMORY)}}}));
+  Block by_hash{
+      {Assign{hashed, call(Scalar::Index, "weft_rt_workspace_slot", {address_of(record_), key})}}};
+  append(by_hash,
+         guarded(less(read(hashed), index_constant(0)), {{Return{int32(WEFT_OUT_OF_MEMORY)}}}));
   Block block{{Declare{hashed, key}}};
   append(block, guarded(var(is_hashed_), std::move(by_hash)));
 
@@ -80,10 +82,11 @@ Block Workspace::drain(const std::function<Block(const Expr&, const Expr&)>& bod
   For each{entry.symbol(), index_constant(0), read(count_)};
   each.body = {{Let{key.symbol(), load(keys, entry)}}};
   append(each.body, body(key, load(values_, load(sorted, entry))));
-  return {{Evaluate{call(Scalar::I32, "weft_rt_drain_workspace", {address_of(record_), read(count_)})}},
-          {Let{keys, field(record_, offsetof(weft_rt_workspace, keys))}},
-          {Let{sorted, field(record_, offsetof(weft_rt_workspace, slots))}},
-          {std::move(each)}};
+  return {
+      {Evaluate{call(Scalar::I32, "weft_rt_drain_workspace", {address_of(record_), read(count_)})}},
+      {Let{keys, field(record_, offsetof(weft_rt_workspace, keys))}},
+      {Let{sorted, field(record_, offsetof(weft_rt_workspace, slots))}},
+      {std::move(each)}};
 }
 
 }  // namespace weft::codegen

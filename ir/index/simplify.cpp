@@ -56,7 +56,8 @@ class Simplifier {
   explicit Simplifier(Facts& facts) : facts_(facts) {}
 
   Expr operator()(const Expr& expr) {
-    if (expr.args().empty()) {
+    // A search may later be moved to where fewer facts hold.
+    if (expr.args().empty() || expr.op() == Op::Position) {
       return expr;
     }
     if (const auto found = done_.find(expr); found != done_.end()) {

@@ -51,7 +51,9 @@ class LoopSimplifier {
     if (facts_.proves_less_equal(loop.end, loop.begin)) {
       return;
     }
-    if (!loop.begin->reads_memory && as_integer(loop.end - loop.begin) == 1 && !breaks(loop.body)) {
+    const bool may_grow = loop.is_lane_of_entries || loop.entries_per_task > 0;
+    if (!may_grow && !loop.begin->reads_memory && as_integer(loop.end - loop.begin) == 1 &&
+        !breaks(loop.body)) {
       values_[loop.index] = loop.begin;
       emit(std::move(loop.body), out);
       return;
