@@ -54,27 +54,26 @@ std::vector<ir::Argument> names_around(const ir::Program& program, const Lowered
 
 ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& program,
                           const LoweredKernel& kernel, const Options& options) {
-  const auto check = [&](const char* pass, ir::Form form) {
-    if (options.verify) {
-      verify(block, names_around(program, kernel), form, pass);
-    }
-  };
   const auto after = [&](const char* pass, ir::Block result, ir::Form form = ir::Form::Scheduled) {
-    block = simplify(std::move(result), facts);
-    if (options.trace != nullptr && !block.empty()) {
-      *options.trace << "# After " << pass << "\n" << to_string(block) << "\n";
+    result = simplify(std::move(result), facts);
+    if (options.trace != nullptr && !result.empty()) {
+      *options.trace << "# After " << pass << "\n" << to_string(result) << "\n";
     }
-    check(pass, form);
+    if (options.verify) {
+      verify(result, names_around(program, kernel), form, pass);
+    }
+    return result;
   };
-  check("lowering", ir::Form::Scheduled);
+  if (options.verify) {
+    verify(block, names_around(program, kernel), ir::Form::Scheduled, "lowering");
+  }
   if (!options.always_parallel) {
     block = estimate_work(std::move(block));
   }
-  after("separating full tiles", separate_full_tiles(std::move(block)));
-  after("separating interiors", separate_interiors(std::move(block)));
-  after("vectorizing", unroll(vectorize(std::move(block), kernel.prepared, options.target)),
-        ir::Form::Expanded);
-  return block;
+  block = after("separating full tiles", separate_full_tiles(std::move(block)));
+  block = after("separating interiors", separate_interiors(std::move(block)));
+  block = vectorize(std::move(block), kernel.prepared, options.target);
+  return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
 }
 
 Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,
