@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "autosched/dense/default_schedule.h"
+#include "autosched/sparse/sparse_defaults.h"
 #include "codegen/entry/entry.h"
 #include "codegen/lower/lower.h"
 #include "codegen/passes/estimate_work.h"
@@ -49,6 +50,9 @@ std::vector<ir::Argument> names_around(const ir::Program& program, const Lowered
   for (const ir::Allocate& prepared : kernel.prepared) {
     names.push_back({prepared.buffer, true});
   }
+  if (kernel.arena) {
+    names.push_back({kernel.arena, false});
+  }
   return names;
 }
 
@@ -85,7 +89,10 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
   };
   if (options.automatic) {
     const auto start = std::chrono::steady_clock::now();
-    result.schedule = autosched::complete_schedule(program, written, options.target, check_element);
+    result.schedule =
+        autosched::add_sparse_defaults(program, written, options.target, check_element);
+    result.schedule =
+        autosched::complete_schedule(program, result.schedule, options.target, check_element);
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     result.schedule_seconds = spent.count();
   }
@@ -96,7 +103,7 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
   result.kernel = {
       nest.prepared,
       run_loop_passes(nest.prepare, facts_for_prepare(program), program, nest, options),
-      run_loop_passes(nest.run, facts_for_run(program), program, nest, options)};
+      run_loop_passes(nest.run, facts_for_run(program), program, nest, options), nest.arena};
   result.module = build_entry_points(program, result.kernel);
   if (options.verify) {
     verify(result.module, "building the entry points");

@@ -125,9 +125,10 @@ struct Stage {
   std::vector<ir::Expr> subscripts;
   std::optional<ir::Op> combine;
   ir::Expr value;
-  ir::Expr where;              // A definition is computed only where this holds.
-  ir::Expr keeps;              // Which of its computed entries a sparse definition stores.
-  bool is_conversion = false;  // A copy of a whole sparse tensor in another format.
+  ir::Expr where;               // A definition is computed only where this holds.
+  ir::Expr keeps;               // Which of its computed entries a sparse definition stores.
+  bool is_mostly_fill = false;  // It is one constant wherever its operands are absent.
+  bool is_conversion = false;   // A copy of a whole sparse tensor in another format.
   std::optional<OwnReduction> reduction;
   Stage* block = nullptr;    // The innermost block that it cannot leave.
   bool is_gathered = false;  // Some reader inlines it, for want of bounds on its subscripts.

@@ -21,7 +21,14 @@ Expr with_variable(const Expr& expr, const Symbol& variable, const Expr& value) 
                  [&](const Expr& node) { return node.symbol() == variable ? value : Expr(); });
 }
 
-Expr differs_from(const Expr& value, const Expr& fill) {
+/// A result drops -0.0 as it does 0.0, but a temporary's format must not change what is read.
+Expr differs_from(const Expr& value, const Expr& fill, bool by_bits) {
+  if (by_bits && fill.type().is_float() && fill->real == 0) {
+    const Scalar bits = fill.type().bytes() == 8   ? Scalar::U64
+                        : fill.type().bytes() == 4 ? Scalar::U32
+                                                   : Scalar::U16;
+    return make(Op::NotEqual, {bitcast(bits, value), bitcast(bits, fill)});
+  }
   const bool is_nan = fill.type().is_float() && fill->real != fill->real;
   return is_nan ? make(Op::Equal, {value, value}) : make(Op::NotEqual, {value, fill});
 }
@@ -58,6 +65,7 @@ class SupportFinder {
     }
     Sparsity value = analysis_.of(stage.value);
     stage.value = value.value;
+    stage.is_mostly_fill = static_cast<bool>(value.fill);
     Tensor& tensor = pipeline_.program.tensors.at(stage.tensor);
     if (tensor.format) {
       tensor.fill = tensor.fill  ? tensor.fill
@@ -126,7 +134,8 @@ class SupportFinder {
       stage.keeps = needs_flag_ ? with_variable(stage.where, touched, boolean(true)) : stage.where;
       return;
     }
-    stage.keeps = differs_from(value.value, fill);
+    stage.keeps = differs_from(value.value, fill,
+                               pipeline_.program.tensor(stage.tensor).role == Role::Function);
     if (touched) {
       stage.keeps = with_variable(stage.keeps, touched, boolean(true));
     }

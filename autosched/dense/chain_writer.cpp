@@ -50,9 +50,17 @@ ChainWriter& ChainWriter::add(const std::string& directive,
   schedule::Directive& added =
       chain_.directives.emplace_back(schedule::Directive{{directive, location}});
   for (const Argument& argument : arguments) {
-    const auto* name = std::get_if<std::string>(&argument);
-    added.arguments.push_back(name != nullptr ? reference(*name, location)
-                                              : number(std::get<int64_t>(argument)));
+    if (const auto* name = std::get_if<std::string>(&argument)) {
+      added.arguments.push_back(reference(*name, location));
+    } else if (const auto* function = std::get_if<Function>(&argument)) {
+      syntax::Node call{syntax::Kind::Call, location, function->name};
+      for (const int64_t value : function->numbers) {
+        call.args.push_back(number(value));
+      }
+      added.arguments.push_back(share(std::move(call)));
+    } else {
+      added.arguments.push_back(number(std::get<int64_t>(argument)));
+    }
   }
   return *this;
 }

@@ -14,8 +14,13 @@ namespace weft::autosched {
 
 class ChainWriter {
  public:
-  /// A loop, a tensor or a stage such as `y.reduction(0)`; or a number.
-  using Argument = std::variant<std::string, int64_t>;
+  /// Such as `order(1, 0)`.
+  struct Function {
+    std::string name;
+    std::vector<int64_t> numbers;
+  };
+  /// A string is a word, a loop, a tensor or a stage such as `y.reduction(0)`.
+  using Argument = std::variant<std::string, int64_t, Function>;
 
   explicit ChainWriter(const schedule::Stage& stage);
 

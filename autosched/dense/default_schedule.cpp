@@ -10,10 +10,10 @@
 #include "autosched/dense/inline_choice.h"
 #include "autosched/dense/inner_loops.h"
 #include "autosched/dense/row_groups.h"
+#include "autosched/dense/written_part.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
 #include "schedule/mentions.h"
-#include "schedule/plan.h"
 #include "schedule/reads.h"
 
 namespace weft::autosched {
@@ -40,16 +40,12 @@ struct Written {
   bool slides = false;  // It has storage or shared loops that a new parallel loop may break.
 
   explicit Written(const Schedule& schedule)
-      : segments(segments_of(schedule)), mentions(mentions_of(segments)), named(mentions.hosts) {
+      : segments(segments_of(schedule)),
+        mentions(mentions_of(segments)),
+        named(names_in(segments)) {
     for (const schedule::Segment& segment : segments) {
-      named.insert(segment.stage);
       slides = slides || segment.has("store_at") || segment.has("store_root") ||
                segment.has("compute_with") || segment.has("fold");
-      for (const Directive& directive : segment.directives) {
-        if (directive.name.text == "pack" || directive.name.text == "prefetch") {
-          named.insert(directive.arguments.empty() ? "" : directive.arguments[0]->text);
-        }
-      }
     }
   }
 
@@ -120,19 +116,7 @@ class DefaultScheduler {
            written_.mentions.hosts.contains(stage.name + ".reduction(0)");
   }
 
-  /// The stages so far, all at root: a written placement may be legal only once the rest is placed.
-  Pipeline unplaced_plan() const {
-    Schedule unplaced = result_;
-    for (schedule::Chain& chain : unplaced.chains) {
-      for (Directive& directive : chain.directives) {
-        const std::string& name = directive.name.text;
-        if (name == "compute_at" || name == "store_at" || name == "compute_with") {
-          directive = {{name == "compute_at" ? "compute_root" : "auto", directive.name.location}};
-        }
-      }
-    }
-    return plan(program_, unplaced, check_element_);
-  }
+  Pipeline unplaced_plan() const { return plan_at_root(program_, result_, check_element_); }
 
   /// Where a definition has several reductions, those that it always evaluates become stages.
   bool detach_reductions(Pipeline& planned) {

@@ -92,7 +92,8 @@ std::vector<SparseOperand> sparse_operands(const schedule::Pipeline& pipeline, c
   for (const schedule::Read& read : reads_of(stage)) {
     const Stage* definition = find_definition(pipeline, read.access.symbol());
     const bool is_copy = definition != nullptr && definition->is_conversion;
-    const Tensor& tensor = pipeline.program.tensor((is_copy ? definition->value : read.access).symbol());
+    const Tensor& tensor =
+        pipeline.program.tensor((is_copy ? definition->value : read.access).symbol());
     if (tensor.format) {
       operands.push_back({read.access.args(), *tensor.format, tensor.is_const});
     }

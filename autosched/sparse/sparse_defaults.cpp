@@ -1,18 +1,16 @@
 #include "autosched/sparse/sparse_defaults.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "autosched/dense/chain_writer.h"
 #include "autosched/dense/inline_choice.h"
+#include "autosched/dense/written_part.h"
 #include "autosched/sparse/loop_order.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
 #include "schedule/mentions.h"
-#include "schedule/plan.h"
 #include "schedule/reads.h"
 
 namespace weft::autosched {
@@ -60,7 +58,13 @@ class SparseScheduler {
     if (detach_reductions(pipeline)) {
       pipeline = plan_at_root(program_, result_, check_element_);
     }
-    for (Stage& stage : pipeline.stages) {
+    for (const Stage& stage : pipeline.stages) {
+      const auto is_placed = [&](const Symbol& tensor) { return placed_.contains(tensor.name()); };
+      if (is_on_demand(pipeline, stage) && std::ranges::any_of(tensors_read(stage), is_placed)) {
+        placed_.insert(stage.name);
+      }
+    }
+    for (const Stage& stage : pipeline.stages) {
       if (is_open(stage) && !sparse_operands(pipeline, stage).empty()) {
         ChainWriter chain(stage);
         write_stage(pipeline, stage, chain);
@@ -75,17 +79,19 @@ class SparseScheduler {
   bool is_open(const Stage& stage) const {
     return !stage.name.empty() && !stage.is_gathered && !named_.contains(stage.name) &&
            !named_.contains(stage.name + ".reduction(0)") && stage.relations.empty() &&
-           std::ranges::count(stage.loops, LoopKind::Serial, &schedule::Loop::kind) == std::ssize(stage.loops) &&
-           placed_.empty();
+           std::ranges::count(stage.loops, LoopKind::Serial, &schedule::Loop::kind) ==
+               std::ssize(stage.loops) &&
+           !placed_.contains(stage.name);
   }
 
-  /// A sparse result that unites a reduction with more, as `A B + C` does, merges two sparse stages.
+  /// A sparse result that unites a reduction with more, as `A B + C` does, merges two sparse
+  /// stages.
   bool detach_reductions(const Pipeline& planned) {
     bool changed = false;
     for (const Stage& stage : planned.stages) {
-      const bool is_dense_loop = stage.reduction && !stage.reduction->touched &&
-                                 contains(stage.keeps, Op::Read) &&
-                                 contains(stage.reduction->where, Op::Stored) && stage.value.op() != Op::Read;
+      const bool is_dense_loop =
+          stage.reduction && !stage.reduction->touched && contains(stage.keeps, Op::Read) &&
+          contains(stage.reduction->where, Op::Stored) && stage.value.op() != Op::Read;
       if (is_open(stage) && is_dense_loop && stage.name.find('.') == std::string::npos) {
         ChainWriter({.name = stage.name + ".reduction(0)", .location = stage.location})
             .add("compute_root")
@@ -108,7 +114,8 @@ class SparseScheduler {
       write_format(pipeline, stage, operands, order, chain);
     }
     const std::vector<size_t> nested = write_order(pipeline, stage, operands, order, chain);
-    if (host == nullptr && stage.block == nullptr && !nested.empty() && !stage.loops[nested.front()].reduces) {
+    if (host == nullptr && stage.block == nullptr && !nested.empty() &&
+        !stage.loops[nested.front()].reduces) {
       chain.add("parallel", {stage.loops[nested.front()].variable.name()});
     }
   }
@@ -133,23 +140,27 @@ class SparseScheduler {
         sparse_operands(pipeline, *readers[0]).empty()) {
       return nullptr;
     }
-    const bool is_plain = std::ranges::all_of(reads_of(*readers[0]), [&](const schedule::Read& read) {
-      return read.access.symbol() != stage.tensor ||
-             (read.binders.empty() && std::ranges::count(read.access.args(), Op::Var, &Expr::op) ==
-                                          std::ssize(read.access.args()));
-    });
+    const bool is_plain =
+        std::ranges::all_of(reads_of(*readers[0]), [&](const schedule::Read& read) {
+          return read.access.symbol() != stage.tensor ||
+                 (read.binders.empty() &&
+                  std::ranges::count(read.access.args(), Op::Var, &Expr::op) ==
+                      std::ssize(read.access.args()));
+        });
     return is_plain ? readers[0] : nullptr;
   }
 
   /// A temporary is stored sparsely if it is mostly one value and sparse operands give all its
   /// indices. A vector over dense rows is no larger than the operand already is.
-  static void write_format(Pipeline& pipeline, const Stage& stage, const std::vector<SparseOperand>& operands,
+  static void write_format(Pipeline& pipeline, const Stage& stage,
+                           const std::vector<SparseOperand>& operands,
                            const std::vector<size_t>& order, ChainWriter& chain) {
     Tensor& tensor = pipeline.program.tensors.at(stage.tensor);
     const bool is_masked = contains(stage.where, Op::Stored);
-    if (tensor.format || stage.indices.empty() || !is_on_demand(pipeline, stage) || stage.block != nullptr ||
-        !(stage.is_mostly_fill || is_masked) ||
-        !std::ranges::all_of(stage.indices, [&](const Binder& b) { return is_sparse_index(operands, b.index); })) {
+    if (tensor.format || stage.indices.empty() || !is_on_demand(pipeline, stage) ||
+        stage.block != nullptr || !(stage.is_mostly_fill || is_masked) ||
+        !std::ranges::all_of(stage.indices,
+                             [&](const Binder& b) { return is_sparse_index(operands, b.index); })) {
       return;
     }
     Format format;
@@ -157,8 +168,10 @@ class SparseScheduler {
     std::vector<int64_t> dimensions;
     for (const size_t loop : order) {
       if (loop < stage.indices.size()) {
-        const bool is_dense = levels.empty() && has_dense_level_for(operands, stage.indices[loop].index);
-        format.levels.push_back({is_dense ? LevelKind::Dense : LevelKind::Compressed, static_cast<int>(loop)});
+        const bool is_dense =
+            levels.empty() && has_dense_level_for(operands, stage.indices[loop].index);
+        format.levels.push_back(
+            {is_dense ? LevelKind::Dense : LevelKind::Compressed, static_cast<int>(loop)});
         levels.emplace_back(is_dense ? "dense" : "compressed");
         dimensions.push_back(static_cast<int64_t>(loop));
       }
@@ -169,7 +182,8 @@ class SparseScheduler {
     if (!std::ranges::is_sorted(dimensions)) {
       levels.emplace_back(ChainWriter::Function{"order", dimensions});
     }
-    if (std::ranges::any_of(operands, [](const auto& one) { return one.format.index_type == Scalar::I64; })) {
+    if (std::ranges::any_of(operands,
+                            [](const auto& one) { return one.format.index_type == Scalar::I64; })) {
       levels.emplace_back("i64");
     }
     chain.add("format", levels);
@@ -178,8 +192,8 @@ class SparseScheduler {
 
   /// Gives the loops as they end up nested.
   std::vector<size_t> write_order(const Pipeline& pipeline, const Stage& stage,
-                                  const std::vector<SparseOperand>& operands, std::vector<size_t> order,
-                                  ChainWriter& chain) const {
+                                  const std::vector<SparseOperand>& operands,
+                                  std::vector<size_t> order, ChainWriter& chain) const {
     const auto is_dense = [&](size_t loop) {
       const Symbol& index = stage.loops[loop].variable;
       return !is_sparse_index(operands, index) && !steers_a_range(stage, index);
@@ -187,13 +201,16 @@ class SparseScheduler {
     const bool is_definition = stage.kind == StageKind::Definition;
     const size_t last = stage.indices.size() - 1;
     std::optional<size_t> vector;
-    if (is_definition && !stage.indices.empty() && is_dense(last) && !pipeline.program.tensor(stage.tensor).format) {
+    if (is_definition && !stage.indices.empty() && is_dense(last) &&
+        !pipeline.program.tensor(stage.tensor).format) {
       // Its outer part goes just outside the trailing reduction loops, which then fill a tile.
       vector = last;
       std::erase(order, last);
-      const auto tile = std::find_if(order.rbegin(), order.rend(), [&](size_t loop) { return !stage.loops[loop].reduces; });
+      const auto tile = std::find_if(order.rbegin(), order.rend(),
+                                     [&](size_t loop) { return !stage.loops[loop].reduces; });
       order.insert(tile.base(), last);
-    } else if (is_definition && stage.reduction && is_dense(order.back()) && stage.loops[order.back()].reduces) {
+    } else if (is_definition && stage.reduction && is_dense(order.back()) &&
+               stage.loops[order.back()].reduces) {
       vector = order.back();
     }
     if (!std::ranges::is_sorted(order)) {
@@ -207,7 +224,8 @@ class SparseScheduler {
       const Type type = stage.reduction ? stage.reduction->body.type() : stage.tensor.type();
       const int64_t lanes = target_.vector_bytes / std::max(type.bytes(), 4);
       const bool fills_tile = stage.reduction && vector == last;
-      chain.add("vectorize", {stage.loops[*vector].variable.name(), lanes * (fills_tile ? tile_vectors : 1)});
+      chain.add("vectorize",
+                {stage.loops[*vector].variable.name(), lanes * (fills_tile ? tile_vectors : 1)});
     }
     return order;
   }
@@ -224,7 +242,8 @@ class SparseScheduler {
 
 Schedule add_sparse_defaults(const Program& program, const Schedule& written, const Target& target,
                              const schedule::ElementChecker& check_element) {
-  if (std::ranges::none_of(program.tensors, [](const auto& entry) { return entry.second.format.has_value(); })) {
+  if (std::ranges::none_of(program.tensors,
+                           [](const auto& entry) { return entry.second.format.has_value(); })) {
     return written;
   }
   Schedule complete = SparseScheduler(program, written, target, check_element).run();
