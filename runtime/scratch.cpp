@@ -1,5 +1,7 @@
 // Scratch memory. Each thread keeps the blocks that it freed last, so a kernel that is called
 // again finds its scratch already mapped, and probably still in the cache.
+#include "runtime/scratch.h"
+
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -125,6 +127,11 @@ Block* allocate_block(size_t bytes) {
 }
 
 }  // namespace
+
+bool has_custom_allocator() {
+  return custom_allocator.allocate != nullptr;
+}
+
 }  // namespace weft::runtime
 
 void* weft_rt_allocate(int64_t bytes) {

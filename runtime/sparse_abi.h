@@ -89,4 +89,27 @@ int64_t weft_rt_workspace_slot(weft_rt_workspace* workspace, int64_t key);
 
 /// Sorts the first `count` slots by key and forgets that they were touched. Their values stay.
 void weft_rt_drain_workspace(weft_rt_workspace* workspace, int64_t count);
+
+// The rest serves entry points, and goes with the last part of abi.h. Each returns a status.
+
+struct weft_rt_operand;
+struct weft_rt_state;
+
+int32_t weft_rt_open_arena(weft_rt_arena** arena);
+
+/// Hands over the sparse outputs if `status` is 0, frees the rest and returns `status`.
+int32_t weft_rt_close_arena(weft_rt_arena* arena, int32_t status);
+
+/// Leaves the arena to `*state` if `status` is 0, and otherwise closes it. Returns `status`.
+int32_t weft_rt_keep_arena(weft_rt_state** state, weft_rt_arena* arena, int32_t status);
+
+/// As `weft_rt_accept`. The operand's `data` is a descriptor in the arena, with indices of
+/// `index_bits` and every `count` and `starts` set. An output's has no shape yet.
+int32_t weft_rt_accept_sparse(weft_rt_operand* operands, int32_t position, weft_sparse* tensor,
+                              const char* place, const char* name, uint32_t dtype, int32_t rank,
+                              int32_t access, weft_rt_arena* arena, const char* format,
+                              int32_t index_bits);
+
+/// Checks the shape that has been stored in an output's operand, and any that the caller gave.
+int32_t weft_rt_check_result(const weft_rt_operand* operands, int32_t position);
 }

@@ -5,6 +5,7 @@
 
 #include "runtime/abi.h"
 #include "runtime/error.h"
+#include "runtime/sparse_abi.h"
 #include "runtime/strides.h"
 
 namespace weft::runtime {
@@ -26,6 +27,7 @@ struct weft_rt_state {
   size_t operand_count;
   void** buffers;
   size_t buffer_count;
+  weft_rt_arena* arena;  // Or null.
 };
 
 namespace weft::runtime {
@@ -89,6 +91,14 @@ int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t 
   return WEFT_OK;
 }
 
+int32_t weft_rt_keep_arena(weft_rt_state** state, weft_rt_arena* arena, int32_t status) {
+  if (status != WEFT_OK) {
+    return weft_rt_close_arena(arena, status);
+  }
+  (*state)->arena = arena;
+  return WEFT_OK;
+}
+
 int32_t weft_rt_recall(const weft_rt_state* state, weft_rt_operand* operands, void** buffers) {
   if (state == nullptr) {
     return weft::runtime::fail(WEFT_BAD_ARGUMENT,
@@ -107,6 +117,7 @@ int32_t weft_rt_release(weft_rt_state* state) {
       weft_rt_free(kept.copy);
     }
     std::for_each_n(state->buffers, state->buffer_count, weft_rt_free);
+    weft_rt_close_arena(state->arena, WEFT_OK);
     weft_rt_free(state);
   }
   return WEFT_OK;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/abi.h"
+#include "runtime/sparse_abi.h"
 
 namespace weft::runtime {
 
@@ -12,10 +13,39 @@ std::span<const Symbol> symbols() {
     #function, reinterpret_cast<void*>(&(function)) \
   }
   static const std::array table{
-      WEFT_SYMBOL(weft_rt_parallel), WEFT_SYMBOL(weft_rt_next),    WEFT_SYMBOL(weft_rt_allocate),
-      WEFT_SYMBOL(weft_rt_free),     WEFT_SYMBOL(weft_rt_fail),    WEFT_SYMBOL(weft_rt_accept),
-      WEFT_SYMBOL(weft_rt_open),     WEFT_SYMBOL(weft_rt_close),   WEFT_SYMBOL(weft_rt_keep),
-      WEFT_SYMBOL(weft_rt_recall),   WEFT_SYMBOL(weft_rt_release), WEFT_SYMBOL(weft_rt_reset),
+      WEFT_SYMBOL(weft_rt_parallel),
+      WEFT_SYMBOL(weft_rt_next),
+      WEFT_SYMBOL(weft_rt_allocate),
+      WEFT_SYMBOL(weft_rt_free),
+      WEFT_SYMBOL(weft_rt_fail),
+      WEFT_SYMBOL(weft_rt_accept),
+      WEFT_SYMBOL(weft_rt_open),
+      WEFT_SYMBOL(weft_rt_close),
+      WEFT_SYMBOL(weft_rt_keep),
+      WEFT_SYMBOL(weft_rt_recall),
+      WEFT_SYMBOL(weft_rt_release),
+      WEFT_SYMBOL(weft_rt_reset),
+      WEFT_SYMBOL(weft_rt_sparse_array),
+      WEFT_SYMBOL(weft_rt_search32),
+      WEFT_SYMBOL(weft_rt_search64),
+      WEFT_SYMBOL(weft_rt_gallop32),
+      WEFT_SYMBOL(weft_rt_gallop64),
+      WEFT_SYMBOL(weft_rt_hash_find),
+      WEFT_SYMBOL(weft_rt_convert),
+      WEFT_SYMBOL(weft_rt_start_assembly),
+      WEFT_SYMBOL(weft_rt_open_fiber),
+      WEFT_SYMBOL(weft_rt_grow_fiber),
+      WEFT_SYMBOL(weft_rt_finish_assembly),
+      WEFT_SYMBOL(weft_rt_assembled),
+      WEFT_SYMBOL(weft_rt_discard_assembly),
+      WEFT_SYMBOL(weft_rt_thread_workspace),
+      WEFT_SYMBOL(weft_rt_workspace_slot),
+      WEFT_SYMBOL(weft_rt_drain_workspace),
+      WEFT_SYMBOL(weft_rt_open_arena),
+      WEFT_SYMBOL(weft_rt_close_arena),
+      WEFT_SYMBOL(weft_rt_keep_arena),
+      WEFT_SYMBOL(weft_rt_accept_sparse),
+      WEFT_SYMBOL(weft_rt_check_result),
   };
 #undef WEFT_SYMBOL
   return table;

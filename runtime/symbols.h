@@ -1,4 +1,4 @@
-// Where the functions of abi.h are in this process, for code that is compiled just in time.
+// Where the functions of abi.h and sparse_abi.h are in this process, for the JIT.
 #pragma once
 
 #include <span>

@@ -14,9 +14,9 @@ namespace weft::codegen {
 // The packed forms have the same types for every kernel, with or without `const` inputs.
 //
 // `arguments` always has one entry for each of `Program::parameters`: the address of a
-// `weft_tensor`, or for a Scalar the address of a value of its declared type. Prepare reads only
-// the entries of `const` inputs, and run only the others. Each returns a `weft_status`, and a
-// failure leaves `file:line:column: error: cause` in `weft_error_message()`.
+// `weft_tensor` or `weft_sparse`, or for a Scalar the address of a value of its declared type.
+// Prepare reads only the entries of `const` inputs, and run only the others. Each returns a
+// `weft_status`, and a failure leaves `file:line:column: error: cause` in `weft_error_message()`.
 
 /// Prepares, runs and releases.
 using PackedCall = int32_t (*)(const void* const* arguments);

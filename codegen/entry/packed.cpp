@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -51,18 +52,27 @@ Expr bytes_of(const ir::Allocate& allocation) {
   return ir::make(Op::Select, {fits, exact, ir::constant(Scalar::I64, -1)});
 }
 
-/// An entry point that runs lowered code, and the function that holds that code.
-struct StepFunctions {
-  ir::Function body;
-  ir::Function entry;
-};
+bool is_sparse_output(const Tensor& tensor) {
+  return tensor.format && tensor.role == Role::Output;
+}
+
+bool needs_arena(const ir::Program& program, const LoweredKernel& kernel) {
+  return kernel.arena || has_sparse_parameters(program);
+}
+
+/// An entry point that runs lowered code, after the functions that it calls.
+using StepFunctions = std::vector<ir::Function>;
 
 /// Builds the prepare or the run function. Both put the `const` tensors first among the operands,
 /// and a state's buffers are the prepared ones and then one for each `const` scalar.
 class StepBuilder {
  public:
   StepBuilder(const ir::Program& program, const LoweredKernel& kernel, const std::string& name)
-      : program_(program), kernel_(kernel), entry_(name), body_{.name = name + ".body"} {
+      : program_(program),
+        kernel_(kernel),
+        name_(name),
+        entry_(needs_arena(program, kernel) ? name + ".in_arena" : name),
+        body_{.name = name + ".body"} {
     for (const Tensor* parameter : parameters_of(program, Step::Prepare)) {
       (parameter->role == Role::Scalar ? const_scalars_ : tensors_).push_back(parameter);
     }
@@ -71,6 +81,7 @@ class StepBuilder {
   StepFunctions prepare() && {
     const Symbol arguments = entry_.take_buffer("arguments", Scalar::Handle);
     const Symbol state = entry_.take_buffer("state", Scalar::Handle);
+    take_arena();
     const Expr reset = status_of("weft_rt_reset", {address_of(state)});
     entry_.return_on_failure(reset);
     allocate_tables();
@@ -80,12 +91,13 @@ class StepBuilder {
     const ir::Block discard{{ir::Evaluate{status_of("weft_rt_release", {element(state, 0)})}},
                             {ir::Evaluate{reset}}};
     entry_.return_on_failure(call_body(kernel_.prepare), discard);
-    return {std::move(body_), entry_.finish(int32(WEFT_OK))};
+    return finish(Step::Prepare, int32(WEFT_OK));
   }
 
   StepFunctions run() && {
     const Symbol state = entry_.take_buffer("state", Scalar::U8);
     const Symbol arguments = entry_.take_buffer("arguments", Scalar::Handle);
+    take_arena();
     for (const Tensor* parameter : parameters_of(program_, Step::Run)) {
       if (parameter->role != Role::Scalar) {
         tensors_.push_back(parameter);
@@ -97,14 +109,47 @@ class StepBuilder {
     }
     accept_arguments(arguments, Step::Run);
     bind_sizes();
+    shape_sparse_outputs();
     const Expr count = int32(tensors_.size());
     entry_.return_on_failure(status_of("weft_rt_open", {address_of(operands_), count}));
     const Expr status = ir::var(entry_.let("status", Scalar::I32, call_body(kernel_.run)));
-    return {std::move(body_),
-            entry_.finish(status_of("weft_rt_close", {address_of(operands_), count, status}))};
+    return finish(Step::Run, status_of("weft_rt_close", {address_of(operands_), count, status}));
   }
 
  private:
+  void take_arena() {
+    if (needs_arena(program_, kernel_)) {
+      arena_ = entry_.take_buffer("arena", Scalar::U8);
+    }
+  }
+
+  StepFunctions finish(Step step, const Expr& status) {
+    StepFunctions functions{std::move(body_), entry_.finish(status)};
+    if (arena_) {
+      functions.back().exported = false;
+      functions.push_back(with_arena(step, functions.back().name));
+    }
+    return functions;
+  }
+
+  /// The arena is opened and closed around the step, which can then fail at any point.
+  ir::Function with_arena(Step step, const std::string& inner) const {
+    FunctionBuilder outer(name_);
+    const Expr first = address_of(outer.take_buffer("first", Scalar::Handle));
+    const Expr second = address_of(outer.take_buffer("second", Scalar::Handle));
+    if (step == Step::Prepare) {
+      outer.return_on_failure(status_of("weft_rt_reset", {second}));
+    }
+    const Symbol cell = outer.allocate("arena", Scalar::Handle, 1);
+    outer.return_on_failure(status_of("weft_rt_open_arena", {address_of(cell)}));
+    const Expr arena = element(cell, 0);
+    const Expr status =
+        ir::var(outer.let("status", Scalar::I32, status_of(inner, {first, second, arena})));
+    return outer.finish(step == Step::Prepare
+                            ? status_of("weft_rt_keep_arena", {second, arena, status})
+                            : status_of("weft_rt_close_arena", {arena, status}));
+  }
+
   size_t buffer_count() const { return kernel_.prepared.size() + const_scalars_.size(); }
 
   void allocate_tables() {
@@ -141,19 +186,47 @@ class StepBuilder {
   void accept_tensor(const Tensor& tensor, const Expr& descriptor) {
     const size_t position = std::ranges::find(tensors_, &tensor) - tensors_.begin();
     const weft_dtype dtype = runtime::dtype_named(ir::to_string(tensor.symbol.type())).value();
-    entry_.return_on_failure(status_of(
-        "weft_rt_accept", {address_of(operands_), int32(position), descriptor,
-                           ir::text(error_prefix(tensor.location)), ir::text(tensor.symbol.name()),
-                           int32(std::bit_cast<uint32_t>(dtype)), int32(tensor.shape.size()),
-                           int32(access_of(tensor))}));
+    std::vector<Expr> arguments{address_of(operands_),
+                                int32(position),
+                                descriptor,
+                                ir::text(error_prefix(tensor.location)),
+                                ir::text(tensor.symbol.name()),
+                                int32(std::bit_cast<uint32_t>(dtype)),
+                                int32(tensor.shape.size()),
+                                int32(access_of(tensor))};
+    if (tensor.format) {
+      arguments.insert(arguments.end(), {address_of(arena_), ir::text(ir::encoded(*tensor.format)),
+                                         int32(ir::Type(tensor.format->index_type).bits())});
+    }
+    entry_.return_on_failure(status_of(tensor.format ? "weft_rt_accept_sparse" : "weft_rt_accept",
+                                       std::move(arguments)));
+  }
+
+  Symbol shape_of(size_t position) {
+    return entry_.let(tensors_[position]->symbol.name() + ".shape", Scalar::I64,
+                      element(operands_, position * operand_words + shape_word));
+  }
+
+  /// The caller need not give their shapes, so those follow from the sizes.
+  void shape_sparse_outputs() {
+    for (size_t position = 0; position < tensors_.size(); ++position) {
+      if (const Tensor& tensor = *tensors_[position]; is_sparse_output(tensor)) {
+        const Symbol shape = shape_of(position);
+        for (size_t dimension = 0; dimension < tensor.shape.size(); ++dimension) {
+          entry_.store(shape, dimension, ir::cast(Scalar::I64, tensor.shape[dimension]));
+        }
+        entry_.return_on_failure(
+            status_of("weft_rt_check_result", {address_of(operands_), int32(position)}));
+      }
+    }
   }
 
   void bind_sizes() {
     std::map<Symbol, Symbol> shapes;
     for (size_t position = 0; position < tensors_.size(); ++position) {
-      const Symbol& tensor = tensors_[position]->symbol;
-      shapes[tensor] = entry_.let(tensor.name() + ".shape", Scalar::I64,
-                                  element(operands_, position * operand_words + shape_word));
+      if (!is_sparse_output(*tensors_[position])) {
+        shapes[tensors_[position]->symbol] = shape_of(position);
+      }
     }
     SizeChecks checks = check_sizes(program_, shapes, variables_);
     for (ir::Stmt& statement : checks.statements) {
@@ -201,6 +274,9 @@ class StepBuilder {
     for (size_t position = 0; position < kernel_.prepared.size(); ++position) {
       pass(kernel_.prepared[position].buffer, element(buffers_, position));
     }
+    if (kernel_.arena) {
+      pass(kernel_.arena, address_of(arena_));
+    }
     for (const Symbol& variable : variables_) {
       pass(variable, ir::var(variable));
     }
@@ -210,6 +286,7 @@ class StepBuilder {
 
   const ir::Program& program_;
   const LoweredKernel& kernel_;
+  std::string name_;
   FunctionBuilder entry_;
   ir::Function body_;
   std::vector<const Tensor*> tensors_;  // One for each operand.
@@ -217,6 +294,7 @@ class StepBuilder {
   std::set<Symbol> variables_;  // The scalars and sizes that have been read so far.
   Symbol operands_;
   Symbol buffers_;
+  Symbol arena_;  // If one is needed.
 };
 
 ir::Function prepare_nothing(const EntryNames& names) {
@@ -253,8 +331,7 @@ std::vector<ir::Function> packed_functions(const ir::Program& program,
   const EntryNames names = packed_names(program);
   std::vector<ir::Function> functions;
   const auto add = [&](StepFunctions step) {
-    functions.push_back(std::move(step.body));
-    functions.push_back(std::move(step.entry));
+    std::ranges::move(step, std::back_inserter(functions));
   };
   if (has_const_inputs(program)) {
     add(StepBuilder(program, kernel, names.prepare).prepare());

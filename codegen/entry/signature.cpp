@@ -1,5 +1,7 @@
 #include "codegen/entry/signature.h"
 
+#include <algorithm>
+
 namespace weft::codegen {
 
 std::vector<const ir::Tensor*> parameters_of(const ir::Program& program, Step step) {
@@ -15,6 +17,12 @@ std::vector<const ir::Tensor*> parameters_of(const ir::Program& program, Step st
 
 bool has_const_inputs(const ir::Program& program) {
   return !parameters_of(program, Step::Prepare).empty();
+}
+
+bool has_sparse_parameters(const ir::Program& program) {
+  return std::ranges::any_of(program.parameters, [&](const ir::Symbol& parameter) {
+    return program.tensor(parameter).format.has_value();
+  });
 }
 
 ir::Scalar passed_type(const ir::Tensor& scalar) {

@@ -17,6 +17,8 @@ std::vector<const ir::Tensor*> parameters_of(const ir::Program& program, Step st
 
 bool has_const_inputs(const ir::Program& program);
 
+bool has_sparse_parameters(const ir::Program& program);
+
 /// The type in which C passes a scalar. It has no 16-bit floats, so those are passed as `f32`.
 ir::Scalar passed_type(const ir::Tensor& scalar);
 

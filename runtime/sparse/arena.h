@@ -1,0 +1,31 @@
+// All that one call, or one prepared state, has allocated for sparse tensors.
+#pragma once
+
+#include "runtime/sparse/assembly.h"
+#include "runtime/sparse/per_thread.h"
+#include "runtime/sparse/workspace.h"
+
+namespace weft::runtime {
+
+/// The kernel's own descriptor of a sparse argument. The caller's need not outlive a prepared
+/// state, may have another index type, and must not change unless the kernel succeeds.
+struct SparseArgument {
+  SparseArgument() = default;
+  SparseArgument(const SparseArgument&) = delete;
+  SparseArgument& operator=(const SparseArgument&) = delete;
+  ~SparseArgument() { destroy(static_cast<Storage*>(tensor.owner)); }
+
+  weft_sparse tensor{};
+  weft_sparse* destination = nullptr;  // Of an output.
+  const char* name = nullptr;
+  std::array<int32_t, 2> narrow_root{};  // The starts that an input may leave out.
+  std::array<int64_t, 2> wide_root{};
+};
+
+}  // namespace weft::runtime
+
+struct weft_rt_arena {
+  weft::runtime::PerThread<weft::runtime::SparseArgument> arguments;
+  weft::runtime::PerThread<weft_rt_assembly> assemblies;
+  weft::runtime::PerThread<weft::runtime::Workspace> workspaces;
+};

@@ -1,0 +1,115 @@
+// Reading a sparse descriptor, and owning its arrays.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include <weft/sparse.h>
+
+#include "runtime/sparse/buffer.h"
+
+namespace weft::runtime {
+
+inline std::span<const weft_level> levels_of(const weft_sparse& tensor) {
+  return {tensor.levels, static_cast<size_t>(tensor.level_count)};
+}
+
+/// Whether a level has `starts`.
+inline bool has_segments(const weft_level& level) {
+  return level.kind == WEFT_COMPRESSED || level.kind == WEFT_HASH;
+}
+
+/// Whether a level has a position for every coordinate, and so no `coordinates`.
+inline bool is_full(const weft_level& level) {
+  return level.kind == WEFT_DENSE || level.kind == WEFT_BITMAP;
+}
+
+/// The number of coordinates that a level can have. A block that is cut short is padded.
+inline int64_t extent_of(const weft_sparse& tensor, const weft_level& level) {
+  const int64_t whole = tensor.shape[level.dimension];
+  if (level.part == WEFT_WHOLE) {
+    return whole;
+  }
+  return level.part == WEFT_BLOCK ? (whole + level.block - 1) / level.block : level.block;
+}
+
+/// The level's part of an index.
+inline int64_t coordinate_of(const weft_level& level, int64_t index) {
+  if (level.part == WEFT_WHOLE) {
+    return index;
+  }
+  return level.part == WEFT_BLOCK ? index / level.block : index % level.block;
+}
+
+/// The last of the singletons that follow `level`, or that level itself.
+inline int end_of_singletons(const weft_sparse& tensor, int level) {
+  while (level + 1 < tensor.level_count && tensor.levels[level + 1].kind == WEFT_SINGLETON) {
+    ++level;
+  }
+  return level;
+}
+
+inline int64_t index_at(const void* array, int64_t position, int index_bits) {
+  return index_bits == 32 ? static_cast<const int32_t*>(array)[position]
+                          : static_cast<const int64_t*>(array)[position];
+}
+
+/// Where the children of `parent` start, in a level that has segments.
+inline int64_t start_of(const weft_level& level, int64_t parent, int index_bits) {
+  if (level.starts == nullptr) {
+    return parent == 0 ? 0 : level.count;
+  }
+  return index_at(level.starts, parent, index_bits);
+}
+
+/// Calls `visit` with a zero of the type of the indices.
+template <class Visitor>
+auto with_index_type(int index_bits, Visitor visit) {
+  return index_bits == 32 ? visit(int32_t{}) : visit(int64_t{});
+}
+
+/// Calls `visit` with a zero of an unsigned type that is as wide as the values.
+template <class Visitor>
+auto with_value_type(int bits, Visitor visit) {
+  if (bits <= 16) {
+    return bits == 8 ? visit(uint8_t{}) : visit(uint16_t{});
+  }
+  return bits == 32 ? visit(uint32_t{}) : visit(uint64_t{});
+}
+
+/// Sets the levels and the rank from a valid text of `ir::encoded`. The levels have no arrays.
+void parse_format(const char* text, weft_sparse& tensor);
+
+/// Such as "csr", or "(dense, hash) order(1, 0)". The levels must have passed `check_format`.
+std::array<char, 512> describe_format(const weft_sparse& tensor);
+
+/// The arrays that the runtime made for one tensor.
+class Storage {
+ public:
+  /// Null if memory ran out.
+  template <class T>
+  T* add(int64_t count) {
+    Buffer& buffer = buffers_[count_++];
+    return buffer.reserve(count, sizeof(T)) ? buffer.data<T>() : nullptr;
+  }
+
+  /// Takes over a buffer of which the first `bytes` are in use.
+  void* adopt(Buffer& buffer, int64_t bytes) {
+    buffer.trim(bytes);
+    buffers_[count_] = std::move(buffer);
+    return buffers_[count_++].data();
+  }
+
+  void clear() {
+    while (count_ > 0) {
+      buffers_[--count_] = Buffer();
+    }
+  }
+
+ private:
+  std::array<Buffer, 3 * WEFT_MAX_LEVELS + 1> buffers_;
+  int count_ = 0;
+};
+
+}  // namespace weft::runtime
