@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <new>
 #include <optional>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "runtime/abi.h"
+#include "runtime/io/huge_pages.h"
 
 namespace weft::io {
 namespace {
@@ -138,7 +140,9 @@ Array::Array(weft_dtype dtype, std::vector<int64_t> shape)
   }
   size_ = *bytes / (dtype.bits / 8);
   try {
-    lines_.resize((*bytes + sizeof(Line) - 1) / sizeof(Line));
+    const size_t lines = (*bytes + sizeof(Line) - 1) / sizeof(Line);
+    reserve_in_huge_pages(lines_, lines);
+    lines_.resize(lines);
   } catch (const std::bad_alloc&) {
     throw too_large();
   }
@@ -172,6 +176,28 @@ Array convert(Array array, weft_dtype dtype) {
     }
   });
   return result;
+}
+
+uint64_t bits_of(const Number& number, weft_dtype dtype) {
+  const auto as_array = []<class T>(T value) {
+    Array array(dtype_of<T>(), {});
+    array.elements<T>()[0] = value;
+    return array;
+  };
+  const Array element = convert(std::visit(as_array, number), dtype);
+  uint64_t bits = 0;
+  std::memcpy(&bits, element.data(), element.bytes());
+  return bits;
+}
+
+Array first_elements(Array array, int64_t count) {
+  if (array.size() == count) {
+    array.reshape({count});
+    return array;
+  }
+  Array part(array.dtype(), {count});
+  std::copy_n(array.data(), part.bytes(), part.data());
+  return part;
 }
 
 std::string bracketed(std::span<const int64_t> numbers) {

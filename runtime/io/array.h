@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -48,6 +49,9 @@ class Array {
   /// The element at a row-major position.
   Number at(int64_t position) const;
 
+  /// Gives the same elements another shape, which must have as many.
+  void reshape(std::vector<int64_t> shape) { shape_ = std::move(shape); }
+
   /// It points into this array.
   weft_tensor descriptor() const;
 
@@ -68,6 +72,13 @@ std::optional<int64_t> byte_count(weft_dtype dtype, std::span<const int64_t> sha
 /// The same values in another type. A floating-point type takes the nearest value. An integer or
 /// bool type refuses one that it cannot hold exactly, naming its position and the value.
 Array convert(Array array, weft_dtype dtype);
+
+/// The bytes of a number as an element of the given type, in the low bits. Refuses as `convert`
+/// does.
+uint64_t bits_of(const Number& number, weft_dtype dtype);
+
+/// The first `count` elements, as an array of rank 1.
+Array first_elements(Array array, int64_t count);
 
 /// Such as `[2, 3]`.
 std::string bracketed(std::span<const int64_t> numbers);

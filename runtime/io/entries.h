@@ -21,6 +21,12 @@ struct Entries {
   }
 };
 
+/// `f64`, `u64` or `i64`: a type that holds every value of this one.
+weft_dtype widest_of_kind(weft_dtype dtype);
+
+/// As for an array, but a refusal names the entry's point.
+Entries convert(Entries entries, weft_dtype dtype);
+
 /// The same tensor with each point once, in row-major order. Refuses a point outside the shape,
 /// and a sum that the type cannot hold.
 Entries sum_duplicates(Entries entries);

@@ -11,7 +11,7 @@ namespace weft::runtime {
 
 /// A growing array takes over the last block that had the same use, whatever its size, since a
 /// kernel that is called again probably needs as much again.
-enum class Use : uint8_t { Fixed, Marks, Coordinates, Values, Reservation };
+enum class Use : uint8_t { Fixed, Marks, Coordinates, Values, Text, Reservation };
 
 /// A function that gives false has run out of memory, and has recorded a message.
 class Buffer {
