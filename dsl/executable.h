@@ -11,8 +11,8 @@
 
 namespace weft::driver {
 
-/// One entry for each of `Program::parameters`: the address of a `weft_tensor`, or for a Scalar
-/// the address of a value of its declared type.
+/// One entry for each of `Program::parameters`: the address of a `weft_tensor`, of a `weft_sparse`
+/// for a tensor with a format, or for a Scalar of a value of its declared type.
 using Arguments = std::span<const void* const>;
 
 /// Copies share the code, and any number of threads may call at once. When the kernel fails, each

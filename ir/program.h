@@ -43,6 +43,7 @@ struct Tensor {
   std::optional<Padding> padding;
   /// Of a sparse Input, Output or Declared tensor. None of them has updates.
   std::optional<Format> format;
+  bool has_written_index_type = false;  // Otherwise a driver that sees the data may widen it.
   /// The constant that an absent entry has. Without a format it is empty unless it was written, and
   /// then stands for the entries that a file leaves out.
   Expr fill;

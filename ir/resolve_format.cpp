@@ -17,9 +17,6 @@ namespace {
 using enum LevelKind;
 using syntax::Kind;
 
-constexpr std::array<std::string_view, 5> level_names{"dense", "compressed", "singleton", "bitmap",
-                                                      "hash"};
-
 /// A format with a name: one kind of level for the first dimension, and one for all the others.
 struct NamedFormat {
   std::string_view name;

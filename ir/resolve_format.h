@@ -1,13 +1,19 @@
 // From a format as it was written, in a type or in a directive, to its levels.
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/format.h"
 #include "ir/syntax.h"
 
 namespace weft::ir {
+
+/// By `LevelKind`.
+constexpr std::array<std::string_view, 5> level_names{"dense", "compressed", "singleton", "bitmap",
+                                                      "hash"};
 
 /// The levels that `written` gives to the tensor called `tensor`, which has `rank` dimensions.
 /// Throws an `Error` at the format if it makes no sense there.

@@ -2,32 +2,23 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <optional>
-#include <set>
-#include <string_view>
 #include <utility>
 
 #include "frontend/parse/parse.h"
+#include "ir/interpreter/host_types.h"
 #include "ir/limits.h"
-#include "ir/print.h"
-#include "ir/traverse.h"
-#include "runtime/io/npy.h"
+#include "tools/sizes.h"
+#include "tools/tensor_files.h"
 
 namespace weft::tools {
 namespace {
 
 namespace interpreter = ir::interpreter;
+using interpreter::dtype_for;
 using interpreter::Value;
-
-weft_dtype dtype_for(ir::Type type) {
-  if (const auto dtype = runtime::dtype_named(ir::to_string(type))) {
-    return *dtype;
-  }
-  ir::internal_error("a parameter has a type that the runtime lacks");
-}
 
 /// The sizes and the inputs: all that may be given a value.
 std::vector<ir::Symbol> settable_symbols(const ir::Program& program) {
@@ -98,66 +89,11 @@ io::Array read_literal(const ir::Tensor& tensor, const std::string& text) {
   return array;
 }
 
-io::Array read_tensor_file(const ir::Tensor& tensor, const std::string& path) {
-  for (const std::string_view extension : {".mtx", ".tns", ".mtx.gz", ".tns.gz"}) {
-    if (path.ends_with(extension)) {
-      throw Error(fmt::format("{}: error: {} files are not supported yet\nhelp: give a .npy file",
-                              path, extension));
-    }
-  }
-  io::Array array = io::read_npy(path);
-  if (array.shape().size() != tensor.shape.size()) {
-    throw ir::Error(
-        tensor.location,
-        fmt::format("`{}` is declared with rank {}, but {} has shape {}", tensor.symbol.name(),
-                    tensor.shape.size(), path, io::bracketed(array.shape())));
-  }
-  try {
-    return io::convert(std::move(array), dtype_for(tensor.symbol.type()));
-  } catch (const Error& error) {
-    throw ir::Error(tensor.location, fmt::format("cannot read `{}` from {}: {}",
-                                                 tensor.symbol.name(), path, error.what()));
-  }
-}
-
-/// The value of `unknown` that gives `formula` the value `extent`, if it is linear in `unknown`.
-std::optional<Value> solve(const ir::Expr& formula, const ir::Symbol& unknown, int64_t extent,
-                           interpreter::Bindings values) {
-  const auto at = [&](Value guess) {
-    values[unknown] = guess;
-    return static_cast<long double>(interpreter::evaluate(formula, values));
-  };
-  constexpr Value far = 1 << 20;
-  const long double scale = at(1) - at(0);
-  if (scale == 0 || at(far) != at(0) + (scale * far)) {
-    return std::nullopt;
-  }
-  const Value size = interpreter::from_real(ir::Scalar::I64, (extent - at(0)) / scale);
-  return std::clamp<Value>(size, 0, ir::max_extent);
-}
-
-/// Learns a size from one dimension of a given tensor, or checks the dimension if all are known.
-void match_dimension(const ir::Program& program, const ir::Tensor& tensor, size_t dimension,
-                     int64_t extent, interpreter::Bindings& values) {
-  const ir::Expr& formula = tensor.shape[dimension];
-  std::set<ir::Symbol> unknown = ir::free_variables(formula);
-  std::erase_if(unknown, [&](const ir::Symbol& symbol) { return values.contains(symbol); });
-  if (unknown.size() == 1 && !program.tensors.contains(*unknown.begin())) {
-    if (const std::optional<Value> size = solve(formula, *unknown.begin(), extent, values)) {
-      values[*unknown.begin()] = *size;
-    }
-  } else if (unknown.empty() && interpreter::evaluate(formula, values) != extent) {
-    throw ir::Error(tensor.location,
-                    fmt::format("dimension {} of `{}` is {}, but must be {} = {}", dimension,
-                                tensor.symbol.name(), extent, ir::to_string(formula),
-                                interpreter::evaluate(formula, values)));
-  }
-}
-
 }  // namespace
 
 Arguments read_arguments(const ir::Program& program, const std::vector<Assignment>& assignments) {
   Arguments arguments;
+  TensorFiles files;
   for (const Assignment& assignment : assignments) {
     const ir::Symbol symbol = find_settable(program, assignment.name);
     if (!program.tensors.contains(symbol)) {
@@ -165,13 +101,21 @@ Arguments read_arguments(const ir::Program& program, const std::vector<Assignmen
       continue;
     }
     const ir::Tensor& tensor = program.tensor(symbol);
-    const bool is_literal = tensor.shape.empty() && !assignment.value.ends_with(".npy");
-    io::Array array = is_literal ? read_literal(tensor, assignment.value)
-                                 : read_tensor_file(tensor, assignment.value);
+    const bool is_literal = tensor.shape.empty() && !io::is_tensor_file_name(assignment.value);
+    files[symbol] = is_literal ? io::TensorFile{.contents = read_literal(tensor, assignment.value)}
+                               : read_file_for(tensor, assignment.value);
     if (tensor.role == ir::Role::Scalar) {
-      arguments.values[symbol] = interpreter::load(symbol.type(), array.data());
+      const io::Array scalar = dense_input(tensor, std::move(files.extract(symbol).mapped()));
+      arguments.values[symbol] = interpreter::load(symbol.type(), scalar.data());
+    }
+  }
+  settle_shapes(program, arguments.values, files);
+  for (auto& [symbol, file] : files) {
+    const ir::Tensor& tensor = program.tensor(symbol);
+    if (tensor.format) {
+      arguments.sparse_tensors.emplace(symbol, sparse_input(tensor, std::move(file)));
     } else {
-      arguments.tensors.emplace(symbol, std::move(array));
+      arguments.tensors.emplace(symbol, dense_input(tensor, std::move(file)));
     }
   }
   return arguments;
@@ -207,15 +151,20 @@ void add_defaults(const ir::Program& program, Arguments& arguments) {
 }
 
 void infer_sizes(const ir::Program& program, Arguments& arguments) {
-  // One size may open the way to another, and the last round only checks.
-  for (size_t round = 0; round <= program.sizes.size(); ++round) {
-    for (const auto& [symbol, array] : arguments.tensors) {
-      for (size_t dimension = 0; dimension < array.shape().size(); ++dimension) {
-        match_dimension(program, program.tensor(symbol), dimension, array.shape()[dimension],
-                        arguments.values);
-      }
-    }
+  Shapes shapes;
+  for (const auto& [symbol, array] : arguments.tensors) {
+    shapes[symbol] = array.shape();
   }
+  for (const auto& [symbol, array] : arguments.sparse_tensors) {
+    shapes[symbol] = array.shape();
+  }
+  infer_sizes(program, shapes, arguments.values);
+}
+
+std::string file_remedy(const ir::Tensor& tensor) {
+  const char* sparse_kind = tensor.rank > 2 ? "tns" : "mtx";
+  return fmt::format("give it as {}=FILE.{}", tensor.symbol.name(),
+                     tensor.format ? sparse_kind : "npy");
 }
 
 io::Array allocate(const ir::Tensor& tensor, const interpreter::Shape& shape) {

@@ -8,7 +8,7 @@
 
 #include "ir/interpreter/entry.h"
 #include "ir/program.h"
-#include "runtime/io/array.h"
+#include "runtime/io/sparse_array.h"
 #include "tools/request.h"
 
 namespace weft::tools {
@@ -16,6 +16,7 @@ namespace weft::tools {
 struct Arguments {
   ir::interpreter::Bindings values;         // Sizes and scalars.
   std::map<ir::Symbol, io::Array> tensors;  // Each of its declared type and rank.
+  std::map<ir::Symbol, io::SparseArray> sparse_tensors;
 };
 
 Arguments read_arguments(const ir::Program& program, const std::vector<Assignment>& assignments);
@@ -28,6 +29,9 @@ void add_defaults(const ir::Program& program, Arguments& arguments);
 
 /// Adds the sizes that follow from the shapes of the tensors, when perhaps only some are given.
 void infer_sizes(const ir::Program& program, Arguments& arguments);
+
+/// How to give the input `tensor` on the command line.
+std::string file_remedy(const ir::Tensor& tensor);
 
 /// Zeros of the type of `tensor`. Throws an `ir::Error` at its declaration if memory is short.
 io::Array allocate(const ir::Tensor& tensor, const ir::interpreter::Shape& shape);

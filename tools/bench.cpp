@@ -70,7 +70,7 @@ void bench_command(const Request& request) {
 
   Clock::time_point start = Clock::now();
   const driver::Compilation compilation =
-      driver::compile(request.generic ? program : call.specialized(), source.schedule, options);
+      driver::compile(request.generic ? call.generic() : call.specialized(), source.schedule, options);
   const driver::Executable executable(compilation, options.target);
   const double schedule_seconds = compilation.schedule_seconds;
   const double compile_seconds = seconds_since(start) - schedule_seconds;

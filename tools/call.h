@@ -14,24 +14,34 @@ namespace weft::tools {
 class Call {
  public:
   /// Checks the inputs against `program`, and allocates the outputs. Every scalar has its value.
-  Call(const ir::Program& program, Arguments arguments);
+  Call(ir::Program program, Arguments arguments);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  /// The program with its sizes and integer scalars fixed at the values of this call.
+  /// The program for any size, with indices that are wide enough for this call.
+  const ir::Program& generic() const { return program_; }
+  /// The same with its sizes and integer scalars fixed at the values of this call.
   ir::Program specialized() const;
 
   const io::Array& array(const ir::Symbol& parameter) const { return arrays_.at(parameter); }
+  io::Entries entries(const ir::Symbol& sparse) const { return sparse_.at(sparse).entries(); }
 
-  /// The parameters as the interpreter takes them.
-  ir::interpreter::Operands operands();
+  /// Computes the results with the reference interpreter.
+  void interpret();
   /// The parameters as compiled code takes them.
   const std::vector<const void*>& packed() const { return packed_; }
 
  private:
-  const ir::Program& program_;
+  void take_inputs(const ir::interpreter::Bindings& values);
+  void bind_sizes(const ir::interpreter::Bindings& given);
+  void widen_indices();
+  void allocate_outputs();
+  ir::interpreter::Operands operands();
+
+  ir::Program program_;
   ir::interpreter::Bindings bindings_;
   std::map<ir::Symbol, io::Array> arrays_;
+  std::map<ir::Symbol, io::SparseArray> sparse_;
   std::map<ir::Symbol, weft_tensor> descriptors_;
   std::vector<const void*> packed_;
 };

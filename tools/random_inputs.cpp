@@ -105,15 +105,15 @@ void add_random_inputs(const ir::Program& program, Arguments& arguments) {
   const IndexFlow flow(program);
   std::vector<ir::Symbol> missing;
   for (const ir::Symbol& parameter : program.parameters) {
-    const ir::Role role = program.tensor(parameter).role;
-    if (role == ir::Role::Scalar || role == ir::Role::Output ||
-        arguments.tensors.contains(parameter)) {
+    const ir::Tensor& tensor = program.tensor(parameter);
+    if (tensor.role == ir::Role::Scalar || tensor.role == ir::Role::Output ||
+        arguments.tensors.contains(parameter) || arguments.sparse_tensors.contains(parameter)) {
       continue;
     }
-    if (flow.is_index(parameter)) {
-      throw UsageError(
-          fmt::format("`{}` is used as an index, so it cannot be random", parameter.name()),
-          fmt::format("give it as {}=FILE.npy", parameter.name()));
+    if (tensor.format || flow.is_index(parameter)) {
+      throw UsageError(fmt::format("`{}` is {}, so it cannot be random", parameter.name(),
+                                   tensor.format ? "sparse" : "used as an index"),
+                       file_remedy(tensor));
     }
     missing.push_back(parameter);
   }

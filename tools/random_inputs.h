@@ -7,7 +7,7 @@
 namespace weft::tools {
 
 /// The data is the same on every run. Throws a `UsageError` if a size is unknown, or if a missing
-/// tensor reaches a subscript or a bound, where random values would be out of range.
+/// tensor is sparse or reaches a subscript or a bound, where random values would mean nothing.
 void add_random_inputs(const ir::Program& program, Arguments& arguments);
 
 }  // namespace weft::tools

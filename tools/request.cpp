@@ -39,7 +39,7 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
   CLI::App& sub = *app.add_subcommand(name, description);
   sub.callback([&request, command] { request.command = command; });
   sub.add_option("FILE", request.file, "A .weft source file")->required();
-  sub.add_option("VALUES", raw.values, "A size, a scalar, or a tensor's .npy file")
+  sub.add_option("VALUES", raw.values, "A size, a scalar, or a tensor's .npy, .mtx or .tns file")
       ->type_name("NAME=VALUE");
   sub.add_option("--kernel", request.kernel, "The kernel, if FILE has several")->type_name("NAME");
   sub.add_option("--schedule", request.schedule_file, "Take the schedule from this file")
@@ -66,7 +66,7 @@ void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
   add(Command::Check, "check", "Check the kernels of a file, and their schedules");
 
   CLI::App& run = add(Command::Run, "run", "Run a kernel on tensor files");
-  run.add_option("--out", raw.outputs, "Write an output to a .npy file")
+  run.add_option("--out", raw.outputs, "Write an output to a .npy, .mtx or .tns file")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
   run.add_flag("--reference", request.reference, "Run the reference interpreter");

@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <map>
 #include <string>
 #include <utility>
@@ -10,19 +8,18 @@
 
 #include "dsl/executable.h"
 #include "frontend/range/range_checks.h"
-#include "ir/interpreter/interpret.h"
+#include "ir/interpreter/host_types.h"
 #include "runtime/io/files.h"
-#include "runtime/io/npy.h"
+#include "runtime/io/tensor_file.h"
 #include "tools/call.h"
 #include "tools/commands.h"
 #include "tools/source.h"
+#include "tools/summary.h"
 
 namespace weft::tools {
 namespace {
 
 namespace interpreter = ir::interpreter;
-
-constexpr int64_t max_listed_elements = 16;
 
 std::vector<ir::Symbol> results_of(const ir::Program& program) {
   std::vector<ir::Symbol> results = program.parameters;
@@ -46,57 +43,22 @@ std::map<ir::Symbol, std::string> output_paths(const Request& request, const ir:
       throw UsageError(fmt::format("`{}` has no output `{}`", program.name, name),
                        "it has " + (names.empty() ? "none" : names));
     }
-    if (!path.ends_with(".npy")) {
-      throw UsageError(
-          fmt::format("cannot write `{}` to {}: only .npy files are supported so far", name, path),
-          fmt::format("write --out {0}={0}.npy", name));
+    if (!io::is_tensor_file_name(path)) {
+      throw UsageError(fmt::format("cannot write `{}` to {}: its kind is unknown", name, path),
+                       "end its name with .npy, .mtx, .tns, .mtx.gz or .tns.gz");
     }
+    const ir::Tensor& tensor = program.tensor(*result);
+    io::require_writable(path, tensor.rank,
+                         tensor.format ? interpreter::number_of(tensor.fill) : io::Number());
     paths[*result] = path;
   }
   return paths;
 }
 
-std::string statistics(ir::Type type, const io::Array& array) {
-  long double least = std::numeric_limits<long double>::infinity();
-  long double greatest = -least;
-  long double total = 0;
-  int64_t nans = 0;
-  for (int64_t position = 0; position < array.size(); ++position) {
-    const long double value =
-        interpreter::to_real(type, interpreter::load(type, array.data(), position));
-    if (std::isnan(value)) {
-      ++nans;
-      continue;
-    }
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-    total += value;
-  }
-  if (nans == array.size()) {
-    return "all NaN";
-  }
-  const auto show = [&](long double value) {
-    return interpreter::to_string(type, interpreter::from_real(type, value));
-  };
-  return fmt::format("min {}, max {}, mean {:.6g}{}", show(least), show(greatest),
-                     static_cast<double>(total / (array.size() - nans)),
-                     nans > 0 ? fmt::format(", and {} NaN", nans) : "");
-}
-
-std::string summary(const ir::Symbol& result, const io::Array& array) {
-  const ir::Type type = result.type();
-  const bool is_scalar = array.shape().empty();
-  const std::string heading = fmt::format("{}: {}{}", result.name(), ir::to_string(type),
-                                          is_scalar ? "" : io::bracketed(array.shape()));
-  if (array.size() > max_listed_elements) {
-    return fmt::format("{}, {}", heading, statistics(type, array));
-  }
-  std::string elements;
-  for (int64_t position = 0; position < array.size(); ++position) {
-    elements += position == 0 ? "" : ", ";
-    elements += interpreter::to_string(type, interpreter::load(type, array.data(), position));
-  }
-  return fmt::format("{} = {}", heading, is_scalar ? elements : "[" + elements + "]");
+std::string encode_result(const ir::Tensor& result, const Call& call, const std::string& path) {
+  return result.format ? io::encode_tensor_file(path, call.entries(result.symbol),
+                                                interpreter::number_of(result.fill))
+                       : io::encode_tensor_file(path, call.array(result.symbol));
 }
 
 }  // namespace
@@ -112,9 +74,9 @@ void run_command(const Request& request) {
 
   if (request.reference) {
     frontend::add_range_checks(program);  // It refuses the same programs as the compiler.
-    interpreter::interpret(program, call.operands());
+    call.interpret();
   } else {
-    const ir::Program compiled = request.generic ? program : call.specialized();
+    const ir::Program compiled = request.generic ? call.generic() : call.specialized();
     driver::Executable(driver::compile(compiled, source.schedule, options), options.target)
         .call(call.packed());
   }
@@ -122,12 +84,14 @@ void run_command(const Request& request) {
   std::vector<io::OutputFile> files;
   files.reserve(paths.size());
   for (const auto& [result, path] : paths) {
-    files.push_back({path, io::encode_npy(call.array(result))});
+    files.push_back({path, encode_result(program.tensor(result), call, path)});
   }
   io::write_files(files);
   for (const ir::Symbol& result : results_of(program)) {
+    const ir::Tensor& tensor = program.tensor(result);
     if (!paths.contains(result)) {
-      fmt::print("{}\n", summary(result, call.array(result)));
+      fmt::print("{}\n", tensor.format ? summary(tensor, call.entries(result))
+                                       : summary(result, call.array(result)));
     }
   }
 }

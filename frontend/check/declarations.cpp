@@ -107,6 +107,7 @@ class Declarer {
                         "take it as an input, and define a sparse output from it");
       }
       tensor.format = ir::resolve_format(*type.format, tensor.symbol.name(), tensor.rank);
+      tensor.has_written_index_type = type.format->index_type.has_value();
       tensor.fill = cast_number(tensor.symbol.type(), 0);
     }
     if (type.fill) {

@@ -7,15 +7,18 @@
 
 #include "ir/interpreter/evaluator.h"
 #include "ir/program.h"
+#include "runtime/io/entries.h"
 
 namespace weft::ir::interpreter {
 
 using Shape = std::vector<int64_t>;
 
-/// A compact row-major array of its parameter's type. A scalar has an empty shape.
+/// A compact row-major array of its parameter's type. A scalar has an empty shape. A parameter with
+/// a format has `entries` instead: those that it stores, each once and of its type.
 struct Operand {
   Shape shape;
-  void* data = nullptr;  // Written only for an output or an `inout` parameter.
+  void* data = nullptr;            // Written only for an output or an `inout` parameter.
+  io::Entries* entries = nullptr;  // Replaced for an output.
 };
 
 using Operands = std::map<Symbol, Operand>;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "ir/interpreter/absence.h"
 #include "ir/interpreter/operations.h"
 #include "ir/limits.h"
 
@@ -16,7 +17,7 @@ void add_free_index(Term& term, const Value* index) {
   }
 }
 
-Value read_element(Term& access) {
+Element read_element(Term& access) {
   std::array<int64_t, max_rank> point;
   const size_t rank = access.operands.size();
   for (size_t dimension = 0; dimension < rank; ++dimension) {
@@ -25,36 +26,45 @@ Value read_element(Term& access) {
   return access.source->read(Point(point.data(), rank), access.expr->location);
 }
 
-Value reduce_range(Term& reduction) {
+Element reduce_range(Term& reduction) {
   Term& body = *reduction.operands.back();
   Accumulator accumulator(static_cast<Reducer>(reduction.expr->integer), body.type);
   const Value& position = *reduction.loops.front().index;
-  iterate(reduction.loops, [&] { accumulator.add(evaluate(body), position); });
-  return accumulator.result();
+  Origin origin = Origin::Dense;
+  iterate(reduction.loops, [&] {
+    accumulator.add(evaluate(body), position);
+    origin = body.origin == Origin::Stored ? Origin::Stored : origin;
+  });
+  return {accumulator.result(), origin};
 }
 
-Value compute(Term& term) {
+Value operate_on_dense(Term& term) {
   const auto operand = [&](size_t position) { return evaluate(*term.operands[position]); };
   switch (term.op) {
-    case Op::Access:
-      return read_element(term);
-    case Op::Reduce:
-      return reduce_range(term);
     case Op::If:
       return operand(operand(0) != 0 ? 1 : 2);
     case Op::And:
       return operand(0) != 0 ? operand(1) : 0;
     case Op::Or:
       return operand(0) != 0 ? 1 : operand(1);
-    case Op::Cast:
-      return convert(term.operands[0]->type, term.type, operand(0));
-    case Op::Bitcast:
-      return from_bits(term.type, operand(0));
     default:
       const Value first = operand(0);
       const Value second = term.operands.size() > 1 ? operand(1) : 0;
-      return apply(term.op, term.operands[0]->type, first, second);
+      return operate(term, first, second);
   }
+}
+
+Value compute(Term& term) {
+  Element element;
+  if (term.op == Op::Access) {
+    element = read_element(term);
+  } else if (term.op == Op::Reduce) {
+    element = reduce_range(term);
+  } else {
+    element = term.reads_sparse ? operate_on_sparse(term) : Element{operate_on_dense(term)};
+  }
+  term.origin = element.origin;
+  return element.value;
 }
 
 Value recall(Term& term) {
@@ -101,6 +111,7 @@ Term& Evaluator::resolve(const Expr& expr) {
       add_free_index(term, &updates_);
     }
   }
+  classify(term);
   return term;
 }
 
@@ -134,6 +145,18 @@ void Evaluator::resolve_reduction(Term& term) {
     std::erase(term.free_indices, &index(binder.index));
     term.loops[position] = {&index(binder.index), &resolve_operand(binder.begin, term),
                             &resolve_operand(binder.end, term)};
+  }
+}
+
+Value operate(const Term& operation, Value first, Value second) {
+  const Type from = operation.operands[0]->type;
+  switch (operation.op) {
+    case Op::Cast:
+      return convert(from, operation.type, first);
+    case Op::Bitcast:
+      return from_bits(operation.type, first);
+    default:
+      return apply(operation.op, from, first, second);
   }
 }
 

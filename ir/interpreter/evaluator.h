@@ -19,12 +19,25 @@ using Bindings = std::map<Symbol, Value>;
 
 using Point = std::span<const int64_t>;
 
+/// What a value has to do with the sparse inputs.
+enum class Origin : uint8_t {
+  Dense,   // Nothing that matters. So is every element of a temporary or an output.
+  Stored,  // An entry that one of them stores went into it.
+  Absent,  // It is a fill, or follows from fills alone.
+};
+
+struct Element {
+  Value value = 0;
+  Origin origin = Origin::Dense;
+};
+
 /// One version of a tensor, as its readers see it.
 class Source {
  public:
   virtual ~Source() = default;
   /// Throws an `Error` at `reader` if the element does not exist.
-  virtual Value read(Point point, const Location& reader) = 0;
+  virtual Element read(Point point, const Location& reader) = 0;
+  virtual bool is_sparse_input() const { return false; }
 };
 
 struct Term;
@@ -45,6 +58,11 @@ struct Term {
   std::vector<Loop> loops;
   Source* source = nullptr;
   Expr expr;
+
+  bool is_constant = false;
+  bool reads_sparse = false;  // Otherwise its origin is always Dense.
+  bool may_be_absent = false;
+  Origin origin = Origin::Dense;  // Of the value that it last gave.
 
   // A term is a function of its free indices. One that is shared or costly keeps its last result,
   // so a DAG does not cost its tree size.
@@ -80,6 +98,9 @@ class Evaluator {
   std::deque<Term> terms_;
   std::unordered_map<const ExprNode*, Term*> resolved_;
 };
+
+/// What an operation that needs all its operands makes of their values.
+Value operate(const Term& operation, Value first, Value second = 0);
 
 /// The value of `term` at the present values of the indices.
 Value evaluate(Term& term);

@@ -1,6 +1,9 @@
 #include "ir/interpreter/interpret.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -9,8 +12,10 @@
 #include <vector>
 
 #include "ir/interpreter/demand.h"
+#include "ir/interpreter/host_types.h"
 #include "ir/interpreter/operations.h"
 #include "ir/interpreter/sources.h"
+#include "ir/limits.h"
 #include "ir/traverse.h"
 
 namespace weft::ir::interpreter {
@@ -24,6 +29,56 @@ void advance(std::vector<int64_t>& point, const Shape& shape) {
     }
     point[dimension] = 0;
   }
+}
+
+/// A sparse output leaves out a fill, unless stored entries cancelled to give it.
+bool deserves_entry(Type type, const Element& element, Value fill) {
+  if (element.origin == Origin::Stored) {
+    return true;
+  }
+  if (element.value == fill) {
+    return false;
+  }
+  const long double real = to_real(type, element.value);
+  if (std::isnan(real)) {
+    return !std::isnan(to_real(type, fill));
+  }
+  return element.origin != Origin::Absent || real != to_real(type, fill);  // As in -A, of zeros.
+}
+
+int64_t count_points(const Tensor& tensor, const Shape& shape) {
+  long double count = 1;
+  for (const int64_t extent : shape) {
+    count *= extent;
+  }
+  if (count > max_extent) {
+    throw Error(tensor.location,
+                fmt::format("`{}` has shape {}, and the interpreter visits every point of it",
+                            tensor.symbol.name(), to_string(shape)),
+                "run the compiled kernel, which visits only what is stored");
+  }
+  return static_cast<int64_t>(count);
+}
+
+io::Entries list_entries(const Tensor& tensor, const Shape& shape, Formula& formula) {
+  const Type type = tensor.symbol.type();
+  const Value fill = from_constant(tensor.fill);
+  io::Entries entries{.shape = shape};
+  std::vector<Value> values;
+  std::vector<int64_t> point(shape.size());
+  for (int64_t left = count_points(tensor, shape); left > 0; --left) {
+    const Element element = formula.at(point);
+    if (deserves_entry(type, element, fill)) {
+      entries.coordinates.insert(entries.coordinates.end(), point.begin(), point.end());
+      values.push_back(element.value);
+    }
+    advance(point, shape);
+  }
+  entries.values = io::Array(dtype_for(type), {std::ssize(values)});
+  for (int64_t entry = 0; entry < entries.size(); ++entry) {
+    store(type, values[entry], entries.values.data(), entry);
+  }
+  return entries;
 }
 
 class Interpreter {
@@ -78,6 +133,10 @@ class Interpreter {
     if (const auto found = lazy_.find(tensor); found != lazy_.end()) {
       return found->second;
     }
+    if (program_.tensor(tensor).format) {
+      return sparse_.try_emplace(tensor, program_.tensor(tensor), *memory_.at(tensor).entries)
+          .first->second;
+    }
     const std::optional<Padding>& padding = program_.tensor(tensor).padding;
     if (!padding) {
       return stored(tensor, version);
@@ -114,10 +173,14 @@ class Interpreter {
     }
     const Operand& array = memory(tensor.symbol);
     Formula formula(definition, evaluator_);
+    if (tensor.format) {
+      *array.entries = list_entries(tensor, array.shape, formula);
+      return;
+    }
     std::vector<int64_t> point(array.shape.size());
     const int64_t count = count_elements(tensor, array.shape);
     for (int64_t position = 0; position < count; ++position) {
-      store(tensor.symbol.type(), formula.at(point), array.data, position);
+      store(tensor.symbol.type(), formula.at(point).value, array.data, position);
       advance(point, array.shape);
     }
   }
@@ -199,6 +262,7 @@ class Interpreter {
   std::set<Symbol> updated_;
   std::vector<std::vector<std::byte>> temporaries_;
   std::map<Version, StoredTensor> stored_;
+  std::map<Symbol, SparseTensor> sparse_;
   std::map<Version, PaddedTensor> padded_;
   std::map<Symbol, LazyTensor> lazy_;
   int depth_ = 0;

@@ -7,7 +7,9 @@
 namespace weft::ir::interpreter {
 
 /// Runs `program`, as `check` gives it, on one operand for each parameter. Reductions and updates
-/// go in the written order, and each operation is rounded.
+/// go in the written order, and each operation is rounded. Every point is visited, whatever the
+/// formats are. A sparse output gets, in row-major order, the elements that differ from its fill
+/// and those that a stored entry went into.
 ///
 /// Throws an `Error` if the entry checks fail or a needed access is out of range. Needed are:
 /// - every element of an output;

@@ -45,11 +45,19 @@ int64_t fold_inside(PadMode mode, int64_t position, int64_t extent) {
 
 }  // namespace
 
+size_t PointHash::operator()(Point point) const {
+  size_t hash = 0;
+  for (const int64_t coordinate : point) {
+    hash = (hash * 0x9e3779b97f4a7c15) + coordinate;
+  }
+  return hash;
+}
+
 StoredTensor::StoredTensor(const Tensor& tensor, Shape shape, void* data)
     : tensor_(tensor), type_(tensor.symbol.type()), shape_(std::move(shape)), data_(data) {}
 
-Value StoredTensor::read(Point point, const Location& reader) {
-  return load(type_, data_, position(point, reader));
+Element StoredTensor::read(Point point, const Location& reader) {
+  return {load(type_, data_, position(point, reader))};
 }
 
 int64_t StoredTensor::position(Point point, const Location& user) const {
@@ -67,6 +75,25 @@ void StoredTensor::freeze() {
   data_ = frozen_.data();
 }
 
+SparseTensor::SparseTensor(const Tensor& tensor, const io::Entries& entries)
+    : tensor_(tensor), shape_(entries.shape), fill_(from_constant(tensor.fill)) {
+  for (int64_t entry = 0; entry < entries.size(); ++entry) {
+    values_[entries.point(entry)] = load(tensor.symbol.type(), entries.values.data(), entry);
+  }
+}
+
+bool SparseTensor::SamePoint::operator()(Point a, Point b) const {
+  return std::ranges::equal(a, b);
+}
+
+Element SparseTensor::read(Point point, const Location& reader) {
+  check_range(tensor_, shape_, point, reader);
+  const auto found = values_.find(point);
+  const Element element = found != values_.end() ? Element{found->second, Origin::Stored}
+                                                 : Element{fill_, Origin::Absent};
+  return is_sparse_input() ? element : Element{element.value};
+}
+
 Formula::Formula(const Definition& definition, Evaluator& evaluator)
     : value_(evaluator.resolve(definition.value)) {
   for (const Symbol& index : definition.indices) {
@@ -74,7 +101,7 @@ Formula::Formula(const Definition& definition, Evaluator& evaluator)
   }
 }
 
-Value Formula::at(Point point) {
+Element Formula::at(Point point) {
   // The reader may be using the same indices.
   std::array<Value, max_rank> shadowed;
   for (size_t dimension = 0; dimension < indices_.size(); ++dimension) {
@@ -84,7 +111,7 @@ Value Formula::at(Point point) {
   for (size_t dimension = 0; dimension < indices_.size(); ++dimension) {
     *indices_[dimension] = shadowed[dimension];
   }
-  return value;
+  return {value, value_.origin};
 }
 
 LazyTensor::LazyTensor(const Tensor& tensor, Shape shape, const Definition& definition,
@@ -96,15 +123,7 @@ LazyTensor::LazyTensor(const Tensor& tensor, Shape shape, const Definition& defi
       depth_(depth),
       last_key_(definition.indices.size()) {}
 
-size_t LazyTensor::KeyHash::operator()(const std::vector<int64_t>& key) const {
-  size_t hash = 0;
-  for (const int64_t coordinate : key) {
-    hash = (hash * 0x9e3779b97f4a7c15) + coordinate;
-  }
-  return hash;
-}
-
-Value LazyTensor::read(Point point, const Location& reader) {
+Element LazyTensor::read(Point point, const Location& reader) {
   check_range(tensor_, shape_, point, reader);
   Page& page = page_of(point);
   const size_t place = point.empty() ? 0 : static_cast<size_t>(point.back()) % page.values.size();
@@ -113,7 +132,7 @@ Value LazyTensor::read(Point point, const Location& reader) {
     page.values[place] = compute(point);
     page.known |= bit;
   }
-  return page.values[place];
+  return {page.values[place]};
 }
 
 LazyTensor::Page& LazyTensor::page_of(Point point) {
@@ -136,24 +155,24 @@ Value LazyTensor::compute(Point point) {
   const int outer_depth = depth_;
   const bool fits = outer_depth + own_depth_ <= max_expression_depth;
   depth_ = own_depth_ + (fits ? outer_depth : 0);
-  const Value value =
+  const Element element =
       fits ? formula_.at(point)
            : std::async(std::launch::async, [&] { return formula_.at(point); }).get();
   depth_ = outer_depth;
-  return value;
+  return element.value;
 }
 
 PaddedTensor::PaddedTensor(const Padding& padding, Source& source, Shape shape, Term* value)
     : padding_(padding), source_(source), shape_(std::move(shape)), value_(value) {}
 
-Value PaddedTensor::read(Point point, const Location& reader) {
+Element PaddedTensor::read(Point point, const Location& reader) {
   std::array<int64_t, max_rank> inside;
   for (size_t dimension = 0; dimension < shape_.size(); ++dimension) {
     const int64_t extent = shape_[dimension];
     if (point[dimension] >= 0 && point[dimension] < extent) {
       inside[dimension] = point[dimension];
     } else if (padding_.mode == PadMode::Value) {
-      return evaluate(*value_);
+      return {evaluate(*value_)};
     } else if (extent > 0) {
       inside[dimension] = fold_inside(padding_.mode, point[dimension], extent);
     } else {

@@ -1,4 +1,4 @@
-// The three ways in which the interpreter holds a tensor: stored, computed on demand, or padded.
+// The ways in which the interpreter holds a tensor: stored, listed, computed on demand, or padded.
 #pragma once
 
 #include <array>
@@ -13,13 +13,17 @@
 
 namespace weft::ir::interpreter {
 
+struct PointHash {
+  size_t operator()(Point point) const;
+};
+
 /// Elements in row-major order.
 class StoredTensor : public Source {
  public:
   /// Over `data`, which stays the caller's.
   StoredTensor(const Tensor& tensor, Shape shape, void* data);
 
-  Value read(Point point, const Location& reader) override;
+  Element read(Point point, const Location& reader) override;
   /// The place of an element in memory. Throws an `Error` at `user` if there is none.
   int64_t position(Point point, const Location& user) const;
   /// Takes a copy of the elements, so that later writes to them are not seen.
@@ -33,11 +37,31 @@ class StoredTensor : public Source {
   std::vector<std::byte> frozen_;
 };
 
+/// The entries of a sparse input or of a finished sparse output, with the fill everywhere else.
+class SparseTensor : public Source {
+ public:
+  /// Over `entries`, which stay the caller's.
+  SparseTensor(const Tensor& tensor, const io::Entries& entries);
+
+  Element read(Point point, const Location& reader) override;
+  bool is_sparse_input() const override { return tensor_.role == Role::Input; }
+
+ private:
+  struct SamePoint {
+    bool operator()(Point a, Point b) const;
+  };
+
+  const Tensor& tensor_;
+  Shape shape_;
+  Value fill_;
+  std::unordered_map<Point, Value, PointHash, SamePoint> values_;
+};
+
 /// Computes one element of a definition at a time.
 class Formula {
  public:
   Formula(const Definition& definition, Evaluator& evaluator);
-  Value at(Point point);
+  Element at(Point point);
 
  private:
   std::vector<Value*> indices_;
@@ -51,7 +75,7 @@ class LazyTensor : public Source {
   LazyTensor(const Tensor& tensor, Shape shape, const Definition& definition, Evaluator& evaluator,
              int& depth);
 
-  Value read(Point point, const Location& reader) override;
+  Element read(Point point, const Location& reader) override;
 
  private:
   /// Neighbours in the last dimension. Pages let the region that is read have any form.
@@ -59,9 +83,6 @@ class LazyTensor : public Source {
     static constexpr int size_log2 = 4;
     std::array<Value, size_t{1} << size_log2> values;
     uint32_t known = 0;
-  };
-  struct KeyHash {
-    size_t operator()(const std::vector<int64_t>& key) const;
   };
 
   Page& page_of(Point point);
@@ -72,7 +93,7 @@ class LazyTensor : public Source {
   Formula formula_;
   int own_depth_;
   int& depth_;
-  std::unordered_map<std::vector<int64_t>, Page, KeyHash> pages_;
+  std::unordered_map<std::vector<int64_t>, Page, PointHash> pages_;
   std::vector<int64_t> last_key_;
   Page* last_page_ = nullptr;
 };
@@ -83,7 +104,8 @@ class PaddedTensor : public Source {
   /// `value` is null unless the mode is `Value`.
   PaddedTensor(const Padding& padding, Source& source, Shape shape, Term* value);
 
-  Value read(Point point, const Location& reader) override;
+  Element read(Point point, const Location& reader) override;
+  bool is_sparse_input() const override { return source_.is_sparse_input(); }
 
  private:
   const Padding& padding_;

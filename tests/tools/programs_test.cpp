@@ -9,6 +9,7 @@
 #include <numeric>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/tools/workspace.h"
@@ -23,7 +24,12 @@ struct Input {
   int most = 1;
   bool is_whole = false;
   bool is_sorted = false;
+  double density = 1;
 };
+
+Input sparse(const char* name, std::vector<int64_t> shape) {
+  return {.name = name, .shape = std::move(shape), .density = 0.15};
+}
 
 struct Example {
   std::string name;
@@ -60,14 +66,23 @@ const std::vector<Example> examples = {
      "c",
      1,
      "a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"},
+    {"spmv", {sparse("A", {45, 67}), {"x", {67}}}, "y", 1e-12},
+    {"sparse_merge", {sparse("A", {45, 67}), sparse("B", {45, 67}), sparse("C", {45, 67})}, "D"},
+    {"spgemm", {sparse("A", {45, 23}), sparse("B", {23, 67})}, "C", 1e-12},
+    {"sddmm", {sparse("S", {45, 67}), {"u", {45, 19}}, {"v", {67, 19}}}, "P", 1e-5},
+    {"mttkrp", {sparse("X", {13, 11, 17}), {"b", {11, 19}}, {"c", {17, 19}}}, "a", 1e-5},
+    {"triangles", {{"A", {67, 67}, 0, 1, true, false, 0.5}}, "count"},
+    {"gcn", {sparse("A", {45, 45}), {"x", {45, 19}}, {"w", {19, 35}}}, "y", 1e-4},
 };
 
 std::vector<double> random_values(const Input& input, std::mt19937& generator) {
   std::vector<double> values(
       std::accumulate(input.shape.begin(), input.shape.end(), int64_t{1}, std::multiplies()));
   std::uniform_real_distribution<double> distribution(input.least, input.most);
+  std::bernoulli_distribution is_stored(input.density);
   for (double& value : values) {
     value = input.is_whole ? std::round(distribution(generator)) : distribution(generator);
+    value = is_stored(generator) ? value : 0;
   }
   if (input.is_sorted) {
     std::ranges::sort(values);
@@ -100,7 +115,7 @@ TEST_P(Programs, MatchTheInterpreter) {
 
   succeed(command + " --reference");
   const std::vector<double> expected = read_array("out.npy");
-  ASSERT_LT(std::ranges::min(expected), std::ranges::max(expected));
+  ASSERT_LT(expected.size() > 1 ? std::ranges::min(expected) : 0, std::ranges::max(expected));
   for (const char* mode : {"", " --generic", " --generic --no-auto"}) {
     write("out.npy", "");
     succeed(command + mode);
