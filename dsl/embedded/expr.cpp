@@ -190,6 +190,10 @@ Expr clamp(const Operand& x, const Operand& low, const Operand& high) {
   return call("clamp", {x, low, high});
 }
 
+Expr stored(const Operand& element) {
+  return call("stored", {element});
+}
+
 Expr sqrt(const Operand& x) {
   return call("sqrt", {x});
 }

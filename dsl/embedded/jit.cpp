@@ -22,6 +22,7 @@ struct Slot {
   bool is_const = false;
   weft_dtype dtype{};
   std::optional<io::Array> default_value;
+  int sparse_rank = 0;  // 0 unless it has a format.
 };
 
 struct FunctionData {
@@ -55,6 +56,7 @@ std::vector<Slot> slots_of(const ir::Program& program) {
     if (tensor.default_value) {
       slot.default_value = constant_array(tensor.default_value, slot.dtype);
     }
+    slot.sparse_rank = tensor.format ? tensor.rank : 0;
     slots.push_back(std::move(slot));
   }
   return slots;
@@ -87,6 +89,29 @@ void at_call(Where where, const Work& work) {
   }
 }
 
+const weft_sparse* sparse_descriptor(const Argument& argument, const Slot& slot) {
+  const bool is_output = slot.role == ir::Role::Output;
+  if (slot.sparse_rank == 0) {
+    refuse(locate(argument.where),
+           fmt::format("`{}` has no format, but its argument is sparse", slot.name));
+  }
+  if (argument.sparse == nullptr || (is_output && !argument.is_writable)) {
+    refuse(locate(argument.where),
+           fmt::format("`{}` is sparse, and takes {}", slot.name,
+                       is_output ? "a `SparseBuffer` that is not const"
+                                 : "a `SparseView`, such as `csr_view` gives"));
+  }
+  // An empty buffer does not tell the kernel what it will be read as.
+  const weft_tensor& buffer = argument.tensor;
+  if (buffer.ndim != 0 && (buffer.ndim != slot.sparse_rank || buffer.dtype != slot.dtype)) {
+    refuse(locate(argument.where),
+           fmt::format("`{}` is {} of rank {}, but its buffer is {} of rank {}", slot.name,
+                       runtime::name_of(slot.dtype), slot.sparse_rank,
+                       runtime::name_of(buffer.dtype), buffer.ndim));
+  }
+  return argument.sparse;
+}
+
 /// The arguments of one call, as the compiled code takes them.
 class PackedArguments {
  public:
@@ -108,6 +133,9 @@ class PackedArguments {
 
  private:
   const void* address_of(const Argument& argument, const Slot& slot) {
+    if (argument.sparse != nullptr || slot.sparse_rank != 0) {
+      return sparse_descriptor(argument, slot);
+    }
     if (argument.is_scalar != (slot.role == ir::Role::Scalar)) {
       refuse(locate(argument.where),
              fmt::format("`{}` takes {}", slot.name,

@@ -3,9 +3,11 @@
 #include <array>
 
 #include "dsl/embedded/errors.h"
+#include "dsl/embedded/format.h"
 #include "dsl/embedded/sources.h"
 #include "dsl/embedded/terms.h"
 #include "ir/print_syntax.h"
+#include "ir/resolve_format.h"
 
 namespace weft {
 namespace {
@@ -234,6 +236,29 @@ Stage Stage::atomic(Where where) const {
 
 Stage Stage::strict(Where where) const {
   return record("strict", {}, where);
+}
+
+Stage Stage::format(const Format& format, Where where) const {
+  syntax::TensorType type;
+  detail::FormatReader::read(format, locate(where), type);
+  if (!type.format || type.fill) {
+    detail::refuse(locate(where), "the directive `format` takes levels, and no `fill`",
+                   "a fill belongs to the tensor's declaration");
+  }
+  std::vector<Expr> parts;
+  for (const syntax::Expr& part : ir::arguments_of_format(*type.format)) {
+    parts.push_back(detail::make_expr(*part));
+  }
+  return record("format", parts, where);
+}
+
+Stage Stage::split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const {
+  return record("split_pos", arguments({loop, outer, inner}, {n}), loop.where);
+}
+
+Stage Stage::merge(const Name& loop, Merge method) const {
+  static constexpr std::array methods{"fingers", "gallop", "lookup"};
+  return record_names("merge", {loop, Name(methods.at(static_cast<size_t>(method)), loop.where)});
 }
 
 Stage Stage::estimate(const Name& size, int64_t n) const {

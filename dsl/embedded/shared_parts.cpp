@@ -73,7 +73,7 @@ class PartNamer {
       return known->second;
     }
     Node node = *expr;
-    if (node.kind != Kind::Access) {
+    if (node.kind != Kind::Access && node.text != "stored") {
       for (Expr& arg : node.args) {
         arg = rewrite(arg);
       }

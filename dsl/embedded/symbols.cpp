@@ -5,6 +5,7 @@
 #include <array>
 
 #include "dsl/embedded/errors.h"
+#include "dsl/embedded/format.h"
 #include "dsl/embedded/ledger.h"
 #include "dsl/embedded/terms.h"
 
@@ -23,13 +24,15 @@ Identity untyped(Role role, const std::string& name, Where where) {
   return {.role = role, .declaration = {.name = detail::checked_name(name, where)}};
 }
 
-Identity typed(Role role, const std::string& name, Type type, const Shape& shape, Where where) {
+Identity typed(Role role, const std::string& name, Type type, const Shape& shape,
+               const Format& format, Where where) {
   Identity identity = untyped(role, name, where);
   const auto scalar = ir::scalar_named(type.name != nullptr ? type.name : "");
   if (!scalar) {
     detail::refuse(identity.name().location, fmt::format("`{}` needs a type such as `f32`", name));
   }
   identity.declaration.type.scalar = *scalar;
+  detail::FormatReader::read(format, identity.name().location, identity.declaration.type);
   Mentions mentions;
   for (const Operand& extent : shape) {
     identity.declaration.type.shape.push_back(extent.data().node);
@@ -40,13 +43,11 @@ Identity typed(Role role, const std::string& name, Type type, const Shape& shape
 }
 
 Identity with_default(Identity identity, const Operand& value) {
-  const syntax::Expr& node = value.data().node;
-  if (node->kind != syntax::Kind::Integer && node->kind != syntax::Kind::Real &&
-      node->kind != syntax::Kind::Boolean) {
+  if (!detail::is_literal(value)) {
     detail::refuse(identity.name().location,
                    fmt::format("the default of `{}` must be a literal", identity.name().text));
   }
-  identity.declaration.default_value = node;
+  identity.declaration.default_value = value.data().node;
   return identity;
 }
 
@@ -81,26 +82,42 @@ Index::Index(const std::string& name, Where where)
     : Symbol(make_symbol(untyped(Role::Index, name, where))) {}
 
 Param::Param(const std::string& name, Type type, Where where)
-    : Symbol(make_symbol(typed(Role::Param, name, type, {}, where))) {}
+    : Symbol(make_symbol(typed(Role::Param, name, type, {}, {}, where))) {}
 
 Param::Param(const std::string& name, Type type, const Operand& default_value)
-    : Symbol(make_symbol(with_default(typed(Role::Param, name, type, {}, default_value.where()),
+    : Symbol(make_symbol(with_default(typed(Role::Param, name, type, {}, {}, default_value.where()),
                                       default_value))) {}
 
 Input::Input(const std::string& name, Type type, const Shape& shape, Where where)
-    : Subscripted(make_symbol(typed(Role::Input, name, type, shape, where))) {}
+    : Input(name, type, shape, Format(), where) {}
+
+Input::Input(const std::string& name, Type type, const Shape& shape, const Format& format,
+             Where where)
+    : Subscripted(make_symbol(typed(Role::Input, name, type, shape, format, where))) {}
 
 InOut::InOut(const std::string& name, Type type, const Shape& shape, Where where)
-    : Subscripted(make_symbol(typed(Role::InOut, name, type, shape, where))) {}
+    : InOut(name, type, shape, Format(), where) {}
+
+InOut::InOut(const std::string& name, Type type, const Shape& shape, const Format& format,
+             Where where)
+    : Subscripted(make_symbol(typed(Role::InOut, name, type, shape, format, where))) {}
 
 Output::Output(const std::string& name, Type type, const Shape& shape, Where where)
-    : Subscripted(make_symbol(typed(Role::Output, name, type, shape, where))) {}
+    : Output(name, type, shape, Format(), where) {}
+
+Output::Output(const std::string& name, Type type, const Shape& shape, const Format& format,
+               Where where)
+    : Subscripted(make_symbol(typed(Role::Output, name, type, shape, format, where))) {}
 
 Tensor::Tensor(const std::string& name, Where where)
     : Subscripted(make_symbol(untyped(Role::Temporary, name, where))) {}
 
 Tensor::Tensor(const std::string& name, Type type, const Shape& shape, Where where)
-    : Subscripted(make_symbol(typed(Role::Temporary, name, type, shape, where))) {
+    : Tensor(name, type, shape, Format(), where) {}
+
+Tensor::Tensor(const std::string& name, Type type, const Shape& shape, const Format& format,
+               Where where)
+    : Subscripted(make_symbol(typed(Role::Temporary, name, type, shape, format, where))) {
   const Identity& identity = *data()->identity;
   Ledger::record({syntax::Declaration{identity.name(), identity.declaration.type}}, {&identity},
                  detail::mention(*this));

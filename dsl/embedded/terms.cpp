@@ -44,6 +44,12 @@ Expr make_expr(syntax::Node node, const std::vector<Expr>& operands, Mentions me
   return Expr(std::make_shared<const ExprData>(ExprData{std::move(made), std::move(mentions)}));
 }
 
+bool is_literal(const Expr& expr) {
+  const syntax::Kind kind = expr.data().node->kind;
+  return kind == syntax::Kind::Integer || kind == syntax::Kind::Real ||
+         kind == syntax::Kind::Boolean;
+}
+
 Expr word(const std::string& text, Where where) {
   return make_expr({.kind = syntax::Kind::Name, .location = locate(where), .text = text});
 }

@@ -18,6 +18,8 @@ std::vector<std::shared_ptr<const Identity>> identities(const Mentions& mentions
 /// `node` over `operands`. `mentions` are those of the node itself.
 Expr make_expr(syntax::Node node, const std::vector<Expr>& operands = {}, Mentions mentions = {});
 
+bool is_literal(const Expr& expr);
+
 /// A bare word, which stands for no object.
 Expr word(const std::string& text, Where where);
 

@@ -193,6 +193,8 @@ Expr erf(const Operand& x);
 Expr floor(const Operand& x);
 Expr ceil(const Operand& x);
 Expr round(const Operand& x);
+/// Whether a sparse input holds this entry: `stored(A(i, j))`.
+Expr stored(const Operand& element);
 
 Expr sum(const Binders& over, const Operand& body);
 Expr prod(const Binders& over, const Operand& body);

@@ -8,6 +8,7 @@
 
 #include <weft/buffer.h>
 #include <weft/expr.h>
+#include <weft/sparse_view.h>
 #include <weft/view.h>
 
 // NOLINTBEGIN(google-explicit-constructor): the conversions capture the caller's place.
@@ -37,7 +38,29 @@ struct Argument {
   Argument(const T& value, Where where = Where::current())
       : tensor(View(&value).descriptor()), is_scalar(true), where(where) {}
 
-  weft_tensor tensor;  // Of a scalar, only `data` and `dtype` are valid.
+  Argument(const weft_sparse& descriptor, Where where = Where::current())
+      : sparse(&descriptor), where(where) {}
+  Argument(weft_sparse& descriptor, Where where = Where::current())
+      : sparse(&descriptor), is_writable(true), where(where) {}
+  template <class T, size_t Rank>
+  Argument(const SparseView<T, Rank>& view, Where where = Where::current())
+      : Argument(view.descriptor(), where) {}
+  template <class T, size_t Rank>
+  Argument(SparseBuffer<T, Rank>& buffer, Where where = Where::current())
+      : Argument(*buffer.output(), where) {
+    tensor.ndim = Rank;
+    tensor.dtype = dtype_of<T>();
+  }
+  template <class Matrix, class T = EigenElement<Matrix>>
+  Argument(const Matrix& matrix, Where where = Where::current())
+      : described(std::make_shared<weft_sparse>(SparseView<T, 2>(matrix).descriptor())),
+        sparse(described.get()),
+        where(where) {}
+
+  /// Of a scalar, only `data` and `dtype` are valid; of a `SparseBuffer`, `ndim` and `dtype`.
+  weft_tensor tensor{};
+  std::shared_ptr<const weft_sparse> described;  // For a matrix that has no descriptor of its own.
+  const weft_sparse* sparse = nullptr;
   bool is_scalar = false;
   bool is_writable = false;
   Where where;
@@ -48,8 +71,9 @@ struct Argument {
 /// Copies share the code, and any number of threads may call at once.
 ///
 /// The arguments are the kernel's inputs and then its outputs. A tensor is a `Buffer`, a `View` or
-/// a `weft_tensor`. A scalar is any number that its declared type can hold, and the last scalars
-/// with defaults may be left out.
+/// a `weft_tensor`. A sparse input is a `SparseView`, an Eigen matrix or a `weft_sparse`, and a
+/// sparse output a `SparseBuffer` or a `weft_sparse`. A scalar is any number that its declared type
+/// can hold, and the last scalars with defaults may be left out.
 class Function {
  public:
   explicit Function(std::shared_ptr<const detail::FunctionData> data) : data_(std::move(data)) {}

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <weft/expr.h>
+#include <weft/format.h>
 
 // NOLINTBEGIN(google-explicit-constructor): the conversions capture the caller's place.
 namespace weft {
@@ -32,6 +33,9 @@ struct Name {
 
 /// What a split does with the iterations that do not fill a whole inner loop.
 enum class Tail : uint8_t { Guard, Shift, RoundUp };
+
+/// How a loop walks several sparse levels together.
+enum class Merge : uint8_t { Fingers, Gallop, Lookup };
 
 /// One stage of a schedule: `s[y]`, `s[y].reduction(0)`. It records into the schedule it came from.
 class Stage {
@@ -95,6 +99,13 @@ class Stage {
   Stage rfactor(const Name& loop, const Name& new_stage) const;
   Stage atomic(Where where = Where::current()) const;
   Stage strict(Where where = Where::current()) const;
+
+  // Sparse tensors.
+  /// Stores a temporary in `format`, which has no fill.
+  Stage format(const Format& format, Where where = Where::current()) const;
+  /// Splits a loop into runs of `n` stored entries.
+  Stage split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const;
+  Stage merge(const Name& loop, Merge method) const;
 
   // The automatic scheduler.
   Stage estimate(const Name& size, int64_t n) const;

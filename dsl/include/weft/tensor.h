@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/expr.h>
+#include <weft/format.h>
 
 namespace weft {
 
@@ -112,6 +113,8 @@ class Input : public detail::Subscripted<Expr> {
  public:
   Input(const std::string& name, Type type, const Shape& shape,
         detail::Where where = detail::Where::current());
+  Input(const std::string& name, Type type, const Shape& shape, const Format& format,
+        detail::Where where = detail::Where::current());
 };
 
 /// An input that updates change in place.
@@ -119,11 +122,15 @@ class InOut : public detail::Subscripted<Element> {
  public:
   InOut(const std::string& name, Type type, const Shape& shape = {},
         detail::Where where = detail::Where::current());
+  InOut(const std::string& name, Type type, const Shape& shape, const Format& format,
+        detail::Where where = detail::Where::current());
 };
 
 class Output : public detail::Subscripted<Element> {
  public:
   Output(const std::string& name, Type type, const Shape& shape = {},
+         detail::Where where = detail::Where::current());
+  Output(const std::string& name, Type type, const Shape& shape, const Format& format,
          detail::Where where = detail::Where::current());
 };
 
@@ -134,6 +141,8 @@ class Tensor : public detail::Subscripted<Element> {
   explicit Tensor(const std::string& name, detail::Where where = detail::Where::current());
   /// `let name: type[shape]`, which can be updated and padded.
   Tensor(const std::string& name, Type type, const Shape& shape = {},
+         detail::Where where = detail::Where::current());
+  Tensor(const std::string& name, Type type, const Shape& shape, const Format& format,
          detail::Where where = detail::Where::current());
 };
 

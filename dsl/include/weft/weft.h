@@ -7,6 +7,7 @@
 
 #include <weft/buffer.h>
 #include <weft/expr.h>
+#include <weft/format.h>
 #include <weft/function.h>
 #include <weft/kernel.h>
 #include <weft/schedule.h>
