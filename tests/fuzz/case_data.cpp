@@ -139,6 +139,12 @@ CaseData::CaseData(const ir::Program& program, const Case& given, Floats floats)
     } else {
       buffer->forbid_writes();
     }
+    if (tensor.format) {
+      const auto& sparse = sparse_[parameter] = std::make_unique<SparseArgument>(
+          tensor, operand, random_for(given, "pattern of " + parameter.name()), guarding_of(given));
+      packed_.push_back(sparse->descriptor());
+      continue;
+    }
     const weft_tensor& descriptor = descriptors_[parameter] = {
         .data = operand.data,
         .device = {WEFT_CPU, 0},
@@ -152,6 +158,18 @@ CaseData::CaseData(const ir::Program& program, const Case& given, Floats floats)
 
 std::span<const std::byte> CaseData::bytes(const ir::Symbol& parameter) const {
   return buffers_.at(parameter)->bytes();
+}
+
+void CaseData::finish_outputs() const {
+  for (const auto& [parameter, sparse] : sparse_) {
+    sparse->finish_output();
+  }
+}
+
+bool CaseData::has_same_structure(const CaseData& other) const {
+  return std::ranges::all_of(sparse_, [&](const auto& entry) {
+    return entry.second->structure() == other.sparse_.at(entry.first)->structure();
+  });
 }
 
 bool CaseData::is_intact() const {

@@ -11,6 +11,7 @@
 #include "ir/interpreter/entry.h"
 #include "ir/program.h"
 #include "tests/fuzz/guarded_memory.h"
+#include "tests/fuzz/sparse_argument.h"
 #include "tests/fuzz/trial.h"
 
 namespace weft::fuzz {
@@ -35,10 +36,15 @@ class CaseData {
   std::span<const std::byte> bytes(const ir::Symbol& parameter) const;
   bool is_intact() const;
 
+  /// To be called after a run that succeeded: `bytes` then shows each sparse output as a dense one.
+  void finish_outputs() const;
+  bool has_same_structure(const CaseData& other) const;
+
  private:
   std::map<ir::Symbol, std::unique_ptr<GuardedBuffer>> buffers_;
   ir::interpreter::Operands operands_;
   std::map<ir::Symbol, weft_tensor> descriptors_;
+  std::map<ir::Symbol, std::unique_ptr<SparseArgument>> sparse_;
   std::vector<const void*> packed_;
   std::vector<ir::Symbol> results_;
 };

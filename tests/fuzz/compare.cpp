@@ -16,8 +16,10 @@
 #include "frontend/check/check.h"
 #include "frontend/range/range_checks.h"
 #include "ir/interpreter/interpret.h"
+#include "tests/fuzz/annihilation.h"
 #include "tests/fuzz/case_data.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/sparse_program.h"
 
 namespace weft::fuzz {
 namespace {
@@ -49,6 +51,7 @@ Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
   } catch (const ir::Error& error) {
     return error.what();
   }
+  data.finish_outputs();
   return std::nullopt;
 }
 
@@ -71,6 +74,9 @@ Refusal run_compiled(const driver::Executable& executable, const CaseData& data,
   if (!data.is_intact()) {
     throw Failure("a write beside a parameter", "");
   }
+  if (!refusal) {
+    data.finish_outputs();
+  }
   if (!scratch.is_clean()) {
     throw Failure("scratch memory overrun or not released", "");
   }
@@ -86,9 +92,14 @@ std::string element_name(const ir::Symbol& tensor, const interpreter::Shape& sha
   return tensor.name() + interpreter::to_string(point);
 }
 
-/// Zeros of either sign are the same value, and so are all NaNs. Gives the number of elements.
+/// Zeros of either sign are the same value, and so are all NaNs.
+bool is_same_value(long double a, long double b) {
+  return a == b || (std::isnan(a) && std::isnan(b));
+}
+
+/// Passes over the elements on which `expected` and `allowed` differ. Gives the number of elements.
 int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
-                            const CaseData& actual) {
+                            const CaseData& allowed, const CaseData& actual) {
   const ir::Type type = result.type();
   const auto count = static_cast<int64_t>(expected.bytes(result).size()) / type.bytes();
   for (int64_t position = 0; position < count; ++position) {
@@ -98,7 +109,9 @@ int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
     const long double a = interpreter::to_real(type, right);
     const long double b = interpreter::to_real(type, found);
     const bool is_poison = type.is_bool() && actual.bytes(result)[position] > std::byte{1};
-    if (!is_poison && (a == b || (std::isnan(a) && std::isnan(b)))) {
+    const long double other =
+        interpreter::to_real(type, interpreter::load(type, allowed.bytes(result).data(), position));
+    if (!is_poison && (is_same_value(a, b) || !is_same_value(a, other))) {
       continue;
     }
     // Told apart, or shrinking would slip from a real fault to a program that is merely inexact.
@@ -116,6 +129,12 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
                   const Case& given, Outcome& outcome) {
   const CaseData expected(program, given, Floats::Exact);
   const Refusal expected_refusal = run_interpreter(program, expected);
+  std::optional<CaseData> allowed;
+  if (has_sparse_tensors(program) && !expected_refusal &&
+      run_interpreter(with_most_annihilation(program),
+                      allowed.emplace(program, given, Floats::Exact))) {
+    return;
+  }
   int64_t elements = 0;
   for (const int threads : {1, 3}) {
     const CaseData actual(program, given, Floats::Exact);
@@ -127,7 +146,9 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
       throw Failure("only the interpreter refuses", *expected_refusal);
     }
     for (const ir::Symbol& result : expected.results()) {
-      elements += refusal ? 0 : require_same_values(result, expected, actual);
+      elements +=
+          refusal ? 0
+                  : require_same_values(result, expected, allowed ? *allowed : expected, actual);
     }
   }
   outcome.computed += elements > 0 ? 1 : 0;
@@ -142,6 +163,9 @@ void compare_thread_counts(const driver::Executable& executable, const Case& giv
   for (const int threads : {2, 5}) {
     const CaseData shared(executable.program(), given, Floats::Rough);
     const Refusal refusal = run_compiled(executable, shared, threads, guarding_of(given));
+    if (!refusal && !alone.has_same_structure(shared)) {
+      throw Failure("a structure that depends on the number of threads", "");
+    }
     for (const ir::Symbol& result : alone.results()) {
       if (refusal || !std::ranges::equal(alone.bytes(result), shared.bytes(result))) {
         throw Failure("bits that depend on the number of threads",

@@ -16,7 +16,8 @@ driver::Options options_of(const Trial& trial);
 /// - the kernel and the schedule survive being printed and parsed;
 /// - a valid program compiles without a schedule, and the complete schedule is accepted back;
 /// - in each case, both sides give the same values or both refuse;
-/// - the bits are the same for every number of threads;
+/// - each sparse output is well formed;
+/// - the bits and the structure are the same for every number of threads;
 /// - no memory is touched out of place, or left allocated.
 Outcome compare(const Trial& trial);
 

@@ -28,7 +28,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_listed_pairs = 12;
 
-constexpr const char* usage = R"(usage: weft-fuzz [OPTION VALUE]...
+constexpr const char* usage = R"(usage: weft-fuzz [--sparse] [OPTION VALUE]...
+  --sparse            give every trial sparse tensors, not one in four
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
   --seconds N         stop after this long (default 60, if there is no --cases)
@@ -45,10 +46,11 @@ struct Settings {
       {"--seed", 1},     {"--cases", 0},           {"--seconds", 0}, {"--jobs", 1},
       {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
   std::map<std::string, std::string> paths = {{"--out", ""}, {"--replay", ""}};
+  bool all_sparse = false;
 };
 
-Settings parse_settings(const std::vector<std::string>& words) {
-  Settings settings;
+Settings parse_settings(std::vector<std::string> words) {
+  Settings settings{.all_sparse = std::erase(words, "--sparse") > 0};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";
@@ -78,8 +80,10 @@ std::string describe(const Outcome& outcome) {
   return text + outcome.trial;
 }
 
-Outcome run_seed(uint64_t seed, const Announce& announce) {
-  return compare(random_trial(seed, announce));
+std::function<Outcome(const Announce&)> run_seed(uint64_t seed, const Settings& settings) {
+  return [seed, &settings](const Announce& announce) {
+    return compare(random_trial(seed, settings.all_sparse, announce));
+  };
 }
 
 Outcome shrunk(const Outcome& failure, std::chrono::seconds patience) {
@@ -108,8 +112,7 @@ class Campaign {
     while (!running.empty() || !is_done()) {
       while (!is_done() && (running.empty() || std::ssize(running) < number("--jobs"))) {
         const uint64_t seed = next_seed++;
-        running.try_emplace(seed,
-                            [seed](const Announce& announce) { return run_seed(seed, announce); });
+        running.try_emplace(seed, run_seed(seed, settings_));
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
       for (auto child = running.begin(); child != running.end();) {
@@ -229,8 +232,7 @@ bool run(const Settings& settings) {
     return show(compare_in_child(read_trial(path)));
   }
   if (const int64_t seed = settings.numbers.at("--show"); seed >= 0) {
-    return show(
-        Child([seed](const Announce& announce) { return run_seed(seed, announce); }).finish());
+    return show(Child(run_seed(seed, settings)).finish());
   }
   return Campaign(settings).run();
 }

@@ -9,6 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "ir/print_syntax.h"
+#include "ir/resolve_format.h"
+#include "tests/fuzz/random_format.h"
+#include "tests/fuzz/sparse_program.h"
 #include "tests/fuzz/stages.h"
 #include "tests/fuzz/text.h"
 
@@ -30,7 +34,10 @@ bool reads_tensor(const Stage& stage, const std::string& tensor) {
 class ScheduleWriter {
  public:
   ScheduleWriter(const ir::Program& program, const Accepts& accepts, Random& random)
-      : accepts_(accepts), random_(random), stages_(stages_of(program)) {}
+      : accepts_(accepts),
+        random_(random),
+        stages_(stages_of(program)),
+        is_sparse_(has_sparse_tensors(program)) {}
 
   schedule::Schedule write() {
     for (int tries = random_.pick({0, 4, 8, 12, 16, 24, 32}); tries > 0 && !stages_.empty();
@@ -113,6 +120,9 @@ class ScheduleWriter {
         {7 * reduces, [&] { return rfactor(); }},
         {3 * is_temporary, [] { return ".prepare()"; }},
         {2, [&] { return random_.pick({".strict()", ".stream()"}); }},
+        {is_sparse_ ? 10 * has_loop : 0, [&] { return split_positions(); }},
+        {is_sparse_ ? 14 * has_loop : 0, [&] { return merge(); }},
+        {is_sparse_ ? 14 * is_temporary : 0, [&] { return format(); }},
     });
   }
 
@@ -291,9 +301,34 @@ class ScheduleWriter {
     return fmt::format("{}.rfactor({}, {})", move, factored, partial.name);
   }
 
+  Move split_positions() {
+    const std::vector<std::string> names = divide(random_.below(loops().size()));
+    const int count = factor();
+    return fmt::format(".split_pos({}, {})", join(names), count) +
+           (random_.percent(40) ? ".parallel(" + names[1] + ")" : "");
+  }
+
+  Move merge() {
+    const std::string loop = random_.pick(loops()).name;
+    return fmt::format(".merge({}, {})", loop, random_.pick({"fingers", "gallop", "lookup"}));
+  }
+
+  Move format() {
+    if (stage().indices.empty()) {
+      return {};
+    }
+    std::vector<std::string> arguments;
+    for (const syntax::Expr& argument :
+         ir::arguments_of_format(random_format(stage().indices.size(), random_))) {
+      arguments.push_back(syntax::to_string(argument));
+    }
+    return ".format(" + join(arguments) + ")";
+  }
+
   const Accepts& accepts_;
   Random& random_;
   std::vector<Stage> stages_;  // With the loops that `chains_` gives them.
+  bool is_sparse_;
   size_t chosen_ = 0;
   std::string chains_;
   int names_ = 0;
@@ -328,7 +363,8 @@ const std::set<std::string>& known_directives() {
       "compute_with", "fold",    "fuse",       "layout",     "pack",           "parallel",
       "prefetch",     "prepare", "reduction",  "reorder",    "reverse",        "rfactor",
       "round_up",     "shift",   "specialize", "split",      "store_at",       "store_root",
-      "stream",       "strict",  "tile",       "unroll",     "update",         "vectorize"};
+      "stream",       "strict",  "tile",       "unroll",     "update",         "vectorize",
+      "format",       "merge",   "split_pos"};
   return names;
 }
 

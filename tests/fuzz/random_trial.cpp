@@ -6,6 +6,7 @@
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/sparse_program.h"
 
 namespace weft::fuzz {
 namespace {
@@ -28,9 +29,10 @@ void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
 
 }  // namespace
 
-Trial random_trial(uint64_t seed, const Announce& announce) {
+Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce) {
   Random random(seed);
-  const RandomProgram written = random_program(random);
+  const RandomProgram written =
+      all_sparse || seed % 4 == 0 ? random_sparse_program(random) : random_program(random);
   Trial trial = parse_trial(written.text);
   trial.automatic = random.percent(50);
   const char* target = random.pick({"host", "host", "x86-64-v2", "x86-64-v3"});

@@ -9,6 +9,7 @@
 namespace weft::fuzz {
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.
-Trial random_trial(uint64_t seed, const Announce& announce);
+/// One trial in four has sparse tensors, or with `all_sparse` every one.
+Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce);
 
 }  // namespace weft::fuzz

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -43,6 +44,7 @@ class Shrinker {
       shrink_cases();
       shrink_schedule(trial_.schedule);
       shrink_kernel();
+      shrink_formats();
       shrink_options();
     } while (has_shrunk_);
     return trial_;
@@ -127,6 +129,32 @@ class Shrinker {
       if (input.qualifier == syntax::Qualifier::Const) {
         try_value(input.qualifier, syntax::Qualifier::None);
       }
+    }
+  }
+
+  void shrink_formats() {
+    for (auto* parameters : {&trial_.kernel.inputs, &trial_.kernel.outputs}) {
+      for (syntax::Parameter& parameter : *parameters) {
+        shrink_format(parameter.type);
+      }
+    }
+    for (syntax::Statement& statement : trial_.kernel.body) {
+      if (auto* declaration = std::get_if<syntax::Declaration>(&statement.node)) {
+        shrink_format(declaration->type);
+      }
+    }
+  }
+
+  void shrink_format(syntax::TensorType& type) {
+    if (type.fill) {
+      try_value(type.fill, Expr());
+    }
+    const std::optional<syntax::Format> plain{{.name = type.shape.size() == 2 ? "csr" : "csf"}};
+    if (type.format && (type.format->name != plain->name || type.format->index_type)) {
+      try_value(type.format, plain);
+    }
+    if (type.format) {
+      try_value(type.format, {});
     }
   }
 

@@ -1,0 +1,13 @@
+// Where a temporary's zero meets NaN or infinity, the language allows two results. The interpreter
+// gives one of them, and this is how the fuzzer finds the other.
+#pragma once
+
+#include "ir/program.h"
+
+namespace weft::fuzz {
+
+/// `program`, changed so that any zero decides its product, and any infinity its sum, unless it is
+/// known to be no fill. An element on which the two programs agree has just one valid value.
+ir::Program with_most_annihilation(ir::Program program);
+
+}  // namespace weft::fuzz
