@@ -64,26 +64,26 @@ struct Case {
 
 constexpr Case cases[] = {
     // A stored zero is an ordinary one, and an absent zero decides its product.
-    {"y[i] = A[i] * x[i]", "0:6.0 1:nan"},
-    {"y[i] = x[i] * 2 * A[i]", "0:12.0 1:nan"},
-    {"y[i] = (A[i] + B[i]) * x[i]", "0:0.0 1:nan 2:nan"},
-    {"y[i] = -abs(A[i] * 3) * x[i]", "0:-18.0 1:nan"},
-    {"y[i] = (if i > 0 then B[i] else 1) * x[i]", "0:3.0 2:nan"},
-    {"y[i] = (if i > 0 then B[i] else x[i]) * x[i]", "0:9.0 1:nan 2:nan 3:nan"},
-    {"let p = pad(A, 0)  y[i] = p[i] * x[i]", "0:6.0 1:nan"},
-    {"y[i] = W[i] + x[i]", "0:4.0", "inf"},
-    {"y[i] = A[i] * W[i]", "0:2.0 1:nan 2:nan 3:nan"},
+    {"y[i] = A[i] * x[i]", "0:6 1:nan"},
+    {"y[i] = x[i] * 2 * A[i]", "0:12 1:nan"},
+    {"y[i] = (A[i] + B[i]) * x[i]", "0:0 1:nan 2:nan"},
+    {"y[i] = -abs(A[i] * 3) * x[i]", "0:-18 1:nan"},
+    {"y[i] = (if i > 0 then B[i] else 1) * x[i]", "0:3 2:nan"},
+    {"y[i] = (if i > 0 then B[i] else x[i]) * x[i]", "0:9 1:nan 2:nan 3:nan"},
+    {"let p = pad(A, 0)  y[i] = p[i] * x[i]", "0:6 1:nan"},
+    {"y[i] = W[i] + x[i]", "0:4", "inf"},
+    {"y[i] = A[i] * W[i]", "0:2 1:nan 2:nan 3:nan"},
     // Temporaries and reductions hold plain numbers.
-    {"t[i] = A[i]  y[i] = t[i] * x[i]", "0:6.0 1:nan 2:nan 3:nan"},
+    {"t[i] = A[i]  y[i] = t[i] * x[i]", "0:6 1:nan 2:nan 3:nan"},
     {"y[i] = sum[k in 3..4](A[k]) * x[i]", "1:nan 2:nan 3:nan"},
     // What cancels stays stored.
-    {"y[i] = A[i] + B[i]", "0:0.0 1:0.0 2:5.0"},
-    {"y[i] = sum[k in i..i + 1](A[k] + B[k])", "0:0.0 1:0.0 2:5.0"},
-    {"y[i] = A[i] * B[i]", "0:-4.0"},
-    {"y[i] = A[i] + 1", "0:3.0 1:1.0", "1"},
-    {"y[i] = A[i]", "0:2.0 1:0.0 2:0.0 3:0.0", "nan"},
-    {"y[i] = if stored(A[i]) then i + 1 else 0", "0:1.0 1:2.0"},
-    {"y[i] = B[i]  y[i] += 2 where i < 2", "1:2.0 2:5.0"},
+    {"y[i] = A[i] + B[i]", "0:0 1:0 2:5"},
+    {"y[i] = sum[k in i..i + 1](A[k] + B[k])", "0:0 1:0 2:5"},
+    {"y[i] = A[i] * B[i]", "0:-4"},
+    {"y[i] = A[i] + 1", "0:3 1:1", "1"},
+    {"y[i] = A[i]", "0:2 1:0 2:0 3:0", "nan"},
+    {"y[i] = if stored(A[i]) then i + 1 else 0", "0:1 1:2"},
+    {"y[i] = B[i]  y[i] += 2 where i < 2", "1:2 2:5"},
 };
 
 TEST(Absence, DecidesProductsAndSums) {

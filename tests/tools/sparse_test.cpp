@@ -35,7 +35,7 @@ TEST_P(SparseCommand, ReadsAnyFileAsAnyFormat) {
   for (const std::string format : {"", "as csc", "as coo index i64", "as bsr(2, 2)"}) {
     copy("f32[M, N] " + format, "f32[M, N]");
     for (const std::string file : {"a.mtx", "a.npy", "a.tns N=3"}) {
-      EXPECT_EQ(run("A=" + file), "B: f32[2, 3] = [0.0, 2.0, 0.0, 4.0, 0.0, 0.0]\n") << format;
+      EXPECT_EQ(run("A=" + file), "B: f32[2, 3] = [0, 2, 0, 4, 0, 0]\n") << format;
     }
   }
 }
@@ -87,9 +87,9 @@ TEST_F(SparseFiles, MayHaveShapesThatNoMemoryHolds) {
                      })");
   write("far.tns", "1 1000000000 3\n");
   EXPECT_EQ(succeed("run k.weft A=far.tns"),
-            "B: f64[1000000000, 1000000000], 1 stored = {[0, 999999999]: 6.0}\n");
+            "B: f64[1000000000, 1000000000], 1 stored = {[0, 999999999]: 6}\n");
   write("farther.tns", "5000000000 1 3\n");
-  EXPECT_THAT(succeed("run k.weft A=farther.tns"), HasSubstr("{[4999999999, 0]: 6.0}"));
+  EXPECT_THAT(succeed("run k.weft A=farther.tns"), HasSubstr("{[4999999999, 0]: 6}"));
   EXPECT_THAT(weft("run k.weft A=far.tns --reference").errors, HasSubstr("visits every point"));
 }
 
