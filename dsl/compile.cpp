@@ -76,9 +76,9 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
 }
 
-Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,
-                            const Options& options) {
-  Compilation result{frontend::add_range_checks(checked), written};
+Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded,
+                          const schedule::Schedule& written, const Options& options) {
+  Compilation result{guarded, written};
   const ir::Program& program = result.program;
   const schedule::ElementChecker check_element = [&](const auto& indices, const auto& element) {
     return frontend::check_element(checked, indices, element);
@@ -91,8 +91,16 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
   }
   std::vector<Variant> variants;
   plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
+  result.nest = lower(program, variants, options.target);
+  return result;
+}
 
-  const LoweredKernel& nest = result.nest = lower(program, variants, options.target);
+Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,
+                            const Options& options) {
+  Compilation result =
+      lower_checked(checked, frontend::add_range_checks(checked), written, options);
+  const ir::Program& program = result.program;
+  const LoweredKernel& nest = result.nest;
   result.kernel = {
       nest.prepared,
       run_loop_passes(nest.prepare, facts_for_prepare(program), program, nest, options),
@@ -104,16 +112,27 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
   return result;
 }
 
-}  // namespace
-
-Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
-                    const Options& options) {
+template <typename Step>
+Compilation reporting_overflow(const ir::Program& program, const Step& step) {
   try {
-    return compile_checked(program, schedule, options);
+    return step();
   } catch (const std::overflow_error& overflow) {
     throw ir::Error(program.location, overflow.what(),
                     "use smaller sizes, split factors and constants in subscripts");
   }
+}
+
+}  // namespace
+
+Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
+                    const Options& options) {
+  return reporting_overflow(program, [&] { return compile_checked(program, schedule, options); });
+}
+
+Compilation lower_only(const ir::Program& program, const ir::Program& guarded,
+                       const schedule::Schedule& schedule, const Options& options) {
+  return reporting_overflow(program,
+                            [&] { return lower_checked(program, guarded, schedule, options); });
 }
 
 }  // namespace weft::driver

@@ -35,4 +35,9 @@ struct Compilation {
 Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
                     const Options& options);
 
+/// The part of `compile` that can refuse a schedule, for those who try many. `guarded` is `program`
+/// with its range checks. It leaves `kernel` and `module` empty.
+Compilation lower_only(const ir::Program& program, const ir::Program& guarded,
+                       const schedule::Schedule& schedule, const Options& options);
+
 }  // namespace weft::driver

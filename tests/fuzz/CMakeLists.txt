@@ -1,8 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(weft-fuzz ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(weft_fuzzing STATIC ${sources})
 # Its time goes in the compiler and the interpreter, so it is itself built without optimization.
-target_compile_options(weft-fuzz PRIVATE -O0)
-target_link_libraries(weft-fuzz PRIVATE weft_driver weft_interpreter weft_io weft_parse)
+target_compile_options(weft_fuzzing PUBLIC -O0)
+target_link_libraries(weft_fuzzing PUBLIC weft_driver weft_interpreter weft_io weft_parse)
+weft_enable_warnings(weft_fuzzing)
+
+add_executable(weft-fuzz main.cpp)
+target_link_libraries(weft-fuzz PRIVATE weft_fuzzing)
 weft_enable_warnings(weft-fuzz)
 
 # About a minute. The count keeps a faster machine from going on to other seeds.

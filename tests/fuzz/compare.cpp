@@ -16,6 +16,7 @@
 #include "frontend/check/check.h"
 #include "frontend/range/range_checks.h"
 #include "ir/interpreter/interpret.h"
+#include "ir/print.h"
 #include "tests/fuzz/case_data.h"
 #include "tests/fuzz/random_schedule.h"
 
@@ -172,8 +173,15 @@ std::optional<driver::Compilation> compile_valid(const ir::Program& program, con
     if (directives_in(trial.schedule).empty()) {
       throw Failure("a valid program is refused", error.what());
     }
+    if (trial.automatic && is_legal(program, frontend::add_range_checks(program), trial, false)) {
+      throw Failure("a legal schedule is refused once it is completed", error.what());
+    }
   }
   return std::nullopt;
+}
+
+std::string loops_of(const driver::Compilation& compilation) {
+  return ir::to_string(compilation.nest.prepare) + ir::to_string(compilation.nest.run);
 }
 
 void require_complete_schedule(const ir::Program& program, const Trial& trial,
@@ -181,10 +189,15 @@ void require_complete_schedule(const ir::Program& program, const Trial& trial,
   Trial again = trial;
   again.schedule = compilation.schedule;
   again.automatic = false;
+  std::string loops;
   try {
-    driver::compile(program, parse_trial(to_string(again)).schedule, options_of(again));
+    loops = loops_of(driver::lower_only(program, compilation.program,
+                                        parse_trial(to_string(again)).schedule, options_of(again)));
   } catch (const ir::Error& error) {
     throw Failure("the complete schedule is refused", error.what());
+  }
+  if (loops != loops_of(compilation)) {
+    throw Failure("the complete schedule gives other loops", "");
   }
 }
 
@@ -231,6 +244,18 @@ driver::Options options_of(const Trial& trial) {
           .automatic = trial.automatic,
           .always_parallel = true,
           .verify = true};
+}
+
+bool is_legal(const ir::Program& program, const ir::Program& guarded, const Trial& trial,
+              bool automatic) {
+  driver::Options options = options_of(trial);
+  options.automatic = automatic;
+  try {
+    driver::lower_only(program, guarded, trial.schedule, options);
+  } catch (const ir::Error&) {
+    return false;
+  }
+  return true;
 }
 
 Outcome compare(const Trial& trial) {

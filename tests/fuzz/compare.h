@@ -12,9 +12,14 @@ namespace weft::fuzz {
 ir::Program program_of(const Trial& trial);
 driver::Options options_of(const Trial& trial);
 
+/// Whether the trial's schedule is accepted. `guarded` is `program` with its range checks.
+bool is_legal(const ir::Program& program, const ir::Program& guarded, const Trial& trial,
+              bool automatic);
+
 /// Throws a `Failure` unless all of these hold:
 /// - the kernel and the schedule survive being printed and parsed;
-/// - a valid program compiles without a schedule, and the complete schedule is accepted back;
+/// - a valid program compiles without a schedule, and a legal schedule stays so when completed;
+/// - the complete schedule gives the same loops when it is passed back;
 /// - in each case, both sides give the same values or both refuse;
 /// - the bits are the same for every number of threads;
 /// - no memory is touched out of place, or left allocated.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <utility>
 
@@ -44,10 +45,13 @@ void GuardedBuffer::forbid_writes() {
 }
 
 bool GuardedBuffer::is_intact() const {
-  const auto is_poison = [&](std::byte byte) { return byte == poison_; };
+  // Bytes that each equal the next are all the same, and `memcmp` is quick in any build.
+  const auto is_poison = [&](std::span<const std::byte> part) {
+    return part.empty() ||
+           (part[0] == poison_ && std::memcmp(part.data(), part.data() + 1, part.size() - 1) == 0);
+  };
   const size_t start = bytes_.data() - pages_.data();
-  return std::ranges::all_of(pages_.first(start), is_poison) &&
-         std::ranges::all_of(pages_.subspan(start + bytes_.size()), is_poison);
+  return is_poison(pages_.first(start)) && is_poison(pages_.subspan(start + bytes_.size()));
 }
 
 GuardedScratch::GuardedScratch(Guarding guarding) : guarding_(guarding) {

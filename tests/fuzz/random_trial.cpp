@@ -1,8 +1,7 @@
 #include "tests/fuzz/random_trial.h"
 
-#include <optional>
-
 #include "codegen/llvm/targets.h"
+#include "frontend/range/range_checks.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
@@ -38,21 +37,23 @@ Trial random_trial(uint64_t seed, const Announce& announce) {
   add_cases(written, random, trial);
 
   announce(trial);
-  const driver::Options options = options_of(trial);
-  std::optional<ir::Program> program;
+  ir::Program program;
+  ir::Program guarded;
+  try {
+    program = program_of(trial);
+    guarded = frontend::add_range_checks(program);
+  } catch (const ir::Error&) {
+    return trial;
+  }
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
     trial.schedule = schedule;
     announce(trial);
-    try {
-      program = program ? program : program_of(trial);
-      driver::compile(*program, schedule, options);
-    } catch (const ir::Error&) {
-      return false;
-    }
-    return true;
+    // What is legal alone must stay so when it is completed, which `compare` checks.
+    return is_legal(program, guarded, trial, false) ||
+           (trial.automatic && is_legal(program, guarded, trial, true));
   };
-  if (accepts({}) && program) {
-    trial.schedule = random_schedule(*program, accepts, random);
+  if (accepts({})) {
+    trial.schedule = random_schedule(program, accepts, random);
   }
   announce(trial);
   return trial;
