@@ -11,7 +11,19 @@ namespace {
 
 using namespace ir;
 
-/// The range of `index` outside which one of `accesses` leaves its tensor's domain.
+void narrow(const Pipeline& pipeline, std::vector<Binder>& binders, const Expr& body) {
+  for (Binder& binder : binders) {
+    if (binder.begin->reads_memory || binder.end->reads_memory) {
+      const Interval range =
+          intersection({binder.begin, binder.end},
+                       implied_range(pipeline, certain_accesses(body), binder.index));
+      binder = {binder.index, range.begin, range.end};
+    }
+  }
+}
+
+}  // namespace
+
 Interval implied_range(const Pipeline& pipeline, const std::vector<Expr>& accesses,
                        const Symbol& index) {
   for (const Expr& access : accesses) {
@@ -25,19 +37,6 @@ Interval implied_range(const Pipeline& pipeline, const std::vector<Expr>& access
   }
   return {};
 }
-
-void narrow(const Pipeline& pipeline, std::vector<Binder>& binders, const Expr& body) {
-  for (Binder& binder : binders) {
-    if (binder.begin->reads_memory || binder.end->reads_memory) {
-      const Interval range =
-          intersection({binder.begin, binder.end},
-                       implied_range(pipeline, certain_accesses(body), binder.index));
-      binder = {binder.index, range.begin, range.end};
-    }
-  }
-}
-
-}  // namespace
 
 void infer_domains(Pipeline& pipeline) {
   IndexForm form(pipeline.program);

@@ -26,7 +26,8 @@ bool is_arithmetic(Op op) {
          op == Op::Min || op == Op::Max || op == Op::Neg || op == Op::Abs || op == Op::If;
 }
 
-/// Where `numpy.pad` takes position `i` from, in a dimension of extent `n`.
+}  // namespace
+
 Expr folded_position(PadMode mode, const Expr& i, const Expr& n) {
   const Expr last = make(Op::Sub, {n, constant(n.type(), 1)});
   if (mode == PadMode::Edge) {
@@ -39,8 +40,6 @@ Expr folded_position(PadMode mode, const Expr& i, const Expr& n) {
   const Expr phase = make(Op::Mod, {i, period});
   return make(Op::Min, {make(Op::Min, {phase, make(Op::Sub, {period, phase})}), last});
 }
-
-}  // namespace
 
 double IndexForm::Bounded::magnitude() const {
   return std::max(-least, greatest);

@@ -52,6 +52,9 @@ class IndexForm {
   std::unordered_map<ir::Expr, Bounded, ir::ExprHash> unchecked_;
 };
 
+/// Where `numpy.pad` takes position `i` from, in a dimension of extent `n`. For I64 or Index.
+ir::Expr folded_position(ir::PadMode mode, const ir::Expr& i, const ir::Expr& n);
+
 /// `begin <= index < end`, in the form that suits the index.
 ir::Expr within(const ir::Expr& index, const ir::Interval& range);
 

@@ -18,25 +18,81 @@ namespace {
 using namespace ir;
 
 constexpr int max_inlined_nodes = 200'000;
+constexpr int64_t max_inlined_reductions = 4096;
+
+/// A read of a padded view as a read of its source, still in the form of a checked program.
+Expr unfolded(const Program& program, const Expr& read, const Padding& padding) {
+  const std::vector<Expr>& shape = program.tensor(padding.source).shape;
+  const bool has_value = padding.mode == PadMode::Value;
+  std::vector<Expr> subscripts;
+  Expr inside = boolean(true);
+  for (size_t d = 0; d < shape.size(); ++d) {
+    const Expr& position = read.arg(d);
+    subscripts.push_back(has_value ? position : folded_position(padding.mode, position, shape[d]));
+    inside = both(inside,
+                  both(less_equal(constant(Scalar::I64, 0), position), less(position, shape[d])));
+  }
+  Expr source = access(padding.source, std::move(subscripts), version(read), read->location);
+  return has_value ? make(Op::If, {inside, source, substitute(padding.value, program.fixed)})
+                   : source;
+}
 
 class Expansion {
  public:
-  Expansion(const std::map<Symbol, Definition>& definitions,
+  Expansion(const Program& program, const std::map<Symbol, Definition>& definitions,
             const std::function<bool(const Symbol&)>& wanted, const Stage& reader)
-      : definitions_(definitions), wanted_(wanted), reader_(reader) {}
+      : program_(program), definitions_(definitions), wanted_(wanted), reader_(reader) {}
 
   Expr operator()(const Expr& expr) {
+    Expr result = expand_reads(expr);
+    if (!done_.empty() && count_reductions(result) > max_inlined_reductions) {
+      refuse();
+    }
+    return result;
+  }
+
+ private:
+  Expr expand_reads(const Expr& expr) {
     return rewrite(expr, [&](const Expr& node) {
       if (--nodes_left_ < 0 || node->depth > 2 * max_expression_depth) {
         refuse();
       }
-      const bool inlined =
-          node.op() == Op::Access && definitions_.contains(node.symbol()) && wanted_(node.symbol());
-      return inlined ? expand(node) : node;
+      if (node.op() != Op::Access) {
+        return node;
+      }
+      const std::optional<Padding>& padding = program_.tensor(node.symbol()).padding;
+      if (padding &&
+          (is_inlined(padding->source) || (padding->value && padding->value->reads_memory))) {
+        return expand_reads(unfolded(program_, node, *padding));
+      }
+      return is_inlined(node.symbol()) ? expand(node) : node;
     });
   }
 
- private:
+  /// The loops that `expr` becomes. A shared reduction is made again in each loop that holds it.
+  int64_t count_reductions(const Expr& expr) {
+    int64_t count = 0;
+    walk(expr, [&](const Expr& node) {
+      if (node.op() != Op::Reduce) {
+        return true;
+      }
+      if (!reductions_in_.contains(node)) {
+        int64_t inside = 1;
+        for (const Expr& arg : node.args()) {
+          inside += count_reductions(arg);
+        }
+        reductions_in_[node] = std::min(inside, max_inlined_reductions + 1);
+      }
+      count += reductions_in_.at(node);
+      return false;
+    });
+    return count;
+  }
+
+  bool is_inlined(const Symbol& tensor) const {
+    return definitions_.contains(tensor) && wanted_(tensor);
+  }
+
   Expr expand(const Expr& read) {
     if (const auto found = done_.find(read); found != done_.end()) {
       return found->second;
@@ -49,7 +105,7 @@ class Expansion {
     for (size_t d = 0; d < definition.indices.size(); ++d) {
       subscripts[definition.indices[d]] = read.arg(d);
     }
-    Expr value = (*this)(substitute(definition.value, subscripts));
+    Expr value = expand_reads(substitute(definition.value, subscripts));
     --nesting_;
     done_.emplace(read, value);
     return value;
@@ -62,10 +118,12 @@ class Expansion {
                 "read at subscripts from data");
   }
 
+  const Program& program_;
   const std::map<Symbol, Definition>& definitions_;
   const std::function<bool(const Symbol&)>& wanted_;
   const Stage& reader_;
   std::unordered_map<Expr, Expr, ExprHash> done_;
+  std::unordered_map<Expr, int64_t, ExprHash> reductions_in_;
   int nodes_left_ = max_inlined_nodes;
   int nesting_ = 0;
 };
@@ -93,7 +151,7 @@ void Inliner::remember(const Stage& stage) {
 }
 
 void Inliner::inline_into(Stage& stage, const std::function<bool(const Symbol&)>& wanted) const {
-  Expansion expansion(definitions_, wanted, stage);
+  Expansion expansion(program_, definitions_, wanted, stage);
   for_each_expr(stage, [&](Expr& expr) { expr = expansion(expr); });
 }
 

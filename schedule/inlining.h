@@ -12,16 +12,19 @@ namespace weft::schedule {
 /// Definitions as they were before any of them owned a reduction.
 class Inliner {
  public:
+  explicit Inliner(const ir::Program& program) : program_(program) {}
+
   /// Remembers the present definition of an on-demand stage.
   void remember(const Stage& stage);
 
-  /// Inlines the remembered tensors that `wanted` picks, also within each other. Throws if the
-  /// result is too large to compile.
+  /// Inlines the remembered tensors that `wanted` picks, also within each other and behind padded
+  /// views. Throws if the result is too large to compile.
   void inline_into(Stage& stage, const std::function<bool(const ir::Symbol&)>& wanted) const;
 
   bool remembers(const ir::Symbol& tensor) const { return definitions_.contains(tensor); }
 
  private:
+  const ir::Program& program_;
   std::map<ir::Symbol, ir::Definition> definitions_;
 };
 

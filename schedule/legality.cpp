@@ -86,8 +86,8 @@ void check_threads(const Stage& stage) {
     if (!stage.atomic) {
       throw Error(loop.location, reason,
                   fmt::format("keep partial results apart with `rfactor({}, partial)` and make "
-                              "`{}` of `partial` parallel, or add `atomic()`",
-                              name, name));
+                              "`{}` of `partial{}` parallel, or add `atomic()`",
+                              name, name, stage.reduction ? "" : ".update(0)"));
     }
   }
 }

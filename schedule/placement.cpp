@@ -169,6 +169,12 @@ void bring_together(Pipeline& pipeline, const Stage& first, const Stage& second,
     if (depends_on_any(*current, delayed)) {
       delayed.insert(&*current);
       after.splice(after.end(), pipeline.stages, current);
+      // The earlier members of a `for` block run when the block does, so they are delayed too.
+      for (const Stage& inner : pipeline.stages) {
+        if (runs_inside(inner, {&*current, -1})) {
+          delayed.insert(&inner);
+        }
+      }
     }
   }
   const bool dependent = depends_on_any(second, delayed);
@@ -313,6 +319,8 @@ void remove_dead_stages(Pipeline& pipeline) {
     const auto is_dead = [&](const Site& site) { return site.stage && !live.contains(site.stage); };
     if (stage.compute_with && is_dead(stage.compute_with->site)) {
       stage.compute_with.reset();
+      stage.compute_site = stage.compute_at ? stage.compute_at->site : inside_block(stage);
+      stage.store_site = stage.store_at ? stage.store_at->site : stage.compute_site;
     }
     if (live.contains(&stage) && (is_dead(stage.compute_site) || is_dead(stage.store_site))) {
       const Site& site = is_dead(stage.compute_site) ? stage.compute_site : stage.store_site;

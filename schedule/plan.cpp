@@ -9,6 +9,7 @@
 #include "schedule/build_stages.h"
 #include "schedule/directives.h"
 #include "schedule/domains.h"
+#include "schedule/far_ranges.h"
 #include "schedule/index_form.h"
 #include "schedule/inlining.h"
 #include "schedule/legality.h"
@@ -112,7 +113,10 @@ void inline_stages(Pipeline& pipeline, const Inliner& inliner, const Mentions& m
       });
       gathered.insert(unbounded.begin(), unbounded.end());
     } while (!unbounded.empty());
-    needed.merge(tensors_read(*stage));
+    for (const Symbol& tensor : tensors_read(*stage)) {
+      const std::optional<Padding>& padding = pipeline.program.tensor(tensor).padding;
+      needed.insert(padding ? padding->source : tensor);
+    }
   }
 }
 
@@ -188,7 +192,7 @@ Pipeline plan(const Program& program, const Schedule& schedule,
   Pipeline pipeline = build_stages(program);
   const std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
   infer_domains(pipeline);
-  Inliner inliner;
+  Inliner inliner(pipeline.program);
   for (Stage& stage : pipeline.stages) {
     if (is_on_demand(pipeline, stage)) {
       inliner.remember(stage);
@@ -198,9 +202,11 @@ Pipeline plan(const Program& program, const Schedule& schedule,
     }
   }
   inline_stages(pipeline, inliner, mentions);
+  rebase_far_ranges(pipeline);
 
   IndexForm form(pipeline.program);
   for (Stage& stage : pipeline.stages) {
+    rename_shadowing_indices(stage);
     form.convert(stage);
     narrow_data_ranges(pipeline, stage);
     reset_loops(stage);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <utility>
@@ -97,7 +98,10 @@ void detach_reductions(Pipeline& pipeline, Stage& stage, const std::set<size_t>&
 void adopt_reduction(Stage& stage, const Expr& reduction) {
   const Reduction parts = as_reduction(reduction);
   if (stage.kind == StageKind::Update) {
-    if (stage.value.get() == reduction.get() && stage.combine &&
+    const auto holds_it_too = [&](const Expr& other) { return contains(other, Op::Reduce); };
+    const bool is_shared =
+        holds_it_too(stage.where) || std::ranges::any_of(stage.subscripts, holds_it_too);
+    if (stage.value.get() == reduction.get() && !is_shared && stage.combine &&
         stage.combine == combining_op(parts.reducer) && !reads_running_version(reduction)) {
       stage.indices.insert(stage.indices.end(), parts.binders.begin(), parts.binders.end());
       stage.value = parts.body;

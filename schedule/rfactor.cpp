@@ -218,6 +218,12 @@ void rfactor(const Call& call) {
     call.refuse(fmt::format("the new stage would have more than {} dimensions", max_rank),
                 "vectorize the reduction loop, or use `atomic()` to run it in parallel");
   }
+  if (!stage.prefetches.empty() || !stage.packs.empty()) {
+    call.refuse(fmt::format("`rfactor` moves to `{}` the reads that {} packs or prefetches", name,
+                            describe(stage)),
+                fmt::format("put `rfactor` first, and use `pack` and `prefetch` on `{}{}`", name,
+                            stage.reduction ? "" : ".update(0)"));
+  }
   if (stage.reduction) {
     factor_definition(call, loop.variable, name);
   } else {

@@ -1,6 +1,7 @@
 #include "schedule/stage.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -129,6 +130,26 @@ Stage& add_function(Pipeline& pipeline, std::list<Stage>::iterator before, const
                                             .rank = static_cast<int>(indices.size())};
   pipeline.domains[stage.tensor] = Box(indices.size());
   return *pipeline.stages.insert(before, std::move(stage));
+}
+
+void rename_shadowing_indices(Stage& stage) {
+  std::set<std::string> taken;
+  Substitution renamed;
+  const auto rename = [&](Binder& binder) {
+    std::string name = binder.index.name();
+    while (!taken.insert(name).second) {
+      name += '_';
+    }
+    if (name != binder.index.name()) {
+      const Symbol old = std::exchange(binder.index, Symbol(name, binder.index.type()));
+      renamed[old] = var(binder.index);
+    }
+  };
+  std::ranges::for_each(stage.indices, rename);
+  if (stage.reduction) {
+    std::ranges::for_each(stage.reduction->binders, rename);
+  }
+  for_each_expr(stage, [&](Expr& expr) { expr = substitute(expr, renamed); });
 }
 
 void reset_loops(Stage& stage) {

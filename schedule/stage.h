@@ -191,6 +191,9 @@ bool runs_inside(const Stage& stage, const Site& site);
 Stage& add_function(Pipeline& pipeline, std::list<Stage>::iterator before, const std::string& name,
                     const std::vector<ir::Symbol>& indices, const ir::Expr& value);
 
+/// Directives know loops by name, so an index that shadows an outer one gets a trailing `_`.
+void rename_shadowing_indices(Stage& stage);
+
 /// The loops of a stage that no directive has touched yet.
 void reset_loops(Stage& stage);
 

@@ -53,9 +53,9 @@ struct Written {
     }
   }
 
-  bool asks_for_rest(const std::string& stage) const {
+  bool has(const std::string& stage, std::string_view directive) const {
     return std::ranges::any_of(segments, [&](const schedule::Segment& segment) {
-      return segment.stage == stage && segment.has("auto");
+      return segment.stage == stage && segment.has(directive);
     });
   }
 
@@ -71,6 +71,25 @@ struct Written {
     return found;
   }
 };
+
+bool is_host_of(const Stage& stage, const Directive& placement) {
+  const std::string host = schedule::stage_named_by(placement.arguments[0]);
+  return host == stage.name || host == stage.name + ".reduction(0)";
+}
+
+/// Grows from the outside in. A host inside another comes before it among the stages.
+std::pair<int64_t, int64_t> depth_of(const Pipeline& pipeline, const Directive& placement) {
+  const auto host = std::ranges::find_if(
+      pipeline.stages, [&](const Stage& stage) { return is_host_of(stage, placement); });
+  if (host == pipeline.stages.end()) {
+    return {};
+  }
+  const auto loop = std::ranges::find_if(host->loops, [&](const schedule::Loop& one) {
+    return one.variable.name() == placement.arguments[1]->text;
+  });
+  return {std::distance(host, pipeline.stages.end()),
+          loop != host->loops.end() ? loop - host->loops.begin() : -1};
+}
 
 class DefaultScheduler {
  public:
@@ -92,11 +111,11 @@ class DefaultScheduler {
     for (const Stage& stage : pipeline.stages) {
       const bool is_mentioned = written_.mentions.scheduled.contains(stage.name);
       if (stage.name.empty() || stage.is_gathered ||
-          (is_mentioned && !written_.asks_for_rest(stage.name))) {
+          (is_mentioned && !written_.has(stage.name, "auto"))) {
         continue;
       }
-      if (is_mentioned || is_host(stage) || stage.block != nullptr ||
-          follow_placement(pipeline, stage) ||
+      if (follow_placement(pipeline, stage) || is_mentioned || is_host(stage) ||
+          stage.block != nullptr ||
           std::ranges::count(stage.loops, LoopKind::Serial, &schedule::Loop::kind) !=
               std::ssize(stage.loops) ||
           !stage.relations.empty()) {
@@ -131,7 +150,24 @@ class DefaultScheduler {
         }
       }
     }
+    keep_hosts_detached(unplaced);
     return plan(program_, unplaced, check_element_);
+  }
+
+  /// Naming one of several reductions as a place makes it a stage, which it has to stay.
+  void keep_hosts_detached(Schedule& unplaced) const {
+    if (written_.mentions.hosts.empty()) {
+      return;
+    }
+    for (const Stage& stage : schedule::build_stages(program_).stages) {
+      const size_t count = reductions_of(stage).size();
+      for (size_t n = 0; count > 1 && n < count; ++n) {
+        const Stage part{.name = fmt::format("{}.reduction({})", stage.name, n)};
+        if (written_.mentions.hosts.contains(part.name)) {
+          ChainWriter(part).add("auto").append_to(unplaced);
+        }
+      }
+    }
   }
 
   /// Where a definition has several reductions, those that it always evaluates become stages.
@@ -162,20 +198,29 @@ class DefaultScheduler {
     return changed;
   }
 
-  /// A stage between a placed producer and its host has to go where that producer is.
+  /// A stage between placed producers and their hosts has to go where the innermost of them is.
   bool follow_placement(const Pipeline& pipeline, const Stage& stage) {
+    if (written_.mentions.placed.contains(stage.name) || !is_on_demand(pipeline, stage) ||
+        written_.has(stage.name, "compute_root")) {
+      return false;
+    }
+    const Directive* innermost = nullptr;
     for (const Symbol& tensor : tensors_read(stage)) {
       const auto inherited = followed_.find(tensor.name());
       const Directive* placement =
           inherited != followed_.end() ? inherited->second : written_.placement_of(tensor.name());
-      if (placement != nullptr && is_on_demand(pipeline, stage)) {
-        ChainWriter(stage).add("compute_root").append_to(result_);
-        result_.chains.back().directives.back() = *placement;
-        followed_[stage.name] = placement;
-        return true;
+      if (placement != nullptr && !is_host_of(stage, *placement) &&
+          (innermost == nullptr ||
+           depth_of(pipeline, *placement) > depth_of(pipeline, *innermost))) {
+        innermost = placement;
       }
     }
-    return false;
+    if (innermost != nullptr) {
+      ChainWriter(stage).add("compute_root").append_to(result_);
+      result_.chains.back().directives.back() = *innermost;
+      followed_[stage.name] = innermost;
+    }
+    return innermost != nullptr;
   }
 
   /// Keeps the names, order and nesting of the loops, which the written schedule may rely on.

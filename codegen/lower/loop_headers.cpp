@@ -15,6 +15,10 @@ namespace {
 
 using namespace ir;
 
+/// A constraint that waits for more loops, or is larger, is not worth bounding an outer loop by.
+constexpr int max_relaxed_loops = 6;
+constexpr uint32_t max_relaxed_size = 64;
+
 /// Binds loops and variables one at a time, and applies each constraint as early as it can.
 class HeaderWriter {
  public:
@@ -47,7 +51,8 @@ class HeaderWriter {
     forget(level.index);
     Interval range{index_constant(0), greatest(level.extent, level.index)};
     std::erase_if(pending_, [&](const Expr& value) {
-      const Expr relaxed = uses(value, level.index) ? greatest(value, {}) : Expr();
+      const Expr relaxed =
+          uses(value, level.index) && is_worth_relaxing(value) ? greatest(value, {}) : Expr();
       if (!relaxed) {
         return false;
       }
@@ -68,6 +73,12 @@ class HeaderWriter {
  private:
   bool forget(const Symbol& symbol) {
     return std::erase_if(unbound_, [&](const Binder& b) { return b.index == symbol; }) > 0;
+  }
+
+  bool is_worth_relaxing(const Expr& value) const {
+    const auto loops =
+        std::ranges::count_if(unbound_, [&](const Binder& b) { return uses(value, b.index); });
+    return loops == 0 || (loops <= max_relaxed_loops && value->tree_size <= max_relaxed_size);
   }
 
   /// The greatest value over all that is unbound, if it needs no data and not `avoided`.

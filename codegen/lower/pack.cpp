@@ -175,6 +175,12 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
     Expr address;
     if (const auto found = packed.find(read); found != packed.end()) {
       address = found->second;
+    } else if (!context.surroundings.memory().holds_all_read_by(read)) {
+      throw Error(request.at.loop.location,
+                  fmt::format("{} cannot prefetch from `{}` here: it, or what its subscripts read, "
+                              "is not stored outside this loop",
+                              describe(context.stage), read.symbol().name()),
+                  "prefetch an input, or a stage that is computed further out");
     } else {
       const Storage& storage = context.surroundings.memory().storage(read.symbol());
       address = load(storage.buffer, storage.offset(read.args()));

@@ -206,7 +206,7 @@ class PipelineLowering final : public Surroundings {
       Expr extent = simplify(maximum(region[d].end - region[d].begin, index_constant(0)), known);
       const std::optional<int64_t> bound = known.constant_upper_bound(extent);
       if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
-        extent = index_constant(*bound);
+        extent = index_constant(std::max<int64_t>(*bound, 0));
       } else if (!stage.prepared) {
         extent = named(extent, stage.tensor.name() + "_" + index + "_extent", block, 1);
       }

@@ -1,5 +1,6 @@
 #include "ir/index/interval.h"
 
+#include <stdexcept>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -211,10 +212,8 @@ Interval guarded_range(const Binder& binder, std::vector<Polynomial>& guards) {
   return range;
 }
 
-}  // namespace
-
-Interval interval_over(const Expr& expr, std::span<const Binder> binders, Facts& facts,
-                       std::span<const Polynomial> guards) {
+Interval eliminate_binders(const Expr& expr, std::span<const Binder> binders, Facts& facts,
+                           std::span<const Polynomial> guards) {
   std::vector<Polynomial> remaining(guards.begin(), guards.end());
   Extremes result{expr, expr};
   for (auto binder = binders.rbegin(); binder != binders.rend(); ++binder) {
@@ -233,6 +232,17 @@ Interval interval_over(const Expr& expr, std::span<const Binder> binders, Facts&
     result = {simplify(result.least, facts), simplify(result.greatest, facts)};
   }
   return {result.least, result.greatest ? result.greatest + 1 : Expr()};
+}
+
+}  // namespace
+
+Interval interval_over(const Expr& expr, std::span<const Binder> binders, Facts& facts,
+                       std::span<const Polynomial> guards) {
+  try {
+    return eliminate_binders(expr, binders, facts, guards);
+  } catch (const std::overflow_error&) {
+    return {};  // A bound that does not fit is no bound.
+  }
 }
 
 Interval widened(const Interval& interval, const std::function<bool(const Expr&)>& unknown,

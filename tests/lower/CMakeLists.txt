@@ -1,0 +1,1 @@
+weft_tests(weft_lower_tests weft_fuzzing)

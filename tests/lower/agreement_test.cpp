@@ -1,0 +1,214 @@
+// Kernels in which features meet. Each must give the interpreter's values, against guard pages and
+// with any number of threads. The text is that of a fuzzer's trial.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <ostream>
+#include <string>
+
+#include "tests/fuzz/compare.h"
+
+namespace weft::fuzz {
+namespace {
+
+struct Example {
+  const char* name;
+  const char* text;
+  bool needs_automatic = false;
+
+  friend std::ostream& operator<<(std::ostream& out, const Example& example) {
+    return out << example.name;
+  }
+};
+
+constexpr auto examples = std::to_array<Example>({
+    // Padded views.
+    {"AnInlinedSourceIsInlinedBehindItsView", R"(
+      # case 2 N=7
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        let t: i32[N]
+        t[i] = x[i] + 1
+        let a = pad(t, 9)  let b = pad(t, edge)  let c = pad(t, wrap)  let d = pad(t, reflect)
+        y[i] = a[i + 2] + 10 * b[i - 2] + 100 * c[2 * i] + 1000 * d[i - 9]
+      }
+      schedule k { t.compute_inline() })"},
+    {"TheSourceOfAViewGathersFromAFunction", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        g[i] = i32(i) * i32(i)
+        let t: i32[N]
+        t[i] = g[x[i]] + sum[k](x[k])
+        let p = pad(t, 0)
+        y[i] = p[i + 2]
+      })"},
+    {"TheFillOfAViewIsATemporary", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        g[i] = i32(i) * i32(i)
+        m = g[x[0]] + 1
+        let p = pad(x, m)
+        y[i] = p[i + 2]
+      })"},
+    {"ARangeCheckReadsAPlacedStageThroughAView", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        let t: i32[N]
+        t[i] = x[i] % 2
+        let p = pad(t, 0)
+        y[i] = x[p[i + 2]]
+      }
+      schedule k { t.compute_at(y, i) })"},
+
+    // Values near the limits of 64 bits.
+    {"ReductionsRunOverFarRanges", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i64[N], z: i64[N]) {
+        s[i] = i64(x[i]) + 1700000000000000000
+        y[i] = sum[k in s[i]..s[i] + 3](k % 7)
+        z[i] = argmax[k in s[i]..s[i] + i](k % 7) + prod[k in -s[i]..2 - s[i]](k % 5)
+      })"},
+    {"BlocksRunOverFarRanges", R"(
+      # case 2 N=5
+      kernel k(x: i32[N], inout y: i64[N], inout z: i64[N]) -> () {
+        s[i] = i64(x[i]) + 1700000000000000000
+        for p in s[0]..s[0] + 3 { y[p % N] += p  z[i] += y[i] + p }
+        for q in s[1]..s[1] + 4 { z[q % N] := q }
+      })"},
+    {"AFarRangeReadsFunctionsAndViews", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        s[i] = i64(x[i]) + 1700000000000000000
+        t[i] = sum[r in 0..2](i32((i + r) % 7))
+        let p = pad(x, wrap)
+        y[i] = sum[k in s[i]..s[i] + 3](t[k] + p[k])
+      })"},
+    {"SubscriptsFromDataWrap", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        s[i] = i64(x[i]) * 4611686018427387904
+        let p = pad(x, 5)
+        y[i] = p[s[i] + s[i] + s[i] + s[i] + i] + p[max(s[i], 1) - max(s[i] - 1, 0)]
+      })"},
+    {"ComparisonsWithParametersWrap", R"(
+      # case 2 N=5 n=9223372036854775807 m=-9223372036854775807
+      kernel k(x: i32[N], n: i64, m: i64) -> (y: i32[N]) {
+        y[i] = i32(i + n > 3) + 2 * i32(min(n, i) == i) + 4 * i32(max(n, i) > min(n - 1, n))
+             + 8 * i32(m < i - n) + 16 * i32(abs(m - 1) < i)
+      })"},
+
+    // Names.
+    {"AShadowingIndexIsALoopOfItsOwn", R"(
+      # case 2 N=19
+      kernel k(x: i32[N, N]) -> (y: i32[N, N]) { y[i, j] = sum[j in 0..j](x[i, j]) }
+      schedule k { y.reorder(j_, i).parallel(j) })"},
+    {"TheDefaultScheduleTellsShadowingIndicesApart", R"(
+      # case 2 N=19
+      kernel k(x: i32[N, N], w: i32[N]) -> (y: i32[N]) {
+        y[i] = sum[i in 0..w[i] % 4](x[0, i])
+      })"},
+
+    // Placement.
+    {"AStageBetweenFollowsItsInnermostProducer", R"(
+      # case 2 N=5
+      kernel k(x: i32[N, N]) -> (y: i32[N, N]) {
+        a[i, j] = sum[k](x[i, k] * x[k, j])
+        b[i, j] = sum[k](x[k, i] * x[k, j])
+        m[i, j] = sum[k in 0..2](a[i, j] * b[i, j])
+        y[i, j] = m[i, j]
+      }
+      schedule k { a.compute_at(y, i)  b.compute_at(y, j) })",
+     true},
+    {"AHostFollowsAnotherProducer", R"(
+      # case 2 N=5
+      kernel k(x: i32[N, N]) -> (y: i32[N, N]) {
+        a[i, j] = sum[k](x[i, k] * x[k, j])
+        b[i, j] = sum[k](x[k, i] * x[k, j])
+        m[i, j] = a[i, j] * b[i, j]
+        y[i, j] = m[i, j]
+      }
+      schedule k { a.compute_at(y, i)  b.compute_at(m, j) })",
+     true},
+    {"AnInnerReductionIsAHost", R"(
+      # case 2 N=5
+      kernel k(x: i32[N, N]) -> (y: i32[N]) {
+        t[i] = x[i, i] * 3
+        y[i] = sum[s in 0..N](max[p](t[i] - x[s, p]))
+      }
+      schedule k { t.compute_at(y.reduction(1), i) })"},
+    {"SharingLoopsWithADeadStageKeepsAnUpdateInItsBlock", R"(
+      # case 2 N=3
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        dead[i] = x[i]
+        y[i] = 0
+        for p in 0..N { y[i] += x[p]  y[p] += y[0] }
+      }
+      schedule k { y.update(0).compute_with(dead, i) })"},
+    {"SlidingStagesShareLoopsInAChain", R"(
+      # case 2 N=7
+      kernel k(x: i32[N]) -> (y: i32[N], z: i32[N]) {
+        let p = pad(x, 0)
+        a[i] = p[i] * 2  b[i] = p[i] * 3  c[i] = p[i + 1]
+        y[i] = a[i - 1] + a[i + 1] + b[i] + b[i - 3] + c[i]
+        z[i] = x[i]
+      }
+      schedule k {
+        a.store_root().compute_at(y, i)
+        b.store_root().compute_with(a, i)
+        c.compute_with(b, i)
+        z.compute_with(y, i)
+      })"},
+    {"AStageInsideAnUpdateSeesTheTensorAsItWas", R"(
+      # case 2 N=7
+      kernel k(inout x: i32[N]) -> () { t[i] = x[i] * 2  x[i] := t[N - 1 - i] + t[i] }
+      schedule k { t.store_root().compute_at(x.update(0), i) })"},
+
+    // Reductions.
+    {"FusedRangesMayBothBeEmpty", R"(
+      # case 2 N=0 M=0
+      # case 2 N=1 M=1
+      # case 2 N=7 M=0
+      # case 2 N=7 M=5
+      kernel k(x: i32[N], w: i32[M]) -> (y: i32) { y = sum[a in 3..N, b in 3..M](x[a] * w[b]) }
+      schedule k { y.fuse(a, b, f).vectorize(f, 4) })"},
+    {"BoolsHaveExtremes", R"(
+      # case 2 N=7
+      # case 3 N=40
+      kernel k(x: bool[N]) -> (y: bool[2], z: bool[2], first: i64, last: i64) {
+        y[i] = i == 0  y[0] min= x[k]
+        z[i] = false   z[i] max= x[k]
+        first = argmax[i](x[i])  last = argmin[i](x[i])
+      }
+      schedule k { y.update(0).vectorize(k, 4)  z.update(0).atomic().parallel(k) })"},
+});
+
+class Agreement : public testing::TestWithParam<Example> {};
+
+/// A trial's settings are comments at the start of a line.
+std::string unindented(const std::string& text) {
+  std::string result;
+  for (const char letter : text) {
+    if (letter != ' ' || !result.ends_with('\n')) {
+      result += letter;
+    }
+  }
+  return result;
+}
+
+TEST_P(Agreement, WithTheInterpreter) {
+  Trial trial = parse_trial(unindented(GetParam().text));
+  ASSERT_FALSE(trial.cases.empty());
+  for (const bool automatic : {true, false}) {
+    trial.automatic = automatic || GetParam().needs_automatic;
+    try {
+      EXPECT_EQ(compare(trial).computed, std::ssize(trial.cases));
+    } catch (const Failure& failure) {
+      FAIL() << failure.symptom() << ": " << failure.what();
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Lowering, Agreement, testing::ValuesIn(examples),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace weft::fuzz
