@@ -144,14 +144,6 @@ void stream(const Call& call) {
 
 void prepare(const Call& call) {
   require_on_demand(call);
-  const Program& program = call.pipeline.program;
-  if (std::ranges::none_of(program.parameters,
-                           [&](const Symbol& input) { return program.tensor(input).is_const; })) {
-    call.refuse(fmt::format("{} cannot be prepared: kernel `{}` has no `const` input, and so no "
-                            "prepare step",
-                            describe(call.stage), program.name),
-                "remove `prepare()`, or mark the inputs that stay the same `const`");
-  }
   call.stage.prepared = call.location();
 }
 

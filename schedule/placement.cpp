@@ -239,6 +239,20 @@ void check_groups(const Pipeline& pipeline) {
   }
 }
 
+/// A stage that reads nothing could be prepared, but only `const` inputs give a prepare step.
+void check_prepare_step(const Pipeline& pipeline) {
+  const Program& program = pipeline.program;
+  const auto is_const = [&](const Symbol& input) { return program.tensor(input).is_const; };
+  for (const Stage& stage : pipeline.stages) {
+    if (stage.prepared && std::ranges::none_of(program.parameters, is_const)) {
+      throw Error(*stage.prepared,
+                  fmt::format("{} cannot be prepared: kernel `{}` has no `const` input",
+                              schedule::describe(stage), program.name),
+                  "remove `prepare()`, or mark the inputs that stay the same `const`");
+    }
+  }
+}
+
 void spread_prepare(Pipeline& pipeline) {
   for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
     const Stage* host = stage->compute_site.stage;
@@ -337,6 +351,7 @@ void remove_dead_stages(Pipeline& pipeline) {
 void check_placement(Pipeline& pipeline) {
   check_hosts(pipeline);
   spread_prepare(pipeline);
+  check_prepare_step(pipeline);
   std::vector<Stage*> followers;
   for (Stage& stage : pipeline.stages) {
     check_readers(pipeline, stage);

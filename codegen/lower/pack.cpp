@@ -158,10 +158,6 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
   const schedule::Site& at = request.at.site;
   const bool is_own = at.stage == &context.stage;
   const LoopSpace& outer = is_own ? context.space : context.surroundings.loops_of(*at.stage);
-  if (request.element && !context.surroundings.memory().holds_all_read_by(body)) {
-    throw Error(request.at.loop.location, "what this `prefetch` names is not stored at this loop",
-                "prefetch an input, or a temporary that is computed further out");
-  }
   Substitution ahead;
   if (at.level >= 0) {
     const Symbol& index = outer.levels[at.level].index;
@@ -178,7 +174,7 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
     } else if (!context.surroundings.memory().holds_all_read_by(read)) {
       throw Error(request.at.loop.location,
                   fmt::format("{} cannot prefetch from `{}` here: it, or what its subscripts read, "
-                              "is not stored outside this loop",
+                              "is not stored at this loop",
                               describe(context.stage), read.symbol().name()),
                   "prefetch an input, or a stage that is computed further out");
     } else {

@@ -73,8 +73,8 @@ class Eliminator {
       return of_powers(value, atom);
     }
     const auto slope = parts->coefficient.as_constant();
-    if (slope && (atom.op() == Op::Min || atom.op() == Op::Max)) {
-      // Moving the rest inside lets `i + min(8, n - i)` cancel.
+    if (slope && (atom.op() == Op::Min || atom.op() == Op::Max) && varies_(parts->rest.to_expr())) {
+      // Moving the rest inside lets `i + min(8, n - i)` cancel, but copies it.
       const auto with = [&](const Expr& operand) {
         return (*this)((parts->rest + Polynomial(operand) * *slope).to_expr());
       };

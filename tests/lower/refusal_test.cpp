@@ -84,7 +84,7 @@ TEST(LargePrograms, InliningThatDoublesAtEachStageIsRefused) {
 
 TEST(LargePrograms, DeeplySplitLoopsCompile) {
   std::string splits;
-  for (int n = 0; n < 8; ++n) {
+  for (int n = 0; n < 12; ++n) {
     splits += fmt::format(".split(i, outer{}, i, {}, shift)", n, 100 - (3 * n));
   }
   EXPECT_EQ(refusal_of("kernel k(x: f32[N]) -> (y: f32[N]) { y[i] = x[i] } schedule k { y" +
