@@ -1,8 +1,33 @@
 #include "autosched/dense/written_part.h"
 
+#include <fmt/core.h>
+
+#include "autosched/dense/chain_writer.h"
+#include "schedule/build_stages.h"
 #include "schedule/plan.h"
 
 namespace weft::autosched {
+
+namespace {
+
+/// Naming one of several reductions as a place makes it a stage, which it has to stay.
+void keep_hosts_detached(const ir::Program& program, schedule::Schedule& schedule) {
+  const std::set<std::string> hosts = mentions_of(segments_of(schedule)).hosts;
+  if (hosts.empty()) {
+    return;
+  }
+  for (const schedule::Stage& stage : schedule::build_stages(program).stages) {
+    const size_t count = reductions_of(stage).size();
+    for (size_t n = 0; count > 1 && n < count; ++n) {
+      const schedule::Stage part{.name = fmt::format("{}.reduction({})", stage.name, n)};
+      if (hosts.contains(part.name)) {
+        ChainWriter(part).add("auto").append_to(schedule);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
   std::set<std::string> names = mentions_of(segments).hosts;
@@ -20,6 +45,7 @@ std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
 
 schedule::Pipeline plan_at_root(const ir::Program& program, schedule::Schedule schedule,
                                 const schedule::ElementChecker& check_element) {
+  keep_hosts_detached(program, schedule);
   for (schedule::Chain& chain : schedule.chains) {
     for (schedule::Directive& directive : chain.directives) {
       const std::string& name = directive.name.text;

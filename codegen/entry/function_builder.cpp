@@ -17,10 +17,6 @@ Expr index(size_t value) {
 
 }  // namespace
 
-Expr address_of(const Symbol& buffer) {
-  return Expr({.op = ir::Op::Var, .type = Scalar::Handle, .symbol = buffer});
-}
-
 Expr element(const Symbol& buffer, size_t position) {
   return ir::load(buffer, index(position));
 }
@@ -29,8 +25,8 @@ Expr status_of(const std::string& function, std::vector<Expr> arguments) {
   return ir::call(Scalar::I32, function, std::move(arguments));
 }
 
-Expr int32(size_t value) {
-  return ir::constant(Scalar::I32, static_cast<int64_t>(value));
+Expr int32_of(size_t count) {
+  return int32(static_cast<int64_t>(count));
 }
 
 Symbol FunctionBuilder::take_buffer(const std::string& name, Scalar elements) {

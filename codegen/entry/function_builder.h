@@ -5,19 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "codegen/sparse/runtime_calls.h"
 #include "ir/loop.h"
 
 namespace weft::codegen {
-
-/// A buffer's address, as a Handle.
-ir::Expr address_of(const ir::Symbol& buffer);
 
 ir::Expr element(const ir::Symbol& buffer, size_t position);
 
 /// A call of a function that returns a `weft_status`.
 ir::Expr status_of(const std::string& function, std::vector<ir::Expr> arguments);
 
-ir::Expr int32(size_t value);
+ir::Expr int32_of(size_t count);
 
 class FunctionBuilder {
  public:

@@ -91,7 +91,7 @@ class StepBuilder {
     const ir::Block discard{{ir::Evaluate{status_of("weft_rt_release", {element(state, 0)})}},
                             {ir::Evaluate{reset}}};
     entry_.return_on_failure(call_body(kernel_.prepare), discard);
-    return finish(Step::Prepare, int32(WEFT_OK));
+    return finish(Step::Prepare, int32_of(WEFT_OK));
   }
 
   StepFunctions run() && {
@@ -110,7 +110,7 @@ class StepBuilder {
     accept_arguments(arguments, Step::Run);
     bind_sizes();
     shape_sparse_outputs();
-    const Expr count = int32(tensors_.size());
+    const Expr count = int32_of(tensors_.size());
     entry_.return_on_failure(status_of("weft_rt_open", {address_of(operands_), count}));
     const Expr status = ir::var(entry_.let("status", Scalar::I32, call_body(kernel_.run)));
     return finish(Step::Run, status_of("weft_rt_close", {address_of(operands_), count, status}));
@@ -187,16 +187,16 @@ class StepBuilder {
     const size_t position = std::ranges::find(tensors_, &tensor) - tensors_.begin();
     const weft_dtype dtype = runtime::dtype_named(ir::to_string(tensor.symbol.type())).value();
     std::vector<Expr> arguments{address_of(operands_),
-                                int32(position),
+                                int32_of(position),
                                 descriptor,
                                 ir::text(error_prefix(tensor.location)),
                                 ir::text(tensor.symbol.name()),
-                                int32(std::bit_cast<uint32_t>(dtype)),
-                                int32(tensor.shape.size()),
-                                int32(access_of(tensor))};
+                                int32_of(std::bit_cast<uint32_t>(dtype)),
+                                int32_of(tensor.shape.size()),
+                                int32_of(access_of(tensor))};
     if (tensor.format) {
       arguments.insert(arguments.end(), {address_of(arena_), ir::text(ir::encoded(*tensor.format)),
-                                         int32(ir::Type(tensor.format->index_type).bits())});
+                                         int32_of(ir::Type(tensor.format->index_type).bits())});
     }
     entry_.return_on_failure(status_of(tensor.format ? "weft_rt_accept_sparse" : "weft_rt_accept",
                                        std::move(arguments)));
@@ -216,7 +216,7 @@ class StepBuilder {
           entry_.store(shape, dimension, ir::cast(Scalar::I64, tensor.shape[dimension]));
         }
         entry_.return_on_failure(
-            status_of("weft_rt_check_result", {address_of(operands_), int32(position)}));
+            status_of("weft_rt_check_result", {address_of(operands_), int32_of(position)}));
       }
     }
   }
@@ -244,9 +244,9 @@ class StepBuilder {
     for (const Tensor* scalar : const_scalars_) {
       entry_.store(sizes, position++, bytes_of({scalar->symbol}));
     }
-    entry_.return_on_failure(
-        status_of("weft_rt_keep", {address_of(state), address_of(operands_), int32(tensors_.size()),
-                                   address_of(sizes), address_of(buffers_), int32(position)}));
+    entry_.return_on_failure(status_of(
+        "weft_rt_keep", {address_of(state), address_of(operands_), int32_of(tensors_.size()),
+                         address_of(sizes), address_of(buffers_), int32_of(position)}));
     for (size_t i = 0; i < const_scalars_.size(); ++i) {
       entry_.store(cell_in_state(i), 0, ir::var(const_scalars_[i]->symbol));
     }
