@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,12 +28,18 @@ class SparseWriter {
  public:
   explicit SparseWriter(Random& random) : random_(random), terms_(random) {}
 
-  RandomProgram write() {
-    for (int count = random_.pick({0, 0, 0, 0, 1, 1, 1, 2}); count > 0; --count) {
+  /// Nothing if a temporary was left unread.
+  std::optional<RandomProgram> write() {
+    for (int count = random_.pick({0, 0, 0, 1, 1, 1, 2, 2}); count > 0; --count) {
       temporary();
     }
     for (int count = random_.percent(88) ? 1 : 2; count > 0; --count) {
       output();
+    }
+    if (std::ranges::any_of(terms_.tensors(), [](const Tensor& tensor) {
+          return !tensor.is_read && tensor.name.starts_with('t');
+        })) {
+      return std::nullopt;
     }
     program_.sizes = terms_.sizes();
     program_.text =
@@ -126,13 +133,21 @@ class SparseWriter {
   int defined_ = 0;
 };
 
+RandomProgram small_program(Random& random) {
+  std::optional<RandomProgram> program;
+  while (!program) {
+    program = SparseWriter(random).write();
+  }
+  return *program;
+}
+
 }  // namespace
 
 RandomProgram random_sparse_program(Random& random) {
   const bool starts_dense = random.percent(20);
   RandomProgram program;
   while (program.text.find(" as ") == std::string::npos) {
-    program = starts_dense ? random_program(random) : SparseWriter(random).write();
+    program = starts_dense ? random_program(random) : small_program(random);
     syntax::Kernel kernel = parse_text(program.text).kernels.front();
     draw_formats(kernel, starts_dense ? 40 : 0, random);
     program.text = syntax::to_string(kernel);

@@ -15,8 +15,7 @@ class SparseCommand : public Workspace, public testing::WithParamInterface<std::
  protected:
   void SetUp() override {
     Workspace::SetUp();
-    write("a.mtx",
-          "%%MatrixMarket matrix coordinate real general\n2 3 3\n2 1 4\n1 2 1.5\n1 2 0.5\n");
+    write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 3 3\n2 1 4\n1 2 3\n1 2 -1\n");
     write("a.tns", "1 2 2\n2 1 4\n");
     write_array("a.npy", {2, 3}, {0, 2, 0, 4, 0, 0});
   }
