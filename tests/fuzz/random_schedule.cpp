@@ -40,8 +40,10 @@ class ScheduleWriter {
         is_sparse_(has_sparse_tensors(program)) {}
 
   schedule::Schedule write() {
-    for (int tries = random_.pick({0, 4, 8, 12, 16, 24, 32}); tries > 0 && !stages_.empty();
-         --tries) {
+    // Sparse kernels are small, and their formats already vary the loops.
+    int tries = is_sparse_ ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
+                           : random_.pick({0, 4, 8, 12, 16, 24, 32});
+    for (; tries > 0 && !stages_.empty(); --tries) {
       const std::vector<Stage> before = stages_;
       chosen_ = choose_stage();
       if (!attempt(any_move())) {
