@@ -1,0 +1,1 @@
+"""Times Weft's sparse kernels against MKL, GraphBLAS, Eigen and SciPy."""
