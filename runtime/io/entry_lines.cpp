@@ -201,6 +201,10 @@ std::string explain_bad_word(std::string_view word, size_t field, const LineForm
         rank == 0 ? "one value" : indices + (form.has_value ? " and a value" : " and no value"));
   }
   const std::optional<long double> number = unusual_real<long double>(word);
+  if (std::ranges::any_of(word, [](char c) { return c < ' ' || c > '~'; })) {
+    return fmt::format("{} has a character that is not printable ASCII, such as a no-break space",
+                       quoted(word));
+  }
   if (!number) {
     return fmt::format("{} is not a number{}", quoted(word),
                        word.find_first_of(",;") == std::string_view::npos

@@ -16,7 +16,8 @@ constexpr int64_t least_hashed_slots = int64_t{1} << 16;
 bool allocate_slots(Workspace& workspace, int64_t count) {
   if (!allocate_lazily(workspace.touched_buffer, count, 1, true) ||
       !allocate_lazily(workspace.value_buffer, count, workspace.value_bytes, false) ||
-      !allocate_lazily(workspace.slot_buffer, count + 1, sizeof(int64_t), false)) {
+      !allocate_lazily(workspace.slot_buffer, count + KeySorter::spare_keys, sizeof(int64_t),
+                       false)) {
     return false;
   }
   workspace.is_touched = workspace.touched_buffer.data<uint8_t>();

@@ -15,18 +15,21 @@ class KeySorter {
   /// For keys below `size`, which is at most `most_keys`.
   bool reserve(int64_t size);
 
-  /// `is_touched` is set for just these keys, and is cleared. `keys` has room for one more.
+  /// `is_touched` is set for just these keys, and is cleared. `keys` has `spare_keys` more places.
   void drain(int64_t* keys, int64_t count, uint8_t* is_touched);
 
+  static constexpr int spare_keys = 8;
   static constexpr int64_t most_keys = int64_t{1} << 25;
 
- private:
-  void sort_with_bits(int64_t* keys, int64_t count, int64_t least, int64_t greatest);
+  struct Scratch {
+    std::array<uint64_t*, 3> bits;  // One for each key, one for each word of those, and so on.
+    int64_t* list;
+  };
 
+ private:
   Buffer words_;
   Buffer spare_;
-  std::array<uint64_t*, 3>
-      bits_{};  // A bit for each key, and one for each word of those, and so on.
+  Scratch scratch_{};
 };
 
 /// Gives each new key the next slot.

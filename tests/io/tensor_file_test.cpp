@@ -118,6 +118,7 @@ TEST_F(TensorFiles, RefusesWithPlaceAndCause) {
       {general("2 2 1\n18446744073709551617 1 1\n"), "is outside 1 to 2"},
       {general("2 2 1\n1.5 1 1\n"), "the index `1.5` is not a whole number"},
       {general("2 2 1\n1 1 1,5\n"), ":3:5: error: `1,5` is not a number; put spaces"},
+      {general("2 2 1\n1\u00a01 1\n"), "`1??1` has a character that is not printable ASCII"},
       {general("2 2 1\n1 1 1e999\n"), "f64 cannot hold the value `1e999`"},
       {general("2 2 1\n1 1\n"), ":3:4: error: the line ends too soon"},
       {general("2 2 1\n1 1 1 0\n"), ":3:7: error: `0` is one word too many"},

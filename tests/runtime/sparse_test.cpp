@@ -246,7 +246,7 @@ TEST(Workspace, DrainsInOrderAtEverySizeAndDensity) {
   weft_rt_arena arena;
   for (const int64_t size : {int64_t{1}, int64_t{40}, int64_t{300}, int64_t{5000}, int64_t{300000},
                              int64_t{1} << 25, int64_t{1} << 60}) {
-    for (const int touches : {0, 2, 8, 15, 31, 40, 200, 3000, 5}) {
+    for (const int touches : {0, 2, 3, 4, 8, 8, 8, 15, 31, 40, 160, 200, 3000, 5}) {
       weft_rt_workspace* workspace = weft_rt_thread_workspace(&arena, 0, size, 8);
       ASSERT_NE(workspace, nullptr) << weft_error_message();
       auto* values = static_cast<int64_t*>(workspace->values);
