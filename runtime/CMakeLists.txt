@@ -7,5 +7,7 @@ target_include_directories(weft_runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Without exceptions it needs nothing of the C++ library, so a C compiler can link it.
 target_compile_options(weft_runtime PRIVATE -O2 -fno-exceptions -fno-rtti)
+# So that its loops over lanes are unrolled, and their counts stay in registers.
+set_source_files_properties(sparse/key_sorter.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_subdirectory(io)

@@ -9,7 +9,7 @@
 namespace weft::runtime {
 namespace {
 
-constexpr int64_t most_ranked_keys = 160;
+constexpr int64_t most_ranked_keys = 128;
 constexpr int64_t most_scanned_flags_per_key = 3;
 constexpr int64_t most_scanned_words_per_key = 6;
 constexpr int word_shift = 6;
