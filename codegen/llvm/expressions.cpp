@@ -1,5 +1,7 @@
 #include "codegen/llvm/expressions.h"
 
+#include <llvm-c/Target.h>
+
 #include "codegen/llvm/arithmetic.h"
 #include "codegen/llvm/conversion.h"
 #include "codegen/llvm/lane_mask.h"
@@ -17,6 +19,27 @@ using ir::Scalar;
 Value ramp(Builder& builder, ir::Type type, Value base, Value stride) {
   Value steps = builder.multiply(builder.splat(stride, type.lanes), builder.multiples(type, 1));
   return builder.add(builder.splat(base, type.lanes), steps);
+}
+
+/// A comparison that fills several registers is merged into one, where LLVM would pack each of them
+/// into bytes. Freezing keeps it from narrowing the lanes again.
+Value any_lane(Builder& builder, Value mask) {
+  if (LLVMIsACmpInst(mask) == nullptr || lanes_of(mask) % 4 != 0) {
+    return builder.is_nonzero(builder.mask_bits(mask));
+  }
+  const auto lane_bits = static_cast<int>(
+      LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(builder.module()),
+                           LLVMGetElementType(LLVMTypeOf(LLVMGetOperand(mask, 0)))));
+  Value wide = builder.resize(mask, shaped_like(mask, builder.integer_type(lane_bits)), true);
+  while (lanes_of(wide) * lane_bits > builder.target().vector_bytes * 8 &&
+         lanes_of(wide) % 2 == 0) {
+    const int half = lanes_of(wide) / 2;
+    wide = builder.freeze(wide);
+    Value lower = builder.slice(wide, 0, half);
+    wide = builder.binary(LLVMOr, lower, builder.slice(wide, half, half));
+  }
+  return builder.is_nonzero(
+      builder.mask_bits(builder.compare(LLVMIntSLT, wide, builder.integer_like(wide, 0))));
 }
 
 /// Calls a scalar function for each lane of `args`, in a loop that works through the stack.
@@ -191,8 +214,10 @@ Value ExpressionEmitter::lazy(const Expr& condition, const Expr& then, const Exp
   for (const Expr& part : common_parts(then, otherwise, scopes_)) {
     emit(part);
   }
+  // A test for any lane is there to skip work, and nearly always goes the same way.
+  const bool is_predictable = condition.op() == Op::VectorReduce;
   if (condition.type().is_vector() ||
-      (can_speculate(then, scopes_) && can_speculate(otherwise, scopes_))) {
+      (!is_predictable && can_speculate(then, scopes_) && can_speculate(otherwise, scopes_))) {
     Value then_value = emit(then);
     return builder_.select(chosen, then_value, emit(otherwise));
   }
@@ -211,7 +236,7 @@ Value ExpressionEmitter::reduce_lanes(Op op, ir::Type type, Value vector) {
     return vector;
   }
   if (type.is_bool() && (op == Op::BitOr || op == Op::Or)) {
-    return builder_.is_nonzero(builder_.mask_bits(vector));
+    return any_lane(builder_, vector);
   }
   if (type.is_bool() && (op == Op::BitAnd || op == Op::And)) {
     return builder_.is_zero(builder_.mask_bits(builder_.is_zero(vector)));

@@ -1,5 +1,6 @@
 #include "codegen/math/exponential.h"
 
+#include <cmath>
 #include <numbers>
 
 #include "codegen/math/format.h"
@@ -7,55 +8,67 @@
 namespace weft::codegen::math {
 namespace {
 
-/// `x = n ln(2) + rest`, where `|rest| <= ln(2) / 2` unless `exp(x)` overflows.
+/// `x = n ln(2) + rest`, where `|rest| <= ln(2) / 2`.
 struct Reduced {
   Term rest;
-  Term exponent;  // An integer whose low bits hold `n + 2 * bias`.
+  Term exponent;  // An integer whose low bits hold `n + bias`.
 };
 
 Reduced reduce(const Term& x) {
   const Format& format = format_of(x);
-  const double shifter = format.shifter() + 2 * format.bias;
-  // Past the largest `n`, `rest` grows instead and the result overflows as it should. A NaN
-  // survives in `rest`, so the limit can be an integer minimum, which spares the multipliers.
-  const Term largest = Term(shifter + format.bias + 1).as(x.type());
-  const Term exponent = min(bits_of(fma(x, std::numbers::log2e, shifter)), bits_of(largest));
-  const Term n = from_bits(exponent) - shifter;
-  return {fma(n, -format.ln2[1], fma(n, -format.ln2[0], x)), exponent};
+  const double shifter = format.shifter() + format.bias;
+  const Term shifted = fma(x, std::numbers::log2e, shifter);
+  const Term n = shifted - shifter;
+  return {fma(n, -format.ln2[1], fma(n, -format.ln2[0], x)), bits_of(shifted)};
+}
+
+/// Takes `x` no further than where its `exp` is 0 or infinite.
+Reduced reduce_any(const Term& x) {
+  const double limit = format_of(x).exp_underflow;
+  return reduce(min(max(x, limit), -limit));
 }
 
 Term exp_minus_one_near_zero(const Term& x) {
   return fma(x * x, polynomial(x, format_of(x).exp), x);
 }
 
-Term exp_of_reduced(const Reduced& x) {
+/// For a `2^n` that is a normal number.
+Term exp_of_moderate(const Reduced& x) {
+  const Term scale = from_bits(x.exponent << format_of(x.rest).fraction_bits);
+  return fma(exp_minus_one_near_zero(x.rest), scale, scale);
+}
+
+Term exp_of_any(const Reduced& x) {
   const Format& format = format_of(x.rest);
   // 2^n may be out of range, but each of its two halves is a normal number.
-  const Term first = (x.exponent >> 1) << format.fraction_bits;
-  const Term second = (x.exponent << format.fraction_bits) - first;
-  return fma(exp_minus_one_near_zero(x.rest), from_bits(first), from_bits(first)) *
-         from_bits(second);
+  const Term both = x.exponent + format.bias;
+  const Term first = both >> 1;
+  return exp_of_moderate({x.rest, first}) * from_bits((both - first) << format.fraction_bits);
 }
 
 /// `exp(x) - 1` without cancellation, for an `x` whose `exp` is a normal number.
 Term exp_minus_one(const Term& x) {
-  const Format& format = format_of(x);
   const auto [rest, exponent] = reduce(x);
-  const Term scale = from_bits((exponent - format.bias) << format.fraction_bits);
+  const Term scale = from_bits(exponent << format_of(x).fraction_bits);
   return fma(exp_minus_one_near_zero(rest), scale, scale - 1);
 }
 
 }  // namespace
 
 Term exp(const Term& x) {
-  return exp_of_reduced(reduce(max(x, format_of(x).exp_underflow)));
+  // Past this power of two, a subnormal product could make the two paths round differently.
+  const int moderate = format_of(x).bias - format_of(x).fraction_bits - 4;
+  const Term limit = Term(std::floor(moderate * std::numbers::ln2)).as(x.type());
+  // Few arguments are extreme. Comparing them as integers spares the multipliers.
+  return if_any_lane(bits_of(abs(x)) > bits_of(limit), exp_of_any(reduce_any(x)),
+                     exp_of_moderate(reduce(x)));
 }
 
 Term exp(const DoubleWord& x) {
-  const auto [rest, exponent] = reduce(max(x.high, f64_format.exp_underflow));
+  const auto [rest, exponent] = reduce_any(x.high);
   // Where the result is 0 or infinite, the low word may be large or NaN.
   const Term low = select(abs(x.high) < -f64_format.exp_underflow, x.low, 0);
-  return exp_of_reduced({rest + low, exponent});
+  return exp_of_any({rest + low, exponent});
 }
 
 Term sigmoid(const Term& x) {
@@ -74,7 +87,7 @@ Term erf(const Term& x) {
   const Format& format = format_of(x);
   const Term magnitude = min(abs(x), format.erf_saturation);
   const Term near = fma(magnitude, polynomial(magnitude * magnitude, format.erf), magnitude);
-  const Term far = 1 - exp_of_reduced(reduce(polynomial(magnitude - 1, format.erfc)));
+  const Term far = 1 - exp_of_moderate(reduce(polynomial(magnitude - 1, format.erfc)));
   return flip_sign(select(magnitude > 1, far, near), x);
 }
 

@@ -100,12 +100,15 @@ Term select(const Term& condition, const Term& then, const Term& otherwise) {
   return ir::make(Op::Select, {condition.expr(), then.as(type), otherwise.as(type)});
 }
 
+Term if_any_lane(const Term& condition, const Term& then, const Term& otherwise) {
+  const bool is_vector = condition.type().is_vector();
+  return apply(Op::If, {is_vector ? ir::vector_reduce(Op::BitOr, condition.expr()) : condition,
+                        then, otherwise});
+}
+
 Term select_rarely(const Term& condition, const Term& rare, const Term& usual) {
-  if (!condition.type().is_vector()) {
-    return apply(Op::If, {condition, rare, usual});
-  }
-  const Term needed = ir::vector_reduce(Op::BitOr, condition.expr());
-  return apply(Op::If, {needed, select(condition, rare, usual), usual});
+  const bool is_vector = condition.type().is_vector();
+  return if_any_lane(condition, is_vector ? select(condition, rare, usual) : rare, usual);
 }
 
 Term convert(Scalar scalar, const Term& a) {

@@ -59,6 +59,8 @@ Term floor(const Term& a);
 /// `a * b + c`. Formulas must hold whether or not the target fuses it.
 Term fma(const Term& a, const Term& b, const Term& c);
 Term select(const Term& condition, const Term& then, const Term& otherwise);
+/// One side for all the lanes. The other is not evaluated.
+Term if_any_lane(const Term& condition, const Term& then, const Term& otherwise);
 /// Like `select`, but `rare` is evaluated only if some lane needs it.
 Term select_rarely(const Term& condition, const Term& rare, const Term& usual);
 Term convert(ir::Scalar scalar, const Term& a);
