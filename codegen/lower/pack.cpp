@@ -119,6 +119,33 @@ Block prefetch_lines(const NestContext& context, int site, const Expr& address, 
   return block;
 }
 
+/// One prefetch for each iteration of loop `level`. Together they cross the contiguous part of a
+/// packed buffer that the loops inside loop `site` read, however often those read it.
+Block prefetch_gradually(const NestContext& context, int site, int level, const Expr& address,
+                         int line_bytes) {
+  const LoopSpace& space = context.space;
+  const std::set<size_t> used = space.levels_of(address);
+  Substitution first;
+  Expr progress = index_constant(0);
+  Expr elements = index_constant(1);  // That one iteration of loop `level` reads.
+  Expr passes = index_constant(1);
+  for (int inner = site + 1; std::cmp_less(inner, space.levels.size()); ++inner) {
+    const Symbol& index = space.levels[inner].index;
+    const Expr extent = context.surroundings.memory().lower_anywhere(
+        context.extent_inside(site, inner, context.stage.location, context.surroundings.facts()));
+    first[index] = index_constant(0);
+    if (inner <= level) {
+      progress = progress * extent + var(index);
+      passes = used.contains(inner) ? passes : passes * extent;
+    } else if (used.contains(inner)) {
+      elements = elements * extent;
+    }
+  }
+  const Expr step = minimum(make(Op::FloorDiv, {elements + passes - 1, passes}),
+                            index_constant(line_bytes / address.type().bytes()));
+  return {{Prefetch{address.symbol(), substitute(address.arg(0), first) + progress * step}}};
+}
+
 }  // namespace
 
 Block lower_pack(const NestContext& context, const schedule::Pack& pack, const Expr& body,
@@ -153,6 +180,21 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
   return block;
 }
 
+int prefetch_level(const NestContext& context, const schedule::PrefetchRequest& request) {
+  if (request.at.site.stage != &context.stage) {
+    return -1;
+  }
+  const int named = request.at.site.level;
+  const bool is_packed = std::ranges::any_of(context.stage.packs, [&](const schedule::Pack& pack) {
+    return !request.element && pack.tensor == request.tensor && pack.at.site.level <= named;
+  });
+  int level = is_packed ? static_cast<int>(context.space.levels.size()) - 1 : named;
+  while (level > named && context.space.levels[level].limit > 0) {
+    --level;
+  }
+  return level;
+}
+
 Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest& request,
                      const Expr& body, const Overrides& packed, int line_bytes) {
   const schedule::Site& at = request.at.site;
@@ -182,7 +224,10 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
       address = load(storage.buffer, storage.offset(read.args()));
     }
     address = substitute(context.space.expanded(address), ahead);
-    append(block, prefetch_lines(context, is_own ? at.level : -1, address, line_bytes));
+    const int level = prefetch_level(context, request);
+    append(block, is_own && level > at.level
+                      ? prefetch_gradually(context, at.level, level, address, line_bytes)
+                      : prefetch_lines(context, level, address, line_bytes));
   }
   return block;
 }

@@ -159,7 +159,7 @@ class NestBuilder {
       }
     }
     for (const schedule::PrefetchRequest& request : stage_.prefetches) {
-      if ((request.at.site.stage == &stage_ ? request.at.site.level : -1) == level) {
+      if (prefetch_level(context_, request) == level) {
         append(block, lower_prefetch(context_, request,
                                      request.element ? over_loops(request.element) : body_, packed_,
                                      target_.cache_line_bytes));
