@@ -8,6 +8,7 @@
 #include "autosched/dense/default_schedule.h"
 #include "codegen/entry/entry.h"
 #include "codegen/lower/lower.h"
+#include "codegen/passes/edge_sizes.h"
 #include "codegen/passes/estimate_work.h"
 #include "codegen/passes/partition.h"
 #include "codegen/passes/unroll.h"
@@ -70,6 +71,7 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   if (!options.always_parallel) {
     block = estimate_work(std::move(block));
   }
+  block = after("separating edge sizes", separate_edge_sizes(std::move(block)));
   block = after("separating full tiles", separate_full_tiles(std::move(block)));
   block = after("separating interiors", separate_interiors(std::move(block)));
   block = vectorize(std::move(block), kernel.prepared, options.target);

@@ -13,6 +13,21 @@ namespace weft::codegen {
 using namespace ir;
 using schedule::StageKind;
 
+namespace {
+
+/// Reads 24 elements as three vectors of 8, as they were written, so they can stay in registers.
+Expr reduce_elements(Op op, const Symbol& buffer, const Expr& first, int64_t count) {
+  const int64_t piece = count % 4 == 0 ? count & -count : count;
+  Expr pieces;
+  for (int64_t done = 0; done < count; done += piece) {
+    const Expr next = load(buffer, ramp(first + done, index_constant(1), static_cast<int>(piece)));
+    pieces = pieces ? make(op, {pieces, next}) : next;
+  }
+  return vector_reduce(op, pieces);
+}
+
+}  // namespace
+
 State Accumulation::Buffers::load_at(const Expr& index) const {
   State state;
   for (const Symbol& symbol : symbols) {
@@ -182,8 +197,7 @@ Block Accumulation::flush_tile() const {
   State state = tile_.load_at(tile_.offset);
   if (lanes_ != nullptr && combiner_.op() && lanes_->limit > 1) {
     const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
-    const Expr all = ramp(first, index_constant(1), static_cast<int>(lanes_->limit));
-    state = {vector_reduce(*combiner_.op(), load(tile_.symbols[0], all))};
+    state = {reduce_elements(*combiner_.op(), tile_.symbols[0], first, lanes_->limit)};
   } else if (lanes_ != nullptr) {
     const State best = combiner_.declare("best", block);
     block.push_back({For{lanes_->index, index_constant(0), index_constant(lanes_->limit),

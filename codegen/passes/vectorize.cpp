@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "codegen/passes/vector_shapes.h"
 #include "codegen/passes/vector_values.h"
 #include "ir/index/arithmetic.h"
 #include "ir/traverse_loops.h"
@@ -175,49 +176,23 @@ class LoopVectorizer {
   VectorValues values_;
 };
 
-/// LLVM rounds a vector up to a power of two, so 24 lanes go better as three vectors of 8.
-For in_even_pieces(For loop, const Target& target) {
-  const int64_t piece = loop.limit & -loop.limit;
-  if (piece == loop.limit || piece * 8 < target.vector_bytes) {
-    return loop;
-  }
-  For outer{Symbol(loop.index.name(), Scalar::Index),
-            index_constant(0),
-            index_constant(loop.limit / piece),
-            LoopKind::Unrolled,
-            {},
-            loop.limit / piece};
-  const Symbol lane(loop.index.name(), Scalar::Index);
-  const Expr first = var(outer.index) * piece;
-  const Expr zero = index_constant(0);
-  const Expr begin = as_integer(loop.begin) == 0 ? zero : maximum(loop.begin - first, zero);
-  const Expr end = as_integer(loop.end) == loop.limit
-                       ? index_constant(piece)
-                       : minimum(loop.end - first, index_constant(piece));
-  outer.body.push_back({For{lane, begin, end, LoopKind::Vectorized,
-                            clone(loop.body, {{loop.index, first + var(lane)}}), piece}});
-  return outer;
-}
-
 Block vectorize_block(Block block, const Target& target, VectorValues::Buffers& buffers) {
   Block result;
   for (Stmt& stmt : block) {
     if (const auto* buffer = std::get_if<Allocate>(&stmt.node)) {
       buffers[buffer->buffer] = buffer->spare_lanes;
     }
-    auto* loop = std::get_if<For>(&stmt.node);
-    if (loop != nullptr && loop->kind == LoopKind::Vectorized) {
-      loop->kind = loop->limit == 1 ? LoopKind::Unrolled : loop->kind;
-      *loop = in_even_pieces(std::move(*loop), target);
-    }
-    if (loop != nullptr && loop->kind == LoopKind::Vectorized) {
+    const auto* loop = std::get_if<For>(&stmt.node);
+    if (loop == nullptr || loop->kind != LoopKind::Vectorized) {
+      for_each_block(
+          stmt, [&](Block& inner) { inner = vectorize_block(std::move(inner), target, buffers); });
+      result.push_back(std::move(stmt));
+    } else if (auto better = reshape_vector_loop(*loop, buffers, target)) {
+      append(result, vectorize_block(std::move(*better), target, buffers));
+    } else {
       const int lanes = static_cast<int>(loop->limit);
       append(result, LoopVectorizer(loop->index, lanes, buffers).vectorized(*loop));
-      continue;
     }
-    for_each_block(
-        stmt, [&](Block& inner) { inner = vectorize_block(std::move(inner), target, buffers); });
-    result.push_back(std::move(stmt));
   }
   return result;
 }

@@ -37,6 +37,8 @@ class DryRun {
   Counts written;     // Their lanes.
   int64_t masks = 0;  // Masked loads and stores.
   int64_t parallel_loops = 0;
+  int64_t branches = 0;
+  std::vector<int64_t> prefetched;
 
  private:
   std::optional<int64_t> value_of(const Expr& expr) const {
@@ -64,7 +66,10 @@ class DryRun {
   void run(const Declare& declare) { set(declare.name, declare.initial); }
   void run(const Assign& assign) { set(assign.name, assign.value); }
 
+  void run(const Prefetch& prefetch) { prefetched.push_back(value_of(prefetch.index).value()); }
+
   void run(const Branch& branch) {
+    ++branches;
     run(value_of(branch.condition).value() != 0 ? branch.then_body : branch.else_body);
   }
 
@@ -211,6 +216,34 @@ TEST(Tiles, OnlyTheEdgeIsMasked) {
   };
   EXPECT_GT(masks(3), 0);
   EXPECT_EQ(masks(3), masks(4 * 8 + 3));
+}
+
+TEST(Tiles, AnEdgeHasNoBranchInItsInnerLoop) {
+  const char* const chains =
+      "c.tile(i, j, io, jo, ii, ji, 4, 24).reorder(k, ii, ji).unroll(ii).vectorize(ji).pack(b)";
+  for (const int64_t rows : {1, 2, 3, 4}) {
+    const auto at_depth = [&](int64_t depth) {
+      return finished(matmul, chains, {{"M", rows}, {"N", 9}, {"K", depth}});
+    };
+    EXPECT_EQ(at_depth(1).branches, at_depth(10).branches);
+    EXPECT_EQ(at_depth(10).written["c_tile"] - at_depth(9).written["c_tile"], rows * 24);
+  }
+}
+
+TEST(Tiles, TheTailOfAWideVectorMasksOneRegister) {
+  DryRun run = finished(gain, "g.vectorize(d, 32)", {{"N", 1}, {"D", 32 + 19}});
+  EXPECT_EQ(run.stores["g"], 1 + 3);
+  EXPECT_EQ(run.written["g"], 32 + 3 * 8);
+  EXPECT_EQ(run.masks, 2);  // A load and a store.
+}
+
+TEST(Tiles, TheNextPanelIsPrefetchedALittleAtATime) {
+  const char* const chains =
+      "c.tile(i, j, io, jo, ii, ji, 4, 8).reorder(jo, io, k, ii, ji).unroll(ii).vectorize(ji)"
+      ".pack(b).prefetch(b, jo, 1)";
+  // A panel has 3 x 8 elements, and two tiles go over it.
+  EXPECT_THAT(finished(matmul, chains, {{"M", 8}, {"N", 8}, {"K", 3}}).prefetched,
+              ElementsAre(24, 28, 32, 36, 40, 44));
 }
 
 TEST(Tiles, AReductionLoopFurtherOutAddsToTheOutput) {
