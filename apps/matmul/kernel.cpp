@@ -12,11 +12,20 @@ std::vector<Kernel> weft_kernels() {
   c(i, j) = sum(k, a(i, k) * b(k, j));
   Kernel matmul("matmul", {a, b}, {c});
 
-  // The schedule: how. A small tile of the result stays in registers while `k` runs.
+  // The schedule: how. A task packs 64 columns of `b`, which then stay in the L2 cache while a band
+  // of `a` goes by. A tile of 6 x 16 results stays in registers while `k` runs.
+  Index band("band"), strip("strip"), task("task"), block("block");
   Index io("io"), jo("jo"), ii("ii"), ji("ji");
   Schedule s;
-  s[c].tile(i, j, io, jo, ii, ji, 6, 16).reorder(io, jo, k, ii, ji);
-  s[c].accumulate().unroll(ii).vectorize(ji).parallel(io);
+  s[c].tile(i, j, band, strip, i, j, 516, 64).fuse(band, strip, task).parallel(task);
+  s[c].tile(i, j, io, jo, ii, ji, 6, 16).reorder(k, ii, ji).unroll(ii).vectorize(ji);
+  s[c].prefetch(c(i, j), jo);
+
+  // Longer columns would not fit, and are taken a block at a time.
+  Schedule deep = s;
+  deep[c].split(k, block, k, 768).reorder(block, io, jo).pack(b, block);
+  s[c].pack(b, task);
+  s.specialize(K > 1280, deep);
 
   return {matmul.scheduled(s)};
 }

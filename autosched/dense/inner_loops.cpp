@@ -12,7 +12,7 @@ namespace {
 using namespace ir;
 using schedule::Stage;
 
-/// Independent vectors that hide the latency of an addition.
+/// Independent vectors that hide the latency of an addition, or of a polynomial.
 constexpr int64_t chains = 4;
 
 /// Whether the range of another loop depends on `index` in a way that no interval can cover.
@@ -126,6 +126,9 @@ InnerLoops choose_inner_loops(const schedule::Pipeline& pipeline, const Stage& s
     inner.vector = element;
     if (accumulates && scattered(accesses, variable(*element)) == 0) {
       choose_rows(pipeline, stage, accesses, target, inner);
+    } else if (!accumulates && scattered(accesses, variable(*element)) == 0 &&
+               contains(stage.value, Op::Exp)) {
+      inner.lanes *= chains;
     }
   }
   return inner;
