@@ -72,6 +72,9 @@ Mentions mentions_of(const std::vector<Segment>& segments) {
     mentions.scheduled.emplace(segment.stage, segment.location);
     for (const Directive& directive : segment.directives) {
       const std::string& name = directive.name.text;
+      if (name != "auto" && name != "estimate") {
+        mentions.directed.insert(segment.stage);
+      }
       if (name == "compute_inline") {
         mentions.inlined.insert(segment.stage);
       } else if (name == "compute_at" || name == "compute_root") {

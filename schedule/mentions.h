@@ -27,9 +27,10 @@ std::string stage_named_by(const syntax::Expr& argument);
 
 struct Mentions {
   std::map<std::string, ir::Location> scheduled;  // Stages that have a segment.
-  std::set<std::string> inlined;                  // Whose last placement is `compute_inline`.
-  std::set<std::string> placed;                   // Given a place inside another stage.
-  std::set<std::string> hosts;                    // Named as such a place.
+  std::set<std::string> directed;  // Whose segments say more than `auto` and `estimate`.
+  std::set<std::string> inlined;   // Whose last placement is `compute_inline`.
+  std::set<std::string> placed;    // Given a place inside another stage.
+  std::set<std::string> hosts;     // Named as such a place.
   std::set<std::string> strict;
 };
 

@@ -369,7 +369,11 @@ void check_placement(Pipeline& pipeline) {
 }
 
 const Stage& leader_of(const Stage& stage) {
-  return stage.compute_with ? leader_of(*stage.compute_with->site.stage) : stage;
+  const Stage* leader = &stage;
+  while (leader->compute_with) {
+    leader = leader->compute_with->site.stage;
+  }
+  return *leader;
 }
 
 }  // namespace weft::schedule

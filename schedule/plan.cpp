@@ -105,7 +105,7 @@ void inline_stages(Pipeline& pipeline, const Inliner& inliner, const Mentions& m
       const UnboundedReads reads = unbounded_reads(pipeline, *stage);
       unbounded = reads.all;
       std::erase_if(unbounded, [&](const Symbol& tensor) {
-        const bool is_stored = !is_check && is_in(mentions.scheduled, tensor);
+        const bool is_stored = !is_check && is_in(mentions.directed, tensor);
         if (is_stored && reads.saturated.contains(tensor)) {
           refuse_unbounded(*stage, tensor, mentions.scheduled.at(tensor.name()));
         }

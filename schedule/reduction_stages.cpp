@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -73,13 +74,13 @@ void detach_reductions(Pipeline& pipeline, Stage& stage, const std::set<size_t>&
     });
   };
   // Inner reductions come later in reading order, and must be computed first.
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    const Expr& reduction = reductions[*number];
+  for (const size_t number : std::views::reverse(numbers)) {
+    const Expr& reduction = reductions[number];
     const std::set<Symbol> used = free_variables(reduction);
     std::vector<Symbol> indices = visible;
     std::erase_if(indices, [&](const Symbol& index) { return !used.contains(index); });
 
-    const std::string name = fmt::format("{}.reduction({})", stage.name, *number);
+    const std::string name = fmt::format("{}.reduction({})", stage.name, number);
     Stage& function =
         add_function(pipeline, position_of(pipeline, stage), name, indices, detached(reduction));
     function.name = name;

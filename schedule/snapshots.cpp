@@ -66,7 +66,11 @@ class Snapshots {
   }
 
   static const Stage& root_of(const Stage& stage) {
-    return stage.compute_site.stage != nullptr ? root_of(*stage.compute_site.stage) : stage;
+    const Stage* root = &stage;
+    while (root->compute_site.stage != nullptr) {
+      root = root->compute_site.stage;
+    }
+    return *root;
   }
 
   /// The copy that `read` must use, if any.

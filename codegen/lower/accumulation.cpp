@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -177,9 +178,9 @@ Block Accumulation::with_tile(const std::function<Block()>& loops) {
 
   // The whole tile is cleared, tails and all, which keeps this free of conditions.
   Block clear = set_to_identity(tile_, tile_.offset);
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-    const Level& loop = space.levels[*level];
-    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, *level, {},
+  for (const size_t level : std::views::reverse(levels)) {
+    const Level& loop = space.levels[level];
+    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, level, {},
                                                context_.surroundings.facts());
     const LoopKind kind = loop.limit > 0 ? loop.kind : LoopKind::Serial;
     clear = {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -79,9 +80,8 @@ class SpaceBuilder {
       variable = {variable.extent, var(index), loop.reduces, loop.kind == LoopKind::Vectorized};
       space_.levels.push_back({index, variable.extent, loop.kind, 0, loop.reduces});
     }
-    for (auto relation = stage_.relations.rbegin(); relation != stage_.relations.rend();
-         ++relation) {
-      std::visit([&](const auto& any) { undo(any); }, *relation);
+    for (const schedule::Relation& relation : std::views::reverse(stage_.relations)) {
+      std::visit([&](const auto& any) { undo(any); }, relation);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -62,8 +63,11 @@ std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> lev
   }
   const auto dimension_of = [&](size_t level) {
     size_t d = read.args().size();
-    while (space.levels[level].kind != LoopKind::Vectorized && d > 0 &&
-           !space.levels_of(read.arg(--d)).contains(level)) {
+    while (space.levels[level].kind != LoopKind::Vectorized && d > 0) {
+      --d;
+      if (space.levels_of(read.arg(d)).contains(level)) {
+        break;
+      }
     }
     return d;
   };
@@ -105,16 +109,16 @@ Block prefetch_lines(const NestContext& context, int site, const Expr& address, 
   }
   Block block{{Prefetch{address.symbol(), offset}}};
   int64_t copies = 1;
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    copies *= std::clamp<int64_t>(as_integer(loop->end).value_or(max_unrolled_prefetches + 1), 1,
+  for (For& loop : std::views::reverse(loops)) {
+    copies *= std::clamp<int64_t>(as_integer(loop.end).value_or(max_unrolled_prefetches + 1), 1,
                                   max_unrolled_prefetches + 1);
     if (copies <= max_unrolled_prefetches) {
-      loop->kind = LoopKind::Unrolled;
-      loop->limit = loop->end->integer;
+      loop.kind = LoopKind::Unrolled;
+      loop.limit = loop.end->integer;
     }
     copies = std::min(copies, max_unrolled_prefetches + 1);
-    loop->body = std::exchange(block, {});
-    block.push_back({std::move(*loop)});
+    loop.body = std::exchange(block, {});
+    block.push_back({std::move(loop)});
   }
   return block;
 }

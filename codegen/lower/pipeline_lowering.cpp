@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "codegen/lower/lower.h"
@@ -36,7 +37,7 @@ bool is_vectorized(const Stage& stage) {
 /// The depth to which a stage shares the loops of its leader.
 size_t shared_depth(const Stage& stage) {
   const Site& site = stage.compute_with->site;
-  const auto own = static_cast<size_t>(site.level + 1);
+  const size_t own = site.level + 1;
   return site.stage->compute_with ? std::min(own, shared_depth(*site.stage)) : own;
 }
 
@@ -149,8 +150,8 @@ class PipelineLowering final : public Surroundings {
     const bool prepares = site.stage == nullptr && std::ranges::any_of(stages, [](const Stage* s) {
                             return s->prepared.has_value();
                           });
-    for (auto next = stages.rbegin(); next != stages.rend(); ++next) {
-      const Stage& stage = **next;
+    for (const Stage* next : std::views::reverse(stages)) {
+      const Stage& stage = *next;
       Facts* const outer_facts = std::exchange(facts_, prepares ? &prepare_facts_ : facts_);
       Box region = regions_.infer(stage, facts());
       facts_ = outer_facts;

@@ -72,7 +72,7 @@ class ReductionExpander {
             const Combiner& combiner, const State& state) {
     if (depth == reduction.binders.size()) {
       const Expr value = (*this)(substitute(reduction.body, indices));
-      const Expr position = indices.at(reduction.binders.front().index);
+      const Expr& position = indices.at(reduction.binders.front().index);
       append(out_, combiner.accumulate(state, combiner.state_of(value, position)));
       return;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <stdexcept>
 
 #include "ir/index/arithmetic.h"
@@ -67,7 +68,7 @@ class Facts::Search {
   }
 
   Bound eliminate(const Polynomial& value, int64_t goal) {
-    const Expr atom = value.leading_atom();
+    const Expr& atom = value.leading_atom();
     const auto parts = value.linear_in(atom);
     if (!parts) {
       return std::nullopt;
@@ -80,8 +81,8 @@ class Facts::Search {
     };
     if (const auto known = facts_.by_atom_.find(atom); known != facts_.by_atom_.end()) {
       // The latest facts are usually the tightest.
-      for (auto fact = known->second.rbegin(); fact != known->second.rend(); ++fact) {
-        if (reached(through(*fact, value, *parts, direction, goal))) {
+      for (const Polynomial& fact : std::views::reverse(known->second)) {
+        if (reached(through(fact, value, *parts, direction, goal))) {
           return best;
         }
       }

@@ -1,5 +1,6 @@
 #include "ir/index/interval.h"
 
+#include <ranges>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
@@ -174,7 +175,7 @@ class Eliminator {
       return factor ? ordered(product_of(a.least, factor), product_of(a.greatest, factor), factor)
                     : Extremes();
     };
-    const Extremes low = scaled(b.least);
+    Extremes low = scaled(b.least);
     if (b.least == b.greatest) {
       return low;
     }
@@ -216,14 +217,14 @@ Interval eliminate_binders(const Expr& expr, std::span<const Binder> binders, Fa
                            std::span<const Polynomial> guards) {
   std::vector<Polynomial> remaining(guards.begin(), guards.end());
   Extremes result{expr, expr};
-  for (auto binder = binders.rbegin(); binder != binders.rend(); ++binder) {
-    const Symbol& index = binder->index;
-    const Extremes range = closed(guarded_range(*binder, remaining));
+  for (const Binder& binder : std::views::reverse(binders)) {
+    const Symbol& index = binder.index;
+    const Extremes range = closed(guarded_range(binder, remaining));
     if (!uses(result.least, index) && !uses(result.greatest, index)) {
       continue;
     }
-    if (binder->begin && binder->end && as_integer(binder->end - binder->begin) == 1) {
-      const Substitution point{{index, binder->begin}};
+    if (binder.begin && binder.end && as_integer(binder.end - binder.begin) == 1) {
+      const Substitution point{{index, binder.begin}};
       result = {substitute(result.least, point), substitute(result.greatest, point)};
     } else {
       Eliminator eliminate([&](const Expr& part) { return uses(part, index); }, range, facts);

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -50,8 +51,8 @@ size_t degree(const Polynomial& polynomial) {
 
 Expr product(const Polynomial::Term& term, int64_t coefficient) {
   Expr result;
-  for (auto atom = term.atoms.rbegin(); atom != term.atoms.rend(); ++atom) {
-    result = result ? make(Op::Mul, {result, *atom}) : *atom;
+  for (const Expr& atom : std::views::reverse(term.atoms)) {
+    result = result ? make(Op::Mul, {result, atom}) : atom;
   }
   return coefficient == 1 ? result : make(Op::Mul, {result, index_constant(coefficient)});
 }

@@ -128,6 +128,10 @@ constexpr auto examples = std::to_array<Example>({
       }
       schedule k { a.compute_at(y, i)  b.compute_at(m, j) })",
      true},
+    {"AutoAloneLetsAGatheredStageBeInlined", R"(
+      # case 2 N=5
+      kernel k(x: i64[N]) -> (y: i64[N]) { t[i] = sum[k in 0..3](i % 7 + k)  y[i] = t[x[i]] }
+      schedule k { t.auto() })"},
     {"AnInnerReductionIsAHost", R"(
       # case 2 N=5
       kernel k(x: i32[N, N]) -> (y: i32[N]) {
