@@ -44,10 +44,16 @@ TARGETS = (
         "RMSNorm",
         1.0,
         ((2048, 768), (1, 4096), (16384, 4096)),
-        ((512, 2560), (7, 1000), (30000, 333)),
+        ((512, 2560), (7, 1000), (30000, 333), (900, 1664), (9000, 1111)),
     ),
     Target("torch-rmsnorm", "RMSNorm against PyTorch", 4.0, ((2048, 768),), one_thread_only=True),
-    Target("softmax", "Softmax", 1.7, ((2048, 1024),), ((4096, 197), (64, 32000))),
+    Target(
+        "softmax",
+        "Softmax",
+        1.7,
+        ((2048, 1024),),
+        ((4096, 197), (64, 32000), (1500, 577), (300, 6000)),
+    ),
 )
 
 # For each file in kernels/, the seconds that `weft compile` may take.

@@ -54,12 +54,15 @@ def main() -> None:
     def unfused() -> torch.Tensor:
         return x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + EPSILON) * w
 
+    def copy() -> None:
+        torch.neg(x, out=y)
+
     ours()
     torch.testing.assert_close(y, unfused())
     with torch.inference_mode():
-        samples = [(sample(ours), sample(unfused)) for _ in range(rounds)]
-    for place, (kind, name) in enumerate((("ours", "Weft"), ("peer", "PyTorch"))):
-        seconds = [pair[place] for pair in samples]
+        samples = [(sample(ours), sample(unfused), sample(copy)) for _ in range(rounds)]
+    contenders = ("ours", "Weft"), ("peer", "PyTorch"), ("limit", "copy")
+    for (kind, name), seconds in zip(contenders, zip(*samples, strict=True), strict=True):
         print(json.dumps({"kind": kind, "name": name, "prepare_seconds": 0, "seconds": seconds}))
 
 

@@ -24,7 +24,7 @@ std::vector<Kernel> weft_kernels() {
   // Longer columns would not fit, and are taken a block at a time.
   Schedule deep = s;
   deep[c].split(k, block, k, 768).reorder(block, io, jo).pack(b, block);
-  s[c].pack(b, task);
+  s[c].unroll(k, 4).pack(b, task);
   s.specialize(K > 1280, deep);
 
   return {matmul.scheduled(s)};

@@ -15,19 +15,23 @@ std::vector<Kernel> weft_kernels() {
   y(n, d) = x(n, d) * rsqrt(ms(n) + eps) * w(d);
   Kernel rmsnorm("rmsnorm", {x, w, eps}, {y});
 
-  // The schedule: how. Two rows are reduced just before they are scaled, while they are still in
-  // cache, and each pass fetches what the next will need.
-  Index pair("pair");
-  Schedule s;
-  s[y].split(n, pair, n, 2).parallel(pair).reorder(d, n).unroll(n).vectorize(d, 32);
-  s[y].prefetch(x(n + 2, d), d);
-  s[ms].compute_at(y, pair).reorder(k, n).unroll(n).vectorize(k, 32).prefetch(y(n, k), k);
+  // The schedule: how. Each row is reduced just before it is scaled, while it is still in cache.
+  Schedule by_rows;
+  by_rows[y].parallel(n).vectorize(d, 32);
+  by_rows[ms].compute_at(y, n).vectorize(k, 32);
+
+  // Each pass fetches what the next will need.
+  Schedule s = by_rows;
+  s[y].prefetch(x(n + 1, d), d);
+  s[ms].prefetch(y(n, k), k);
 
   // An output too large for the caches goes around them, if its rows are whole cache lines.
-  Schedule large;
-  large[y].parallel(n).vectorize(d, 16).prefetch(x(n + 1, d), d).stream();
-  large[ms].compute_at(y, n).vectorize(k, 32);
+  Schedule large = by_rows;
+  large[y].prefetch(x(n + 1, d), d).stream();
   s.specialize(N * D >= 4'000'000 && D % 16 == 0, large);
+
+  // Fetching so long a row ahead would push this one out of the L1 cache.
+  s.specialize(D > 2048, by_rows);
 
   return {rmsnorm.scheduled(s)};
 }

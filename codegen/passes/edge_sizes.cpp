@@ -33,20 +33,27 @@ bool only_prefetches(const Stmt& stmt) {
                          : std::holds_alternative<Prefetch>(stmt.node);
 }
 
-/// Whether all the work of `loop` is an unrolled loop, whose count is one unknown throughout.
-bool repeats_partial_tile(const For& loop) {
-  if (loop.kind != LoopKind::Serial || loop.body.empty() ||
-      !std::all_of(loop.body.begin(), loop.body.end() - 1, only_prefetches)) {
-    return false;
+/// The innermost unrolled loop of those that are all the work of `loop`, if its count is one
+/// unknown throughout.
+For* partial_tile_in(For& loop) {
+  if (loop.body.empty() || !std::all_of(loop.body.begin(), loop.body.end() - 1, only_prefetches)) {
+    return nullptr;
   }
-  const auto* tile = std::get_if<For>(&loop.body.back().node);
-  return tile != nullptr && tile->kind == LoopKind::Unrolled && tile->limit <= max_sizes &&
-         as_integer(tile->begin) == 0 && !as_integer(tile->end) && !tile->end->reads_memory &&
-         !uses(tile->end, loop.index) && is_small(tile->body);
+  auto* tile = std::get_if<For>(&loop.body.back().node);
+  if (tile == nullptr || tile->kind != LoopKind::Unrolled || tile->limit > max_sizes) {
+    return nullptr;
+  }
+  if (!is_small(tile->body)) {
+    tile = partial_tile_in(*tile);
+  }
+  const bool is_partial = tile != nullptr && as_integer(tile->begin) == 0 &&
+                          !as_integer(tile->end) && !tile->end->reads_memory &&
+                          !uses(tile->end, loop.index);
+  return is_partial ? tile : nullptr;
 }
 
-Block one_loop_for_each_size(For loop) {
-  For& tile = std::get<For>(loop.body.back().node);
+/// `tile` is inside `loop`.
+Block one_loop_for_each_size(const For& loop, For& tile) {
   const Expr size = tile.end;
   const int64_t largest = tile.limit;
   Block smaller;
@@ -64,8 +71,9 @@ Block separate_edge_sizes(Block block) {
   Block result;
   for (Stmt& stmt : block) {
     auto* loop = std::get_if<For>(&stmt.node);
-    if (loop != nullptr && repeats_partial_tile(*loop)) {
-      append(result, one_loop_for_each_size(std::move(*loop)));
+    const bool is_serial = loop != nullptr && loop->kind == LoopKind::Serial;
+    if (For* tile = is_serial ? partial_tile_in(*loop) : nullptr) {
+      append(result, one_loop_for_each_size(*loop, *tile));
       continue;
     }
     for_each_block(stmt, [](Block& inner) { inner = separate_edge_sizes(std::move(inner)); });
