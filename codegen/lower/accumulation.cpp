@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -12,6 +13,21 @@ namespace weft::codegen {
 
 using namespace ir;
 using schedule::StageKind;
+
+namespace {
+
+/// Reads 24 elements as three vectors of 8, as they were written, so they can stay in registers.
+Expr reduce_elements(Op op, const Symbol& buffer, const Expr& first, int64_t count) {
+  const int64_t piece = count % 4 == 0 ? count & -count : count;
+  Expr pieces;
+  for (int64_t done = 0; done < count; done += piece) {
+    const Expr next = load(buffer, ramp(first + done, index_constant(1), static_cast<int>(piece)));
+    pieces = pieces ? make(op, {pieces, next}) : next;
+  }
+  return vector_reduce(op, pieces);
+}
+
+}  // namespace
 
 State Accumulation::Buffers::load_at(const Expr& index) const {
   State state;
@@ -117,10 +133,10 @@ Expr Accumulation::across_lanes() const {
     return load(tile_.symbols[0], tile_.offset);
   }
   const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
-  const int lanes = static_cast<int>(lanes_->limit);
-  return lanes == 1 ? load(tile_.symbols[0], first)
-                    : vector_reduce(*combiner_.op(),
-                                    load(tile_.symbols[0], ramp(first, index_constant(1), lanes)));
+
+  return lanes_->limit == 1
+             ? load(tile_.symbols[0], first)
+             : reduce_elements(*combiner_.op(), tile_.symbols[0], first, lanes_->limit);
 }
 
 Block Accumulation::finish(const State& state) const {
@@ -236,9 +252,9 @@ Block Accumulation::with_tile(const std::function<Block()>& loops) {
 
   // The whole tile is cleared, tails and all, which keeps this free of conditions.
   Block clear = set_to_identity(tile_, tile_.offset);
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-    const Level& loop = space.levels[*level];
-    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, *level, {},
+  for (const size_t level : std::views::reverse(levels)) {
+    const Level& loop = space.levels[level];
+    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, level, {},
                                                context_.surroundings.facts());
     const LoopKind kind = loop.limit > 0 ? loop.kind : LoopKind::Serial;
     clear = {

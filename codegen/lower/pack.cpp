@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -62,8 +63,11 @@ std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> lev
   }
   const auto dimension_of = [&](size_t level) {
     size_t d = read.args().size();
-    while (space.levels[level].kind != LoopKind::Vectorized && d > 0 &&
-           !space.levels_of(read.arg(--d)).contains(level)) {
+    while (space.levels[level].kind != LoopKind::Vectorized && d > 0) {
+      --d;
+      if (space.levels_of(read.arg(d)).contains(level)) {
+        break;
+      }
     }
     return d;
   };
@@ -105,18 +109,45 @@ Block prefetch_lines(const NestContext& context, int site, const Expr& address, 
   }
   Block block{{Prefetch{address.symbol(), offset}}};
   int64_t copies = 1;
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    copies *= std::clamp<int64_t>(as_integer(loop->end).value_or(max_unrolled_prefetches + 1), 1,
+  for (For& loop : std::views::reverse(loops)) {
+    copies *= std::clamp<int64_t>(as_integer(loop.end).value_or(max_unrolled_prefetches + 1), 1,
                                   max_unrolled_prefetches + 1);
     if (copies <= max_unrolled_prefetches) {
-      loop->kind = LoopKind::Unrolled;
-      loop->limit = loop->end->integer;
+      loop.kind = LoopKind::Unrolled;
+      loop.limit = loop.end->integer;
     }
     copies = std::min(copies, max_unrolled_prefetches + 1);
-    loop->body = std::exchange(block, {});
-    block.push_back({std::move(*loop)});
+    loop.body = std::exchange(block, {});
+    block.push_back({std::move(loop)});
   }
   return block;
+}
+
+/// One prefetch for each iteration of loop `level`. Together they cross the contiguous part of a
+/// packed buffer that the loops inside loop `site` read, however often those read it.
+Block prefetch_gradually(const NestContext& context, int site, int level, const Expr& address,
+                         int line_bytes) {
+  const LoopSpace& space = context.space;
+  const std::set<size_t> used = space.levels_of(address);
+  Substitution first;
+  Expr progress = index_constant(0);
+  Expr elements = index_constant(1);  // That one iteration of loop `level` reads.
+  Expr passes = index_constant(1);
+  for (int inner = site + 1; std::cmp_less(inner, space.levels.size()); ++inner) {
+    const Symbol& index = space.levels[inner].index;
+    const Expr extent = context.surroundings.memory().lower_anywhere(
+        context.extent_inside(site, inner, context.stage.location, context.surroundings.facts()));
+    first[index] = index_constant(0);
+    if (inner <= level) {
+      progress = progress * extent + var(index);
+      passes = used.contains(inner) ? passes : passes * extent;
+    } else if (used.contains(inner)) {
+      elements = elements * extent;
+    }
+  }
+  const Expr step = minimum(make(Op::FloorDiv, {elements + passes - 1, passes}),
+                            index_constant(line_bytes / address.type().bytes()));
+  return {{Prefetch{address.symbol(), substitute(address.arg(0), first) + progress * step}}};
 }
 
 }  // namespace
@@ -153,6 +184,21 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
   return block;
 }
 
+int prefetch_level(const NestContext& context, const schedule::PrefetchRequest& request) {
+  if (request.at.site.stage != &context.stage) {
+    return -1;
+  }
+  const int named = request.at.site.level;
+  const bool is_packed = std::ranges::any_of(context.stage.packs, [&](const schedule::Pack& pack) {
+    return !request.element && pack.tensor == request.tensor && pack.at.site.level <= named;
+  });
+  int level = is_packed ? static_cast<int>(context.space.levels.size()) - 1 : named;
+  while (level > named && context.space.levels[level].limit > 0) {
+    --level;
+  }
+  return level;
+}
+
 Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest& request,
                      const Expr& body, const Overrides& packed, int line_bytes) {
   const schedule::Site& at = request.at.site;
@@ -182,7 +228,10 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
       address = load(storage.buffer, storage.offset(read.args()));
     }
     address = substitute(context.space.expanded(address), ahead);
-    append(block, prefetch_lines(context, is_own ? at.level : -1, address, line_bytes));
+    const int level = prefetch_level(context, request);
+    append(block, is_own && level > at.level
+                      ? prefetch_gradually(context, at.level, level, address, line_bytes)
+                      : prefetch_lines(context, level, address, line_bytes));
   }
   return block;
 }
