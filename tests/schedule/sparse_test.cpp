@@ -1,0 +1,148 @@
+// What sparse loops visit, read from the loop nest. The fuzzer checks that the values are right.
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "ir/print.h"
+#include "ir/traverse_loops.h"
+#include "schedule/print.h"
+#include "tests/schedule/kernels.h"
+
+namespace weft::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* spmv = R"((A: f32[M, N] as csr, x: f32[N]) -> (y: f32[M]) {
+  y[i] = sum[j](A[i, j] * x[j])
+})";
+
+constexpr const char* product =
+    R"((A: f32[M, N] as csr, B: f32[M, N] as csr) -> (C: f32[M, N] as csr) {
+  C[i, j] = A[i, j] * B[i, j]
+})";
+
+std::string loops(const std::string& kernel, const std::string& chains = "") {
+  return to_string(compiled(kernel, chains, true).nest.run);
+}
+
+/// No loop runs over every coordinate of the dimension whose extent is `N`.
+auto skips_absent_entries() {
+  return Not(HasSubstr("..N:"));
+}
+
+TEST(SparseLoops, VisitOnlyStoredEntries) {
+  for (const std::string body : {
+           "sum[j](A[i, j] * x[j])",
+           "max[j](A[i, j])",
+           "sum[j](exp(A[i, j]))",
+           "prod[j](A[i, j])",
+           "f32(any[j](A[i, j] > 1))",
+           "sum[j in 0..N](if stored(A[i, j]) then x[j] else 0)",
+           "sum[j](A[i, j]) / sum[j](A[i, j] * A[i, j])",
+       }) {
+    const std::string nest =
+        loops("(A: f32[M, N] as csr, x: f32[N]) -> (y: f32[M]) { y[i] = " + body + " }");
+    EXPECT_THAT(nest, skips_absent_entries()) << body;
+    EXPECT_THAT(nest, HasSubstr("for A_position in")) << body;
+    EXPECT_THAT(nest, Not(HasSubstr("weft_rt_search"))) << body;
+  }
+}
+
+TEST(SparseLoops, SkipEmptyRowsOfADoublyCompressedMatrix) {
+  EXPECT_THAT(loops(R"((A: f32[N, N] as dcsr, B: f32[N, N] as dcsr) -> (C: f32[N, N] as dcsr) {
+    C[i, j] = sum[k](A[i, k] * B[k, j]) + A[i, j]
+  })"),
+              skips_absent_entries());
+}
+
+TEST(SparseLoops, MergeAsTheyAreTold) {
+  EXPECT_THAT(loops(product, "C.merge(j, fingers)"), HasSubstr("let j = min(A_j, B_j)"));
+  EXPECT_THAT(loops(product, "C.merge(j, gallop)"), HasSubstr("weft_rt_gallop32(B_coordinates1"));
+  EXPECT_THAT(loops(product, "C.merge(j, lookup)"), HasSubstr("weft_rt_search32(B_coordinates1"));
+}
+
+TEST(SparseLoops, GrowLinearlyWithTheirOperands) {
+  const auto statements = [](int operands) {
+    std::string parameters;
+    std::string sum = "0";
+    for (int n = 0; n < operands; ++n) {
+      parameters += "A" + std::to_string(n) + ": f32[M, N] as csr, ";
+      sum += " + A" + std::to_string(n) + "[i, j]";
+    }
+    const std::string kernel =
+        "(" + parameters + ") -> (C: f32[M, N] as csr) { C[i, j] = " + sum + " }";
+    int count = 0;
+    for_each_stmt(compiled(kernel, "").kernel.run, [&](const ir::Stmt&) { ++count; });
+    return count;
+  };
+  EXPECT_EQ(statements(12) - statements(8), statements(8) - statements(4));
+}
+
+TEST(SparseLoops, TakeSeveralEntriesAtOnce) {
+  EXPECT_THAT(loops(spmv, "y.vectorize(j, 8)"), HasSubstr("vectorized(8) for j_lane in 0..min(8"));
+  EXPECT_THAT(loops(spmv, "y.unroll(j, 2)"), HasSubstr("unrolled(2) for j_copy in 0..min(2"));
+}
+
+TEST(SparseLoops, BalanceTasksByEntries) {
+  const std::string nest = loops(spmv, "y.split_pos(i, task, i, 100).parallel(task)");
+  EXPECT_THAT(nest, HasSubstr("parallel for task in 0..tasks"));
+  EXPECT_THAT(nest, HasSubstr("weft_rt_search32(A_starts1"));
+}
+
+TEST(SparseLoops, StopOnceAnyIsDecided) {
+  EXPECT_THAT(loops("(A: bool[M, N] as csr) -> (y: bool[M]) { y[i] = any[j](A[i, j]) }"),
+              HasSubstr("break"));
+}
+
+TEST(Masks, ReachAProducerWhereverItIs) {
+  const std::string sddmm =
+      R"((S: f32[M, N] as csr, u: f32[M, R], v: f32[N, R]) -> (P: f32[M, N] as csr) {
+    dot[i, j] = sum[r](u[i, r] * v[j, r])
+    P[i, j] = S[i, j] * dot[i, j]
+  })";
+  for (const char* chains : {"", "dot.compute_root()", "dot.compute_at(P, i)", "dot.format(csr)"}) {
+    EXPECT_THAT(loops(sddmm, chains), skips_absent_entries()) << chains;
+  }
+}
+
+TEST(Transposes, OfAConstOperandArePrepared) {
+  const auto kernel = [](const std::string& qualifier) {
+    return compiled("(" + qualifier + R"( A: f32[M, N] as csc, x: f32[N]) -> (y: f32[M]) {
+      y[i] = sum[j](A[i, j] * x[j])
+    })",
+                    "y.parallel(i)")
+        .nest;
+  };
+  EXPECT_THAT(to_string(kernel("").run), HasSubstr("weft_rt_convert"));
+  EXPECT_THAT(to_string(kernel("const").prepare), HasSubstr("weft_rt_convert"));
+  EXPECT_THAT(to_string(kernel("const").run), Not(HasSubstr("weft_rt_convert")));
+}
+
+TEST(SparseDefaults, FollowTheLevelsAndKeepTemporariesSparse) {
+  const std::string schedule =
+      to_string(compiled(R"((A: f32[N, N] as csr) -> (C: f32[N, N] as csr) {
+        T[i, j] = sum[k](A[i, k] * A[k, j])
+        C[i, j] = sum[k](T[i, k] * A[k, j])
+      })",
+                         "", true)
+                    .schedule,
+                "k");
+  EXPECT_THAT(schedule, HasSubstr("T.compute_root().format(dense, compressed).reorder(i, k, j)"));
+}
+
+TEST(SparseDirectives, AreRefusedWithTheReason) {
+  for (const auto& [chains, reason] : {
+           std::pair("y.merge(j, zip)", "`zip` is not a way to merge"),
+           std::pair("y.format(compressed)", "an output is computed and stored whole"),
+           std::pair("y.pack(A, i)", "`pack` does not apply to `A`, which is sparse"),
+           std::pair("y.split_pos(i, t, i, 8).reverse(t)", "counts stored entries"),
+       }) {
+    EXPECT_THAT([&] { compiled(spmv, chains); },
+                testing::ThrowsMessage<ir::Error>(HasSubstr(reason)));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
