@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
@@ -208,7 +209,7 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
     values.push_back(operands.emplace_back(of(arg)).value);
   }
   Expr value = with_args(expr, std::move(values));
-  if (expr.type().is_index() || expr.arg(0).type().is_index()) {
+  if (expr.op() == Op::InRange || expr.type().is_index() || expr.arg(0).type().is_index()) {
     return dense(value);
   }
   Expr all_present = boolean(true);
@@ -223,11 +224,15 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
     }
   }
   if (absorbed) {
-    // Two absent operands give the ordinary result, which for `inf + -inf` or `0 * nan` differs.
-    const bool all_fill = std::ranges::all_of(operands, is_absent_somewhere);
+    // Two operands that would each decide give the ordinary result, which for `inf + -inf` is NaN.
+    const bool all_fill = std::ranges::all_of(operands, [&](const Sparsity& operand) {
+      return is_absent_somewhere(operand) && annihilates(expr.op(), operand.fill);
+    });
     const Expr ordinary = all_fill ? folded(expr, operands) : absorbed;
     if (!is_same_fill(ordinary, absorbed)) {
-      const Expr some = make(Op::If, {all_present, value, absorbed});
+      const Expr some = make(
+          Op::If, {operands[0].support,
+                   make(Op::If, {operands[1].support, value, operands[1].fill}), operands[0].fill});
       return sparse(make(Op::If, {any_present, some, ordinary}), any_present, ordinary);
     }
     return sparse(make(Op::If, {all_present, value, absorbed}), all_present, absorbed);
@@ -282,10 +287,15 @@ SparsityAnalysis::Skipping SparsityAnalysis::skipping(Reducer reducer,
   }
   const auto i64 = [](int64_t value) { return constant(Scalar::I64, value); };
   const auto total_of = [&](const Expr& term, size_t count) {
-    return count == 0 ? term
-                      : reduce({Reducer::Sum,
-                                {binders.begin(), binders.begin() + static_cast<ptrdiff_t>(count)},
-                                term});
+    Reduction sum;
+    Substitution renamed;
+    for (const Binder& binder : std::span(binders).first(count)) {
+      sum.binders.push_back({Symbol(binder.index.name(), Scalar::Index),
+                             substitute(binder.begin, renamed), substitute(binder.end, renamed)});
+      renamed[binder.index] = var(sum.binders.back().index);
+    }
+    sum.body = substitute(term, renamed);
+    return count == 0 ? term : reduce(sum);
   };
   // Each index that no later range depends on multiplies the count, and needs no loop.
   Expr points = i64(1);

@@ -55,11 +55,9 @@ Element combine(Term& operation) {
     return a;
   }
   const Element b = element_of(right);
-  if (a.origin != b.origin && annihilates(operation, a)) {
-    return a;
-  }
-  if (a.origin != b.origin && annihilates(operation, b)) {
-    return b;
+  // If both would decide, as `inf + -inf` has it, neither does.
+  if (annihilates(operation, a) != annihilates(operation, b)) {
+    return annihilates(operation, a) ? a : b;
   }
   const Value value = is_logical ? b.value : operate(operation, a.value, b.value);
   if (a.origin == Origin::Stored || b.origin == Origin::Stored) {

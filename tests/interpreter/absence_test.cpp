@@ -72,7 +72,7 @@ constexpr Case cases[] = {
     {"y[i] = (if i > 0 then B[i] else x[i]) * x[i]", "0:9 1:nan 2:nan 3:nan"},
     {"let p = pad(A, 0)  y[i] = p[i] * x[i]", "0:6 1:nan"},
     {"y[i] = W[i] + x[i]", "0:4", "inf"},
-    {"y[i] = A[i] * W[i]", "0:2 1:nan 2:nan 3:nan"},
+    {"y[i] = A[i] * W[i]", "0:2 1:nan"},
     // Temporaries and reductions hold plain numbers.
     {"t[i] = A[i]  y[i] = t[i] * x[i]", "0:6 1:nan 2:nan 3:nan"},
     {"y[i] = sum[k in 3..4](A[k]) * x[i]", "1:nan 2:nan 3:nan"},
