@@ -1,5 +1,5 @@
 // Eigen's sparse operations, as C functions over CSR descriptors with 32-bit indices.
-#include <Eigen/SparseCore>
+#include <eigen3/Eigen/SparseCore>
 
 #include <weft/sparse.h>
 

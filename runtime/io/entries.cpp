@@ -150,8 +150,10 @@ Entries entries_of(const Array& array, const Number& fill) {
         entries.coordinates.insert(entries.coordinates.end(), point.begin(), point.end());
         values.push_back(bits);
       }
-      for (size_t dimension = point.size();
-           dimension-- > 0 && ++point[dimension] == entries.shape[dimension];) {
+      for (size_t dimension = point.size(); dimension-- > 0;) {
+        if (++point[dimension] < entries.shape[dimension]) {
+          break;
+        }
         point[dimension] = 0;
       }
     }

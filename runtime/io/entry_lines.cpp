@@ -253,7 +253,7 @@ void with_wide_type(weft_dtype dtype, Visitor visit) {
 
 std::vector<std::string_view> take_words(std::string_view& text) {
   std::vector<std::string_view> words;
-  const char* place = skip_blanks(text.data());
+  const char* place = skip_blanks(&text.front());
   while (!ends_content(*place)) {
     words.push_back(word_at(place));
     place = skip_blanks(place + words.back().size());
@@ -263,8 +263,8 @@ std::vector<std::string_view> take_words(std::string_view& text) {
 }
 
 std::string_view from_content_line(std::string_view text, int64_t skipped) {
-  while (!text.empty() && (ends_content(*skip_blanks(text.data())) || skipped-- > 0)) {
-    text.remove_prefix(next_line(text.data()) - text.data());
+  while (!text.empty() && (ends_content(*skip_blanks(&text.front())) || skipped-- > 0)) {
+    text.remove_prefix(next_line(&text.front()) - text.data());
   }
   return text;
 }
@@ -296,7 +296,8 @@ Entries read_entry_lines(const TextFile& file, std::string_view lines, const Lin
   });
   for (const Chunk& chunk : chunks) {
     if (chunk.bad_word != nullptr) {
-      file.refuse(chunk.bad_word, explain_bad_word(word_at(chunk.bad_word), chunk.bad_field, form));
+      const std::string_view word = word_at(chunk.bad_word);
+      file.refuse(word, explain_bad_word(word, chunk.bad_field, form));
     }
   }
   join_chunks(chunks, entries);

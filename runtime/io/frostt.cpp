@@ -14,8 +14,8 @@ Entries read_frostt(const TextFile& file, weft_dtype dtype, int wanted_rank) {
   std::string_view rest = lines;
   const size_t rank = lines.empty() ? wanted_rank : take_words(rest).size() - 1;
   if (rank > runtime::max_rank) {
-    file.refuse(lines.data(), fmt::format("this entry has {} indices, over the limit of {}", rank,
-                                          runtime::max_rank));
+    file.refuse(lines, fmt::format("this entry has {} indices, over the limit of {}", rank,
+                                   runtime::max_rank));
   }
   const LineForm form{std::vector<int64_t>(rank, runtime::max_extent), true, dtype};
   Entries entries = read_entry_lines(file, lines, form);

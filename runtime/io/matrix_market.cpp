@@ -23,8 +23,8 @@ struct Header {
   bool is_pattern = false;
   Symmetry symmetry = Symmetry::General;
   std::vector<int64_t> shape;
-  int64_t line_count = 0;           // Of entries, as the header claims.
-  const char* size_line = nullptr;  // Where it does so.
+  int64_t line_count = 0;      // Of entries, as the header claims.
+  std::string_view size_line;  // Where it does so.
 };
 
 std::string lower_case(std::string_view word) {
@@ -35,10 +35,10 @@ std::string lower_case(std::string_view word) {
 
 Header read_banner(const TextFile& file, std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size() - 1));
-  const char* start = text.data();
+  const std::string_view start = text;
   text.remove_prefix(text.find_first_not_of('%'));
   const std::vector<std::string_view> words = take_words(text);
-  if (*start != '%' || words.empty() || lower_case(words[0]) != "matrixmarket") {
+  if (!start.starts_with('%') || words.empty() || lower_case(words[0]) != "matrixmarket") {
     file.refuse(start,
                 "a Matrix Market file must start with a banner, such as "
                 "`%%MatrixMarket matrix coordinate real general`");
@@ -54,11 +54,11 @@ Header read_banner(const TextFile& file, std::string_view& text) {
       list += fmt::format("{}{}", list.empty() ? "" : ", ", choice);
     }
     if (word.empty()) {
-      file.refuse(words.back().end(),
+      file.refuse(words.back().substr(words.back().size()),
                   fmt::format("the banner ends before its {}, which is one of: {}", what, list));
     }
     file.refuse(
-        words[position].data(),
+        words[position],
         word == "complex"
             ? "the values are complex, and Weft has no complex type; save the real and "
               "imaginary parts as two files"
@@ -75,10 +75,10 @@ Header read_banner(const TextFile& file, std::string_view& text) {
     header.symmetry = symmetry == "skew-symmetric" ? Symmetry::Skew : Symmetry::Symmetric;
   }
   if (header.is_array && header.is_pattern) {
-    file.refuse(words[3].data(), "an array lists values, so it cannot be a pattern");
+    file.refuse(words[3], "an array lists values, so it cannot be a pattern");
   }
   if (header.is_vector && header.symmetry != Symmetry::General) {
-    file.refuse(words[4].data(), "a vector has no symmetry; use `general`");
+    file.refuse(words[4], "a vector has no symmetry; use `general`");
   }
   return header;
 }
@@ -98,10 +98,11 @@ void read_size_line(const TextFile& file, std::string_view& text, Header& header
                                           header.is_array ? "" : ", entries");
   text = from_content_line(text);
   if (text.empty()) {
-    file.refuse(text.data() - 1, fmt::format("the file ends before its size line ({})", meaning));
+    file.refuse(file.text().substr(file.text().size() - 1),
+                fmt::format("the file ends before its size line ({})", meaning));
   }
   const std::vector<std::string_view> words = take_words(text);
-  header.size_line = words[0].data();
+  header.size_line = words[0];
   const size_t rank = header.is_vector ? 1 : 2;
   if (const size_t needed = rank + (header.is_array ? 0 : 1); words.size() != needed) {
     file.refuse(header.size_line, fmt::format("the size line must hold {} numbers ({}), not {}",
@@ -111,8 +112,8 @@ void read_size_line(const TextFile& file, std::string_view& text, Header& header
     const int64_t limit = header.shape.size() < rank ? runtime::max_extent : INT64_MAX;
     header.line_count = whole_number(word).value_or(-1);
     if (header.line_count < 0 || header.line_count > limit) {
-      file.refuse(word.data(), fmt::format("the size {} is not a whole number from 0 to {}",
-                                           quoted(word), limit));
+      file.refuse(
+          word, fmt::format("the size {} is not a whole number from 0 to {}", quoted(word), limit));
     }
     if (header.shape.size() < rank) {
       header.shape.push_back(header.line_count);
@@ -140,7 +141,7 @@ class Mirror {
     }
     if (values_.dtype().code == WEFT_INT ? bits == sign : bits != 0) {
       file_.refuse(
-          from_content_line(lines_, entry).data(),
+          from_content_line(lines_, entry),
           fmt::format("the matrix is skew-symmetric, and {} cannot hold this value negated",
                       runtime::name_of(values_.dtype())));
     }
@@ -245,7 +246,7 @@ std::variant<Array, Entries> read_matrix_market(const TextFile& file, weft_dtype
                             header.line_count, entries.size()));
   }
   if (entries.size() > header.line_count) {
-    file.refuse(from_content_line(text, header.line_count).data(),
+    file.refuse(from_content_line(text, header.line_count),
                 fmt::format("the size line calls for {} entries, but the file has {}",
                             header.line_count, entries.size()));
   }

@@ -94,9 +94,9 @@ TextFile::TextFile(std::string path) : path_(std::move(path)) {
   text_ = {bytes.data(), bytes.size()};
 }
 
-void TextFile::refuse(const char* place, const std::string& cause) const {
+void TextFile::refuse(std::string_view place, const std::string& cause) const {
   constexpr size_t most_shown = 200;
-  const std::string_view before(text_.data(), place);
+  const std::string_view before(text_.begin(), place.begin());
   const size_t start = before.rfind('\n') + 1;
   const size_t column = before.size() - start;
   const std::string_view line = text_.substr(start, text_.find('\n', start) - start);

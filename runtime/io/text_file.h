@@ -24,8 +24,9 @@ class TextFile {
   /// Every line ends with a line feed, the last one too. A carriage return may come before it.
   std::string_view text() const { return text_; }
 
-  /// Throws `PATH:LINE:COLUMN: error: cause`, followed by the line and a caret.
-  [[noreturn]] void refuse(const char* place, const std::string& cause) const;
+  /// Throws `PATH:LINE:COLUMN: error: cause`, followed by the line and a caret, for the start of
+  /// `place`, which is a part of the text.
+  [[noreturn]] void refuse(std::string_view place, const std::string& cause) const;
 
  private:
   std::string path_;

@@ -9,6 +9,6 @@
 namespace weft::runtime {
 
 /// For a level whose starts and coordinates are complete. False if memory ran out.
-bool build_hash_table(weft_sparse& tensor, int level, Storage& storage);
+bool build_hash_table(weft_sparse& tensor, int number, Storage& storage);
 
 }  // namespace weft::runtime

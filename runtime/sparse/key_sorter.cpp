@@ -14,7 +14,7 @@ constexpr int64_t most_scanned_flags_per_key = 3;
 constexpr int64_t most_scanned_words_per_key = 6;
 constexpr int word_shift = 6;
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__clang__)
 #define WEFT_FOR_EACH_VECTOR_WIDTH [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]]
 #else
 #define WEFT_FOR_EACH_VECTOR_WIDTH
