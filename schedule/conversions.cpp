@@ -87,7 +87,7 @@ Symbol add_copy(Pipeline& pipeline, const Symbol& source, const Format& format) 
                              access(source, element));
   Tensor& tensor = pipeline.program.tensors.at(copy.tensor);
   tensor.format = format;
-  tensor.fill = original.fill;
+
   // The copy of an input is as constant as the input, and can pass on a mask as it does.
   tensor.role = original.role == Role::Input ? Role::Input : Role::Function;
   tensor.is_const = original.is_const;

@@ -216,7 +216,10 @@ bool has_sparse_tensors(const Pipeline& pipeline) {
 void find_supports(Pipeline& pipeline) {
   SupportFinder finder(pipeline);
   for (Stage& stage : pipeline.stages) {
-    if (!stage.is_conversion) {
+    if (stage.is_conversion) {
+      pipeline.program.tensors.at(stage.tensor).fill =
+          pipeline.program.tensor(stage.value.symbol()).fill;
+    } else {
       finder.visit(stage);
     }
   }

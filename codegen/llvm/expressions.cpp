@@ -256,6 +256,12 @@ Value ExpressionEmitter::call(const Expr& expr, const std::vector<Value>& args) 
     return call_by_lane(builder_, expr.symbol().name(), expr.type(), args);
   }
   Value result = builder_.call(expr.symbol().name(), builder_.type(expr.type()), args);
+  // These are rarely reached, so the loops around them keep their values in registers.
+  if (expr.symbol().name() == "weft_rt_grow_fiber" ||
+      expr.symbol().name() == "weft_rt_workspace_slot") {
+    LLVMAddCallSiteAttribute(result, LLVMAttributeFunctionIndex,
+                             attribute(builder_.module(), "cold"));
+  }
   for (size_t i = 0; i < args.size(); ++i) {
     // C callers widen short arguments.
     if (const ir::Type type = expr.arg(i).type(); type.bits() < 32) {

@@ -73,6 +73,21 @@ Expr condition_of_terms(const Stage& stage) {
   return stage.reduction ? both(stage.where, stage.reduction->where) : stage.where;
 }
 
+/// `value` without its tests of what `condition` already requires to be stored. A product that they
+/// guarded can then fuse with the sum around it.
+Expr where_stored(const Expr& condition, const Expr& value) {
+  std::vector<Expr> known;
+  walk(condition, [&](const Expr& node) {
+    if (contains(node, Op::Stored)) {
+      known.push_back(node);
+    }
+    return node.op() == Op::And;
+  });
+  return known.empty() ? value : replace(value, [&](const Expr& node) {
+    return std::ranges::count(known, node) > 0 ? boolean(true) : Expr();
+  });
+}
+
 class NestBuilder {
  public:
   /// `outer` gives the indices of the `for` blocks around the stage.
@@ -85,7 +100,8 @@ class NestBuilder {
         target_(target),
         values_(std::move(outer)) {
     values_.insert(space_.values.begin(), space_.values.end());
-    body_ = over_loops(stage_.reduction ? stage_.reduction->body : stage_.value);
+    body_ = over_loops(where_stored(condition_of_terms(stage_),
+                                    stage_.reduction ? stage_.reduction->body : stage_.value));
     for (size_t d = 0; stage_.tensor && d < memory_.storage(stage_.tensor).dimensions.size(); ++d) {
       const bool is_update = stage_.kind == StageKind::Update;
       subscripts_.push_back(

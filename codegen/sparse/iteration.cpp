@@ -135,8 +135,10 @@ class EntryIterator {
     const Expr segment = make(Op::Sub, {search.end, search.begin});
     const std::optional<size_t> outermost = depth_of(make(Op::Add, {segment, search.extent}));
     const std::optional<size_t> own = depth_of(search.wanted);
+    const size_t loop = own.value_or(depth());
+    const bool is_asked = loop < methods_.size() && methods_[loop] == MergeMethod::Lookup;
     if (search.kind != Search::Kind::Unique || !outermost ||
-        own.value_or(depth()) < *outermost + 2) {
+        loop < *outermost + (is_asked ? 1 : 2)) {
       return search.evaluated();
     }
     const Expr begin = hoisted("segment_begin", search.begin);
@@ -198,6 +200,8 @@ class EntryIterator {
     Merge merge{loop, iterators_of(loop), {}, {}, facts_};
     plan(merge);
     depths_[loop.index] = depth() + 1;
+    methods_.resize(depth() + 2);
+    methods_.back() = loop.merge;
     if (merge.support.kind == Support::Kind::Everything && merge.followers.empty()) {
       loop.body = lower(std::move(loop.body), depth() + 1);
       loop.entries = 0;
@@ -220,7 +224,7 @@ class EntryIterator {
       for (const auto& [search, variable] : found) {
         depths_[variable.symbol()] = depth() + 1;
       }
-      return lower(std::move(loop.body), depth() + 1, found);
+      return lower(loop.body, depth() + 1, found);
     });
     if (auto* positions = std::get_if<For>(&loops.back().node)) {
       spread_over_lanes(*positions);
@@ -250,7 +254,7 @@ class EntryIterator {
     }
   }
 
-  /// Of an intersection, keeps only the fresher side; `always` also where they are level.
+  /// Of an intersection, keeps only the fresher side; `always`: else the simpler.
   static Support narrowed(Support support, const std::vector<size_t>& freshness, bool always) {
     if (support.parts.empty()) {
       return support;
@@ -265,7 +269,10 @@ class EntryIterator {
       return least;
     };
     if (support.kind == Support::Kind::Intersection && (always || stalest(a) != stalest(b))) {
-      return stalest(a) >= stalest(b) ? a : b;
+      const bool is_level = stalest(a) == stalest(b);
+      return (is_level ? a.iterators().size() <= b.iterators().size() : stalest(a) > stalest(b))
+                 ? a
+                 : b;
     }
     return Support::join(support.kind, std::move(a), std::move(b));
   }
@@ -286,6 +293,7 @@ class EntryIterator {
   const Facts& facts_;
   std::deque<Frame> frames_;
   std::map<Symbol, size_t> depths_;
+  std::vector<MergeMethod> methods_;  // Of the loop at each depth.
 };
 
 /// The loops of one iteration that no loop over positions took up.

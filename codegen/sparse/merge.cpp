@@ -114,6 +114,17 @@ class Cursor {
     }
   }
 
+  /// Like `record`, where it is known whether it has the entry.
+  void take(bool has_entry, Found& found, Block& block) const {
+    Expr position = index_constant(-1);
+    if (has_entry) {
+      position = named(name_of(*iterator_) + "_position", read(position_), block);
+      block.push_back(step(index_constant(1)));
+    }
+    found[iterator_->node] = position;
+    found[is_found(position)] = boolean(has_entry);
+  }
+
   void follow(const Expr& index, Found& found, Block& block) const {
     seek(index, block);
     const Expr matches =
@@ -134,7 +145,9 @@ class Cursor {
 /// Prefetches that look ahead along the loop look that many entries ahead instead.
 void prefetch_by_position(Block& body, const For& loop, const Iterator& driver,
                           const Expr& position) {
-  const Expr ahead = minimum(position + loop.lookahead, driver.search.positions - 1);
+  // A Select and not a `min`, for which partitioning would cut every short row in two.
+  const Expr further = position + loop.lookahead;
+  const Expr ahead = make(Op::Select, {less(further, driver.search.positions), further, position});
   const Substitution later{{loop.index, index_at(driver, ahead) - loop.lookahead}};
   for (Stmt& stmt : body) {
     if (auto* prefetch = std::get_if<Prefetch>(&stmt.node)) {
@@ -143,6 +156,14 @@ void prefetch_by_position(Block& body, const For& loop, const Iterator& driver,
     for_each_block(stmt,
                    [&](Block& inner) { prefetch_by_position(inner, loop, driver, position); });
   }
+}
+
+/// Whether a body is an innermost one, which is cheap to copy.
+bool is_short(const Block& body) {
+  bool has_loop = false;
+  for_each_stmt(body,
+                [&](const Stmt& stmt) { has_loop |= std::holds_alternative<For>(stmt.node); });
+  return !has_loop;
 }
 
 class MergeWriter {
@@ -156,13 +177,18 @@ class MergeWriter {
     }
     const std::set<size_t> drivers = merge_.support.iterators();
     const auto has_blocks = [&](size_t one) { return merge_.iterators[one].block > 1; };
+    const auto has_runs = [&](size_t one) {
+      return merge_.iterators[one].search.kind == Search::Kind::RunBegin;
+    };
     if (drivers.empty()) {
       out_.push_back({For{loop_.index, loop_.begin, loop_.end, LoopKind::Serial, at_point({})}});
-    } else if (drivers.size() == 1 &&
-               merge_.iterators[*drivers.begin()].search.kind != Search::Kind::RunBegin) {
+    } else if (drivers.size() == 1 && !has_runs(*drivers.begin())) {
       over_positions(merge_.iterators[*drivers.begin()]);
     } else if (loop_.merge == MergeMethod::Gallop || std::ranges::any_of(drivers, has_blocks)) {
       by_leaps(drivers);
+    } else if (drivers.size() == 2 && followers_.empty() &&
+               std::ranges::none_of(drivers, has_runs) && is_short(loop_.body)) {
+      by_cases(*drivers.begin(), *drivers.rbegin());
     } else {
       by_fingers(drivers);
     }
@@ -210,6 +236,43 @@ class MergeWriter {
       each.entries = followers_.empty() ? loop_.entries : 0;
     }
     out_.push_back({std::move(each)});
+  }
+
+  /// Two iterators around a short body: each case gets a copy, in which what is absent is known.
+  void by_cases(size_t first, size_t second) {
+    const Cursor a(merge_, merge_.iterators[first], true, out_);
+    const Cursor b(merge_, merge_.iterators[second], true, out_);
+    const std::set<size_t> required = merge_.support.required();
+    const auto when = [&](bool has_a, bool has_b, const Expr& index) {
+      Block block;
+      Found found;
+      a.take(has_a, found, block);
+      b.take(has_b, found, block);
+      if ((has_a || !required.contains(first)) && (has_b || !required.contains(second))) {
+        block.push_back({Let{loop_.index, index}});
+        append(block, body_(found));
+      }
+      return clone(block);
+    };
+    While both_left{both(a.has_more(), b.has_more())};
+    const Expr head_a = named(name_of(merge_.iterators[first]) + "_" + loop_.index.name(),
+                              a.head({}), both_left.body);
+    const Expr head_b = named(name_of(merge_.iterators[second]) + "_" + loop_.index.name(),
+                              b.head({}), both_left.body);
+    both_left.body.push_back({Branch{
+        make(Op::Equal, {head_a, head_b}),
+        when(true, true, head_a),
+        {{Branch{less(head_a, head_b), when(true, false, head_a), when(false, true, head_b)}}}}});
+    out_.push_back({std::move(both_left)});
+    for (const bool is_a : {true, false}) {
+      if (!required.contains(is_a ? second : first)) {
+        const Cursor& left = is_a ? a : b;
+        While rest{left.has_more()};
+        const Expr head = named(loop_.index.name(), left.head({}), rest.body);
+        append(rest.body, when(is_a, !is_a, head));
+        out_.push_back({std::move(rest)});
+      }
+    }
   }
 
   /// Steps to the least coordinate of any iterator, while the support can have more points.

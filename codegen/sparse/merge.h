@@ -1,5 +1,5 @@
 // Loops that visit the points of a support. The code is linear in the number of iterators: the body
-// appears once, and asks which of them have an entry.
+// appears once, and asks which of them have an entry. Only a merge of two copies it for each case.
 #pragma once
 
 #include <functional>

@@ -58,9 +58,9 @@ TEST(SparseLoops, SkipEmptyRowsOfADoublyCompressedMatrix) {
 }
 
 TEST(SparseLoops, MergeAsTheyAreTold) {
-  EXPECT_THAT(loops(product, "C.merge(j, fingers)"), HasSubstr("let j = min(A_j, B_j)"));
+  EXPECT_THAT(loops(product, "C.merge(j, fingers)"), HasSubstr("if A_j == B_j"));
   EXPECT_THAT(loops(product, "C.merge(j, gallop)"), HasSubstr("weft_rt_gallop32(B_coordinates1"));
-  EXPECT_THAT(loops(product, "C.merge(j, lookup)"), HasSubstr("weft_rt_search32(B_coordinates1"));
+  EXPECT_THAT(loops(product, "C.merge(j, lookup)"), HasSubstr("B_coordinates1_table"));
 }
 
 TEST(SparseLoops, GrowLinearlyWithTheirOperands) {
