@@ -26,16 +26,16 @@ weft::Buffer<T> random_buffer(std::vector<int64_t> shape, double low, double hig
 
 /// The largest error as a fraction of the largest expected value, or NaN if a result is NaN.
 template <class T>
-double relative_error(const weft::Buffer<T>& result, const weft::Buffer<double>& expected) {
+double relative_error(const T* result, const double* expected, size_t count) {
   double error = 0;
   double scale = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const double difference = std::abs(result.data()[i] - expected.data()[i]);
+  for (size_t i = 0; i < count; ++i) {
+    const double difference = std::abs(static_cast<double>(result[i]) - expected[i]);
     if (std::isnan(difference)) {
       return difference;
     }
     error = std::max(error, difference);
-    scale = std::max(scale, std::abs(expected.data()[i]));
+    scale = std::max(scale, std::abs(expected[i]));
   }
   return scale > 0 ? error / scale : error;
 }
@@ -62,12 +62,9 @@ struct Case {
   const char* rate;  // Such as "GB/s".
 };
 
-/// Calls the kernel, checks and times it, prints both, and gives the program's exit status.
-template <class Call, class T>
-int check_and_time(const Case& about, const Call& call, const weft::Buffer<T>& result,
-                   const weft::Buffer<double>& expected) {
-  call();
-  const double error = relative_error(result, expected);
+/// Prints the error and, if it is small enough, the speed. Gives the program's exit status.
+template <class Call>
+int report_and_time(const Case& about, const Call& call, double error) {
   const bool passed = error <= about.tolerance;
   std::printf("%s\n  check: %s (relative error %.2g against a plain loop)\n", about.title,
               passed ? "ok" : "FAILED", error);
@@ -75,8 +72,17 @@ int check_and_time(const Case& about, const Call& call, const weft::Buffer<T>& r
     return 1;
   }
   const double seconds = median_seconds(call);
-  std::printf("  speed: %.3f ms, %.1f %s\n", seconds * 1e3, about.work / seconds / 1e9, about.rate);
+  std::printf("  speed: %.3f ms, %.2f %s\n", seconds * 1e3, about.work / seconds / 1e9, about.rate);
   return 0;
+}
+
+/// Calls the kernel, and compares its `result` with what a plain loop gave.
+template <class Call, class T>
+int check_and_time(const Case& about, const Call& call, const weft::Buffer<T>& result,
+                   const weft::Buffer<double>& expected) {
+  call();
+  return report_and_time(about, call,
+                         relative_error(result.data(), expected.data(), expected.size()));
 }
 
 }  // namespace app
