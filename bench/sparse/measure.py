@@ -22,6 +22,8 @@ from sparse.native import Contender, arrays_of
 SAMPLE_SECONDS = 0.005
 LONG_SECONDS = 0.05  # A longer call needs no warming up, and fewer rounds.
 QUIET_SECONDS = 0.002  # Longer than idle threads spin.
+MOST_ATTEMPTS = 4
+SETTLED_BYTES = 8 << 20
 SDDMM_RANK = 32
 
 
@@ -162,10 +164,16 @@ def check(contenders: list[Contender]) -> list[float]:
 
 
 def sample(contender: Contender, estimate: float) -> float:
+    """One during which the process grew is taken again: allocators settle within a few calls."""
     time.sleep(QUIET_SECONDS)
     if estimate < LONG_SECONDS:
         estimate = seconds_per_call(contender, 1 + int(QUIET_SECONDS / estimate))
-    return seconds_per_call(contender, 1 + int(SAMPLE_SECONDS / estimate))
+    for _ in range(MOST_ATTEMPTS):
+        before = resident_bytes()
+        seconds = seconds_per_call(contender, 1 + int(SAMPLE_SECONDS / estimate))
+        if resident_bytes() - before < SETTLED_BYTES:
+            break
+    return seconds
 
 
 def time_in_rounds(contenders: list[Contender], first_calls: list[float], rounds: int) -> list[Any]:
