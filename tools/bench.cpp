@@ -69,8 +69,8 @@ void bench_command(const Request& request) {
   const Call call(program, std::move(arguments));
 
   Clock::time_point start = Clock::now();
-  const driver::Compilation compilation =
-      driver::compile(request.generic ? call.generic() : call.specialized(), source.schedule, options);
+  const driver::Compilation compilation = driver::compile(
+      request.generic ? call.generic() : call.specialized(), source.schedule, options);
   const driver::Executable executable(compilation, options.target);
   const double schedule_seconds = compilation.schedule_seconds;
   const double compile_seconds = seconds_since(start) - schedule_seconds;

@@ -63,10 +63,10 @@ std::string summary(const ir::Symbol& result, const io::Array& array) {
 std::string summary(const ir::Tensor& result, const io::Entries& entries) {
   const ir::Type type = result.symbol.type();
   const interpreter::Value fill = interpreter::from_constant(result.fill);
-  const std::string heading = fmt::format(
-      "{}: {}{}{}, {} stored", result.symbol.name(), ir::to_string(type),
-      io::bracketed(entries.shape), fill != 0 ? " fill " + interpreter::to_string(type, fill) : "",
-      entries.size());
+  const std::string heading =
+      fmt::format("{}: {}{}{}, {} stored", result.symbol.name(), ir::to_string(type),
+                  io::bracketed(entries.shape),
+                  fill != 0 ? " fill " + interpreter::to_string(type, fill) : "", entries.size());
   if (entries.size() > max_listed_elements) {
     return fmt::format("{}, {}", heading, statistics(type, entries.values));
   }
