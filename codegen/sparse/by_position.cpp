@@ -113,7 +113,7 @@ void balance_tasks(For& tasks, Block& block) {
   tasks.body.insert(tasks.body.begin(), bounds.begin(), bounds.end());
 }
 
-void spread_over_lanes(For& positions) {
+Block spread_over_lanes(For& positions) {
   const int64_t count = std::exchange(positions.entries, 0);
   // The lanes take in the variables and conditions between the two loops.
   Block* block = &positions.body;
@@ -130,7 +130,7 @@ void spread_over_lanes(For& positions) {
     }
     auto* inner = std::get_if<For>(&block->back().node);
     if (inner == nullptr || !inner->is_lane_of_entries) {
-      return;
+      break;
     }
     For lanes = std::move(*inner);
     block->pop_back();
@@ -139,15 +139,16 @@ void spread_over_lanes(For& positions) {
     const Symbol group(positions.index.name() + "s", Scalar::Index);
     const Expr first = positions.begin + var(group) * count;
     lanes.is_lane_of_entries = false;
-    lanes.end = minimum(index_constant(count), positions.end - first);
+    lanes.end = index_constant(count);
+    const Expr groups = floor_divide(positions.end - positions.begin, count);
+    Block rest = clone({{For{positions.index, positions.begin + groups * count, positions.end,
+                             LoopKind::Serial, positions.body}}},
+                       {{lanes.index, index_constant(0)}});
     lanes.body = clone(positions.body, {{positions.index, first + var(lanes.index)}});
-    positions = {group,
-                 index_constant(0),
-                 ceil_divide(positions.end - positions.begin, count),
-                 positions.kind,
-                 {{std::move(lanes)}}};
-    return;
+    positions = {group, index_constant(0), groups, positions.kind, {{std::move(lanes)}}};
+    return rest;
   }
+  return {};
 }
 
 }  // namespace weft::codegen

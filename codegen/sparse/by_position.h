@@ -14,6 +14,7 @@ void balance_tasks(ir::For& tasks, ir::Block& block);
 
 /// For `vectorize` and `unroll`: gives the loop inside a loop over positions one position for each
 /// of its lanes.
-void spread_over_lanes(ir::For& positions);
+/// Gives the loop over the entries that are left, which take the first lane one by one.
+ir::Block spread_over_lanes(ir::For& positions);
 
 }  // namespace weft::codegen

@@ -227,7 +227,7 @@ class EntryIterator {
       return lower(loop.body, depth() + 1, found);
     });
     if (auto* positions = std::get_if<For>(&loops.back().node)) {
-      spread_over_lanes(*positions);
+      append(loops, spread_over_lanes(*positions));
     }
     emit(std::move(loops), frames_.back());
   }

@@ -51,6 +51,10 @@ class LoopSimplifier {
     if (facts_.proves_less_equal(loop.end, loop.begin)) {
       return;
     }
+    if (loop.limit > 0 && !as_integer(loop.end) &&
+        facts_.proves_less_equal(index_constant(loop.limit), loop.end)) {
+      loop.end = index_constant(loop.limit);
+    }
     const bool may_grow = loop.is_lane_of_entries || loop.entries_per_task > 0;
     if (!may_grow && !loop.begin->reads_memory && as_integer(loop.end - loop.begin) == 1 &&
         !breaks(loop.body)) {

@@ -81,8 +81,8 @@ TEST(SparseLoops, GrowLinearlyWithTheirOperands) {
 }
 
 TEST(SparseLoops, TakeSeveralEntriesAtOnce) {
-  EXPECT_THAT(loops(spmv, "y.vectorize(j, 8)"), HasSubstr("vectorized(8) for j_lane in 0..min(8"));
-  EXPECT_THAT(loops(spmv, "y.unroll(j, 2)"), HasSubstr("unrolled(2) for j_copy in 0..min(2"));
+  EXPECT_THAT(loops(spmv, "y.vectorize(j, 8)"), HasSubstr("vectorized(8) for j_lane in 0..8:"));
+  EXPECT_THAT(loops(spmv, "y.unroll(j, 2)"), HasSubstr("unrolled(2) for j_copy in 0..2:"));
 }
 
 TEST(SparseLoops, BalanceTasksByEntries) {
