@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "codegen/lower/lower.h"
@@ -157,8 +158,9 @@ class PipelineLowering final : public Surroundings {
       facts_ = outer_facts;
       for (size_t d = 0; d < region.size() && !stage.prepared; ++d) {
         const std::string name = stage.tensor.name() + "_" + stage.indices[d].index.name();
-        region[d] = {named(region[d].begin, name + "_begin", block),
-                     named(region[d].end, name + "_end", block)};
+        std::vector<Let> data;  // Shared, so that the extent of a window at data is a constant.
+        region[d] = {named(region[d].begin, name + "_begin", data, block),
+                     named(region[d].end, name + "_end", data, block)};
       }
       if (is_temporary(stage) && stage.store_site == site) {
         reserve(stage, region, block);
@@ -172,19 +174,20 @@ class PipelineLowering final : public Surroundings {
     }
   }
 
-  /// `bound`, with a name for the data in it, and for itself if it is large.
-  Expr named(const Expr& bound, const std::string& name, Block& block,
+  /// `bound`, with a name for the data in it, and for itself if it is large. `lets` holds the
+  /// names that are declared already, and gets the new ones.
+  Expr named(const Expr& bound, const std::string& name, std::vector<Let>& lets, Block& block,
              uint32_t max_size = max_unnamed_size) {
     if (!bound) {
       return bound;
     }
-    std::vector<Let> lets;
+    const size_t declared = lets.size();
     Expr result = name_data(bound, name, lets);
     if (result->tree_size > max_size) {
       lets.push_back({Symbol(name, Scalar::Index), result});
       result = var(lets.back().name);
     }
-    for (const Let& let : lets) {
+    for (const Let& let : std::span(lets).subspan(declared)) {
       facts().assume_value(let.name, let.value);
       block.push_back({Let{let.name, memory_.lower_anywhere(let.value)}});
     }
@@ -209,7 +212,8 @@ class PipelineLowering final : public Surroundings {
       if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
         extent = index_constant(std::max<int64_t>(*bound, 0));
       } else if (!stage.prepared) {
-        extent = named(extent, stage.tensor.name() + "_" + index + "_extent", block, 1);
+        std::vector<Let> lets;
+        extent = named(extent, stage.tensor.name() + "_" + index + "_extent", lets, block, 1);
       }
       buffer.extents.push_back(extent);
     }

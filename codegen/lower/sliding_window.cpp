@@ -15,6 +15,8 @@ using schedule::Box;
 
 /// Past this, folding on our own account would waste more than it is likely to save.
 constexpr int64_t max_automatic_fold = 4096;
+/// A greater bound comes from the range of a type, and not from the size of a window.
+constexpr int64_t max_inferred_fold = 1 << 24;
 
 /// The dimension that moves with the innermost loop, whose symbol is the newest.
 size_t moving_dimension(const Box& window) {
@@ -96,7 +98,7 @@ std::vector<int64_t> requested_folds(const schedule::Stage& stage, const Box& wi
     const Interval& range = window[fold.dimension];
     const std::string& index = stage.indices[fold.dimension].index.name();
     const std::optional<int64_t> extent = facts.constant_upper_bound(range.end - range.begin);
-    if (!extent) {
+    if (!extent || (fold.extent == 0 && *extent > max_inferred_fold)) {
       throw Error(fold.location,
                   fmt::format("cannot fold `{}` of {}: the number of its values that are needed at "
                               "once has no constant bound",

@@ -132,6 +132,10 @@ constexpr auto examples = std::to_array<Example>({
       # case 2 N=5
       kernel k(x: i64[N]) -> (y: i64[N]) { t[i] = sum[k in 0..3](i % 7 + k)  y[i] = t[x[i]] }
       schedule k { t.auto() })"},
+    {"AWindowAtDataHasAConstantExtent", R"(
+      # case 2 N=5
+      kernel k(x: i32[N]) -> (y: i64[N, N]) { t[i] = i % 7  y[i, j] = t[x[i]] + j }
+      schedule k { t.compute_at(y, j).fold(i, 1) })"},
     {"AnInnerReductionIsAHost", R"(
       # case 2 N=5
       kernel k(x: i32[N, N]) -> (y: i32[N]) {
