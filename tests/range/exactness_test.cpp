@@ -253,7 +253,7 @@ TEST(RangeChecks, FailExactlyWhenANeededElementWould) {
 TEST(RangeChecks, EndTheSearchOfAnAbsurdRange) {
   const ir::Program program = add_range_checks(
       checked(signature + std::string("{ t[p] = b[p - 1]  y[i] = sum[p in n..a[i]](t[p + 1]) }")));
-  constexpr int64_t huge = int64_t{1} << 60;
+  constexpr int64_t huge = int64_t{1} << 56;  // A larger `n` is refused on entry.
   const auto subscript = [&](int64_t begin, int64_t end) {
     const int64_t fault = first_fault(program, {{end}, {7, 8, 9}, begin});
     return fault % (int64_t{1} << ir::fault_site_shift) - ir::fault_bias;

@@ -126,7 +126,7 @@ TEST(RangeChecks, UseFixedSizes) {
 TEST(RangeChecks, BoundOnlyTheArithmeticThatCouldOverflow) {
   const std::string padded = "let p = pad(x, 0)  y[i] = ";
   EXPECT_EQ(outcome(padded + "p[100 * i + n]"), "y");
-  EXPECT_THAT(outcome(padded + "p[i * n]"), HasSubstr("abs(f64(N)) * abs(f64(i64(n))) < 2.3"));
+  EXPECT_THAT(outcome(padded + "p[i * n]"), HasSubstr("abs(f64(N)) * abs(f64(i64(n))) < 1.4"));
   EXPECT_EQ(outcome(padded + "f32(i * 0x5851f42d4c957f2d < n)"), "y");
 }
 
