@@ -202,6 +202,36 @@ Sparsity SparsityAnalysis::of_choice(const Expr& condition, const Expr& a, const
       value, either(both(taken(true), differs(first)), both(taken(false), differs(second))), fill);
 }
 
+/// A choice has one fill, but an absent entry on its other side may decide `expr` too. Then each
+/// side gets the operation.
+Expr SparsityAnalysis::spread_over_choice(const Expr& expr) {
+  for (size_t position = 0; position < 2 && (expr.op() == Op::Add || expr.op() == Op::Mul);
+       ++position) {
+    const Expr& choice = expr.arg(position);
+    if (choice.op() != Op::If && choice.op() != Op::Select) {
+      continue;
+    }
+    const Sparsity whole = of(choice);
+    const std::function<bool(const Expr&)> is_lost = [&](const Expr& side) {
+      if (side.op() == Op::If || side.op() == Op::Select) {
+        return is_lost(side.arg(1)) || is_lost(side.arg(2));
+      }
+      const Sparsity known = of(side);
+      return is_absent_somewhere(known) && annihilates(expr.op(), known.fill) &&
+             !(whole.fill && is_same_fill(whole.fill, known.fill));
+    };
+    const auto with = [&](const Expr& side) {
+      std::vector<Expr> args = expr.args();
+      args[position] = side;
+      return with_args(expr, std::move(args));
+    };
+    if (expr->tree_size <= max_support_size && is_lost(choice)) {
+      return make(choice.op(), {choice.arg(0), with(choice.arg(1)), with(choice.arg(2))});
+    }
+  }
+  return {};
+}
+
 Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
   std::vector<Sparsity> operands;
   std::vector<Expr> values;
@@ -211,6 +241,9 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
   Expr value = with_args(expr, std::move(values));
   if (expr.op() == Op::InRange || expr.type().is_index() || expr.arg(0).type().is_index()) {
     return dense(value);
+  }
+  if (const Expr spread = spread_over_choice(expr)) {
+    return of(spread);
   }
   Expr all_present = boolean(true);
   Expr any_present = boolean(false);
@@ -287,15 +320,7 @@ SparsityAnalysis::Skipping SparsityAnalysis::skipping(Reducer reducer,
   }
   const auto i64 = [](int64_t value) { return constant(Scalar::I64, value); };
   const auto total_of = [&](const Expr& term, size_t count) {
-    Reduction sum;
-    Substitution renamed;
-    for (const Binder& binder : std::span(binders).first(count)) {
-      sum.binders.push_back({Symbol(binder.index.name(), Scalar::Index),
-                             substitute(binder.begin, renamed), substitute(binder.end, renamed)});
-      renamed[binder.index] = var(sum.binders.back().index);
-    }
-    sum.body = substitute(term, renamed);
-    return count == 0 ? term : reduce(sum);
+    return reduction_over_copies(Reducer::Sum, std::span(binders).first(count), term);
   };
   // Each index that no later range depends on multiplies the count, and needs no loop.
   Expr points = i64(1);
@@ -347,6 +372,18 @@ Expr stored_part(const Program& program, const Expr& support,
   const Expr a = stored_part(program, support.arg(0), is_known);
   const Expr b = stored_part(program, support.arg(1), is_known);
   return support.op() == Op::And ? both(a, b) : either(a, b);
+}
+
+Expr reduction_over_copies(Reducer reducer, std::span<const Binder> binders, const Expr& term) {
+  Reduction copy{reducer};
+  Substitution renamed;
+  for (const Binder& binder : binders) {
+    copy.binders.push_back({Symbol(binder.index.name(), Scalar::Index),
+                            substitute(binder.begin, renamed), substitute(binder.end, renamed)});
+    renamed[binder.index] = var(copy.binders.back().index);
+  }
+  copy.body = substitute(term, renamed);
+  return binders.empty() ? term : reduce(copy);
 }
 
 bool is_identity(Op combine, const Expr& fill) {

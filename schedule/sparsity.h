@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <unordered_map>
 
 #include "schedule/stage.h"
@@ -57,6 +58,7 @@ class SparsityAnalysis {
   Sparsity of_choice(const ir::Expr& condition, const ir::Expr& a, const ir::Expr& b,
                      const ir::Expr& whole);
   Sparsity of_operation(const ir::Expr& expr);
+  ir::Expr spread_over_choice(const ir::Expr& expr);
   Sparsity of_reduction(const ir::Expr& expr);
 
   const ir::Program& program_;
@@ -69,6 +71,10 @@ class SparsityAnalysis {
 /// access with no subscripts, to tell whether the tensor is there to be read.
 ir::Expr stored_part(const ir::Program& program, const ir::Expr& support,
                      const std::function<bool(const ir::Expr&)>& is_known);
+
+/// A reduction of `term` over new indices with the ranges of `binders`; `term` if there are none.
+ir::Expr reduction_over_copies(ir::Reducer reducer, std::span<const ir::Binder> binders,
+                               const ir::Expr& term);
 
 /// Whether combining with `fill` changes nothing.
 bool is_identity(ir::Op combine, const ir::Expr& fill);

@@ -1,6 +1,7 @@
 #include "schedule/supports.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -29,8 +30,13 @@ Expr differs_from(const Expr& value, const Expr& fill, bool by_bits) {
                                                    : Scalar::U16;
     return make(Op::NotEqual, {bitcast(bits, value), bitcast(bits, fill)});
   }
-  const bool is_nan = fill.type().is_float() && fill->real != fill->real;
+  const bool is_nan = fill.type().is_float() && std::isnan(fill->real);
   return is_nan ? make(Op::Equal, {value, value}) : make(Op::NotEqual, {value, fill});
+}
+
+Expr has_term(const OwnReduction& own) {
+  return reduction_over_copies(Reducer::Any, own.binders,
+                               make(Op::If, {own.where, boolean(true), boolean(false)}));
 }
 
 class SupportFinder {
@@ -130,17 +136,17 @@ class SupportFinder {
     const bool rests_on_terms = touched && uses(stage.where, touched);
     needs_flag_ = rests_on_terms &&
                   as_integer(simplify(with_variable(stage.where, touched, boolean(false)))) == 0;
-    if (by_structure && (!rests_on_terms || needs_flag_)) {
-      stage.keeps = needs_flag_ ? with_variable(stage.where, touched, boolean(true)) : stage.where;
+    if (by_structure) {
+      stage.keeps = rests_on_terms
+                        ? with_variable(stage.where, touched,
+                                        needs_flag_ ? boolean(true) : has_term(*stage.reduction))
+                        : stage.where;
       return;
     }
     stage.keeps = differs_from(value.value, fill,
                                pipeline_.program.tensor(stage.tensor).role == Role::Function);
     if (touched) {
       stage.keeps = with_variable(stage.keeps, touched, boolean(true));
-    }
-    if (rests_on_terms) {
-      stage.keeps = either(with_variable(stage.where, touched, boolean(false)), stage.keeps);
     }
   }
 

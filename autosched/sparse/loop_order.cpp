@@ -75,6 +75,34 @@ void follow_levels(const Stage& stage, const SparseOperand& operand, Precedence&
   }
 }
 
+/// In `A[i, k] * B[j, k]` only `k` leads from `i` to `j`. Outside `k`, the loop over `j` would try
+/// every pair, which costs more than transposing an operand.
+void reach_through_reduction(const Stage& stage, const std::vector<SparseOperand>& operands,
+                             Precedence& precedence) {
+  const size_t left_hand = stage.indices.size();
+  size_t first = 0;
+  if (operands.front().is_result) {
+    first = operands.front().format.levels.front().dimension;
+    follow_levels(stage, operands.front(), precedence);
+  }
+  const auto links = [&](size_t a, size_t b) {
+    return std::ranges::any_of(operands, [&](const SparseOperand& operand) {
+      return !operand.is_result && operand.uses(stage.loops[a].variable) &&
+             operand.uses(stage.loops[b].variable);
+    });
+  };
+  for (size_t other = 0; other < left_hand; ++other) {
+    for (size_t term = left_hand;
+         term < stage.loops.size() && other != first && links(first, first) && !links(first, other);
+         ++term) {
+      if (links(term, other)) {
+        precedence.require(first, term);
+        precedence.require(term, other);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool SparseOperand::uses(const Symbol& index) const {
@@ -84,7 +112,7 @@ bool SparseOperand::uses(const Symbol& index) const {
 std::vector<SparseOperand> sparse_operands(const schedule::Pipeline& pipeline, const Stage& stage) {
   std::vector<SparseOperand> operands;
   if (const auto& format = pipeline.program.tensor(stage.tensor).format) {
-    operands.push_back({{}, *format});
+    operands.push_back({.format = *format, .is_result = true});
     for (const Binder& binder : stage.indices) {
       operands.back().subscripts.push_back(index_var(binder.index));
     }
@@ -113,6 +141,9 @@ std::vector<size_t> walking_order(const Stage& stage, const std::vector<SparseOp
         precedence.require(outer, inner);
       }
     }
+  }
+  if (stage.reduction && !operands.empty()) {
+    reach_through_reduction(stage, operands, precedence);
   }
   for (const SparseOperand& operand : operands) {
     if (!operand.is_const) {

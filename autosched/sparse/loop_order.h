@@ -12,6 +12,7 @@ struct SparseOperand {
   std::vector<ir::Expr> subscripts;
   ir::Format format;
   bool is_const = false;
+  bool is_result = false;
 
   bool uses(const ir::Symbol& index) const;
 };

@@ -1,5 +1,7 @@
 #include "autosched/sparse/sparse_defaults.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -42,6 +44,48 @@ bool steers_a_range(const Stage& stage, const Symbol& index) {
   });
 }
 
+/// Whether its directives have left all choices open.
+bool is_untouched(const Stage& stage) {
+  return !stage.strict && !stage.accumulate && !stage.prepared && !stage.store_at &&
+         stage.folds.empty() && stage.packs.empty() && stage.prefetches.empty() &&
+         std::ranges::equal(stage.loops, all_indices(stage), {}, &schedule::Loop::variable,
+                            &Binder::index);
+}
+
+bool has_range_from_data(const Expr& reduction) {
+  return std::any_of(reduction.args().begin(), reduction.args().end() - 1,
+                     [](const Expr& bound) { return bound->reads_memory; });
+}
+
+/// Whether the sparse tensors that a reduction reads have at least two of its free indices.
+bool is_sparse_product(const Pipeline& planned, const Expr& reduction) {
+  const std::set<Symbol> free = free_variables(reduction);
+  std::set<Symbol> found;
+  walk(reduction, [&](const Expr& node) {
+    const Stage* definition =
+        node.op() == Op::Access ? find_definition(planned, node.symbol()) : nullptr;
+    if (node.op() == Op::Access && (planned.program.tensor(node.symbol()).format ||
+                                    (definition != nullptr && definition->is_mostly_fill))) {
+      for (const Expr& subscript : node.args()) {
+        if (subscript.op() == Op::Var && free.contains(subscript.symbol())) {
+          found.insert(subscript.symbol());
+        }
+      }
+    }
+    return true;
+  });
+  return found.size() >= 2;
+}
+
+/// Whether a definition that is or will be sparse may have entries that its reduction does not.
+bool is_united_with_more(const Pipeline& planned, const Stage& stage) {
+  if (!stage.reduction || stage.value.op() == Op::Read || !stage.is_mostly_fill) {
+    return false;
+  }
+  return planned.program.tensor(stage.tensor).format ? !stage.reduction->touched
+                                                     : is_on_demand(planned, stage);
+}
+
 class SparseScheduler {
  public:
   SparseScheduler(const Program& program, const Schedule& written, const Target& target,
@@ -49,7 +93,13 @@ class SparseScheduler {
       : program_(program), target_(target), check_element_(check_element), result_{written.chains} {
     const std::vector<schedule::Segment> segments = segments_of(written);
     named_ = names_in(segments);
-    placed_ = mentions_of(segments).placed;
+    const schedule::Mentions mentions = mentions_of(segments);
+    placed_ = mentions.placed;
+    for (const schedule::Segment& segment : segments) {
+      if (segment.has("auto") && !mentions.hosts.contains(segment.stage)) {
+        asking_.insert(segment.stage);
+      }
+    }
   }
 
   Schedule run() {
@@ -64,11 +114,24 @@ class SparseScheduler {
         placed_.insert(stage.name);
       }
     }
+    std::vector<std::string> open;
     for (const Stage& stage : pipeline.stages) {
-      if (is_open(stage) && !sparse_operands(pipeline, stage).empty()) {
-        ChainWriter chain(stage);
-        write_stage(pipeline, stage, chain);
-        chain.append_to(result_);
+      if (is_open(stage)) {
+        open.push_back(stage.name);
+      }
+    }
+    for (const std::string& name : open) {
+      const Stage* stage = find_stage(pipeline, name);
+      if (stage == nullptr || sparse_operands(pipeline, *stage).empty()) {
+        continue;
+      }
+      const bool was_sparse = pipeline.program.tensor(stage->tensor).format.has_value();
+      ChainWriter chain(*stage);
+      write_stage(pipeline, *stage, chain);
+      chain.append_to(result_);
+      // A new format gives the stage's readers a structure to follow.
+      if (!was_sparse && pipeline.program.tensor(stage->tensor).format) {
+        pipeline = plan_at_root(program_, result_, check_element_);
       }
     }
     return std::move(result_);
@@ -77,26 +140,35 @@ class SparseScheduler {
  private:
   /// A stage that reads what the user placed is left to follow it there.
   bool is_open(const Stage& stage) const {
-    return !stage.name.empty() && !stage.is_gathered && !named_.contains(stage.name) &&
+    return !stage.name.empty() && !stage.is_gathered &&
+           (!named_.contains(stage.name) ||
+            (asking_.contains(stage.name) && is_untouched(stage))) &&
            !named_.contains(stage.name + ".reduction(0)") && stage.relations.empty() &&
            std::ranges::count(stage.loops, LoopKind::Serial, &schedule::Loop::kind) ==
                std::ssize(stage.loops) &&
            !placed_.contains(stage.name);
   }
 
-  /// A sparse result that unites a reduction with more, as `A B + C` does, merges two sparse
-  /// stages.
-  bool detach_reductions(const Pipeline& planned) {
+  /// A sparse matrix product needs its own loop order, so one that shares its definition with a sum
+  /// or with another reduction, as in `A B + C`, becomes a stage.
+  bool detach_reductions(Pipeline& planned) {
     bool changed = false;
-    for (const Stage& stage : planned.stages) {
-      const bool is_dense_loop =
-          stage.reduction && !stage.reduction->touched && contains(stage.keeps, Op::Read) &&
-          contains(stage.reduction->where, Op::Stored) && stage.value.op() != Op::Read;
-      if (is_open(stage) && is_dense_loop && stage.name.find('.') == std::string::npos) {
-        ChainWriter({.name = stage.name + ".reduction(0)", .location = stage.location})
-            .add("compute_root")
-            .append_to(result_);
-        changed = true;
+    for (const Stage& written : schedule::build_stages(program_).stages) {
+      const Stage* stage = written.name.empty() ? nullptr : find_stage(planned, written.name);
+      const std::vector<Expr> reductions = reductions_of(written);
+      if (stage == nullptr || stage->kind != StageKind::Definition || !is_open(*stage) ||
+          std::ranges::any_of(reductions, has_range_from_data) ||
+          (reductions.size() == 1 && !is_united_with_more(planned, *stage))) {
+        continue;
+      }
+      for (size_t n = 0; n < reductions.size(); ++n) {
+        const std::string name = fmt::format("{}.reduction({})", stage->name, n);
+        if (!named_.contains(name) && is_sparse_product(planned, reductions[n])) {
+          ChainWriter({.name = name, .location = stage->location})
+              .add("compute_root")
+              .append_to(result_);
+          changed = true;
+        }
       }
     }
     return changed;
@@ -236,6 +308,7 @@ class SparseScheduler {
   Schedule result_;
   std::set<std::string> named_;
   std::set<std::string> placed_;
+  std::set<std::string> asking_;  // Their chains end in `auto()`.
 };
 
 }  // namespace

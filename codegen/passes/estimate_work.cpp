@@ -15,6 +15,7 @@ using namespace ir;
 
 constexpr double nanoseconds_per_operation = 0.15;
 constexpr double operations_per_math_function = 12;
+constexpr double nanoseconds_per_entry = 0.5;
 /// For a loop whose range comes from data.
 constexpr double unknown_iterations = 16;
 constexpr uint32_t max_bound_size = 200;
@@ -49,7 +50,8 @@ class Estimator {
     if (loop.kind == LoopKind::Vectorized) {
       iterations = real(std::max(1.0, static_cast<double>(loop.limit) / 8));
     }
-    return make(Op::Mul, {iterations, block_cost(loop.body)});
+    const double for_entries = static_cast<double>(loop.entries_per_task) * nanoseconds_per_entry;
+    return make(Op::Mul, {iterations, make(Op::Add, {block_cost(loop.body), real(for_entries)})});
   }
 
  private:

@@ -98,6 +98,7 @@ void balance_tasks(For& tasks, Block& block) {
   tasks.end = named("tasks", maximum(ceil_divide(count, entries), index_constant(1)), block);
 
   // Whatever the boundaries are, they rise, so the pieces cover the range once.
+  tasks.entries_per_task = entries;  // For the estimate of the loop's work.
   const Expr task = var(tasks.index);
   Block bounds;
   const auto boundary = [&](const char* suffix, const Expr& is_inner, const Expr& number,

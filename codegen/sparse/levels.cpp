@@ -82,7 +82,7 @@ Expr is_found(const Expr& position) {
   return less_equal(index_constant(0), position);
 }
 
-SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, Format format,
+SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, const Format& format,
                            const std::vector<Expr>& shape, Block& block)
     : descriptor_(std::move(descriptor)), shape_(shape) {
   const auto array = [&](std::string_view name, Type type, weft_rt_array which) {

@@ -47,7 +47,7 @@ ir::Expr is_found(const ir::Expr& position);
 class SparseArrays {
  public:
   /// Declares the variables at the end of `block`.
-  SparseArrays(const ir::Symbol& tensor, ir::Expr descriptor, ir::Format format,
+  SparseArrays(const ir::Symbol& tensor, ir::Expr descriptor, const ir::Format& format,
                const std::vector<ir::Expr>& shape, ir::Block& block);
 
   struct Entry {

@@ -57,6 +57,21 @@ TEST(SparseLoops, SkipEmptyRowsOfADoublyCompressedMatrix) {
               skips_absent_entries());
 }
 
+TEST(SparseDefaults, NeverTryEveryPairOfAProduct) {
+  for (const std::string body : {
+           "C[i, j] = sum[k](A[i, k] * A[j, k])",
+           "C[i, j] = sum[k](A[k, i] * A[k, j])",
+           "C[i, j] = sum[k](A[i, k] * B[k, j]) - sum[k](B[i, k] * A[k, j])",
+           "C[i, j] = sum[l](sum[k](A[i, k] * B[k, l]) * A[l, j])",
+           "T[i, j] = A[i, j] + sum[k](A[i, k] * A[k, j])  C[i, j] = T[i, j] * T[j, i]",
+       }) {
+    EXPECT_THAT(loops("(A: f32[N, N] as dcsr, B: f32[N, N] as dcsr) -> (C: f32[N, N] as dcsr) { " +
+                      body + " }"),
+                skips_absent_entries())
+        << body;
+  }
+}
+
 TEST(SparseLoops, MergeAsTheyAreTold) {
   EXPECT_THAT(loops(product, "C.merge(j, fingers)"), HasSubstr("if A_j == B_j"));
   EXPECT_THAT(loops(product, "C.merge(j, gallop)"), HasSubstr("weft_rt_gallop32(B_coordinates1"));

@@ -80,6 +80,20 @@ INSTANTIATE_TEST_SUITE_P(Both, SparseCommand, testing::Values("--generic", "--re
 
 using SparseFiles = Workspace;
 
+TEST_F(SparseFiles, KeepACancelledProductUnderEverySchedule) {
+  write("k.weft", R"(kernel k(A: i32[N, N] as csr, B: i32[N, N] as csr, D: i32[N, N] as csr)
+                         -> (C: i32[N, N] as csr) {
+                       C[i, j] = sum[k](A[i, k] * B[k, j]) + D[i, j]
+                     })");
+  write("a.tns", "1 1 1\n1 2 1\n");
+  write("b.tns", "1 1 1\n2 1 -1\n");
+  write("d.tns", "2 2 5\n");
+  for (const std::string flags : {"", " --no-auto"}) {
+    EXPECT_EQ(succeed("run k.weft N=2 A=a.tns B=b.tns D=d.tns" + flags),
+              "C: i32[2, 2], 2 stored = {[0, 0]: 0, [1, 1]: 5}\n");
+  }
+}
+
 TEST_F(SparseFiles, MayHaveShapesThatNoMemoryHolds) {
   write("k.weft", R"(kernel k(A: f64[N, N] as dcsr) -> (B: f64[N, N] as dcsr) {
                        B[i, j] = A[i, j] * 2
