@@ -232,6 +232,37 @@ Expr SparsityAnalysis::spread_over_choice(const Expr& expr) {
   return {};
 }
 
+SparsityAnalysis::Infinities SparsityAnalysis::infinities_of(const Expr& expr) {
+  const Sparsity known = of(expr);
+  if (const auto mixed = mixed_sums_.find(expr); mixed != mixed_sums_.end()) {
+    return mixed->second;
+  }
+  Infinities found{boolean(false), boolean(false)};
+  if (is_absent_somewhere(known) && annihilates(Op::Add, known.fill)) {
+    (known.fill->real > 0 ? found.positive : found.negative) = negation(known.support);
+  }
+  return found;
+}
+
+/// A sum that has absent infinities of both signs has no one fill that decides it. Each decides
+/// unless it meets the other. Gives nothing for any other expression.
+Expr SparsityAnalysis::decided_by_either_sign(const Expr& sum, const Expr& value) {
+  if (sum.op() != Op::Add || !sum.type().is_float()) {
+    return {};
+  }
+  const Infinities a = infinities_of(sum.arg(0));
+  const Infinities b = infinities_of(sum.arg(1));
+  const Expr positive = either(a.positive, b.positive);
+  const Expr negative = either(a.negative, b.negative);
+  if (as_integer(positive) == 0 || as_integer(negative) == 0) {
+    return {};
+  }
+  const Infinities& own =
+      mixed_sums_[sum] = {both(positive, negation(negative)), both(negative, negation(positive))};
+  const Expr below = make(Op::If, {own.negative, identity_of(Op::Max, sum.type()), value});
+  return make(Op::If, {own.positive, identity_of(Op::Min, sum.type()), below});
+}
+
 Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
   std::vector<Sparsity> operands;
   std::vector<Expr> values;
@@ -256,18 +287,9 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
       all_present = both(all_present, operand.support);
     }
   }
-  if (absorbed) {
-    // Two operands that would each decide give the ordinary result, which for `inf + -inf` is NaN.
-    const bool all_fill = std::ranges::all_of(operands, [&](const Sparsity& operand) {
-      return is_absent_somewhere(operand) && annihilates(expr.op(), operand.fill);
-    });
-    const Expr ordinary = all_fill ? folded(expr, operands) : absorbed;
-    if (!is_same_fill(ordinary, absorbed)) {
-      const Expr some = make(
-          Op::If, {operands[0].support,
-                   make(Op::If, {operands[1].support, value, operands[1].fill}), operands[0].fill});
-      return sparse(make(Op::If, {any_present, some, ordinary}), any_present, ordinary);
-    }
+  if (const Expr decided = decided_by_either_sign(expr, value)) {
+    value = decided;
+  } else if (absorbed) {
     return sparse(make(Op::If, {all_present, value, absorbed}), all_present, absorbed);
   }
   const bool all_known =

@@ -53,16 +53,25 @@ class SparsityAnalysis {
     Sparsity sparsity;
   };
 
+  /// Where a float is an absent infinity, of each sign.
+  struct Infinities {
+    ir::Expr positive;
+    ir::Expr negative;
+  };
+
   Sparsity analyze(const ir::Expr& expr);
   Sparsity of_access(const ir::Expr& access);
   Sparsity of_choice(const ir::Expr& condition, const ir::Expr& a, const ir::Expr& b,
                      const ir::Expr& whole);
   Sparsity of_operation(const ir::Expr& expr);
   ir::Expr spread_over_choice(const ir::Expr& expr);
+  Infinities infinities_of(const ir::Expr& expr);
+  ir::Expr decided_by_either_sign(const ir::Expr& sum, const ir::Expr& value);
   Sparsity of_reduction(const ir::Expr& expr);
 
   const ir::Program& program_;
   std::map<ir::Symbol, Known> temporaries_;
+  std::unordered_map<ir::Expr, Infinities, ir::ExprHash> mixed_sums_;
   std::unordered_map<ir::Expr, Sparsity, ir::ExprHash> done_;
 };
 

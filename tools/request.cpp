@@ -50,7 +50,7 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
       ->type_name("TARGET");
   sub.add_option("--threads", request.threads, "The number of threads to run with")
       ->check(CLI::Range(1, max_threads));
-  sub.add_option("--estimate", raw.estimates, "A likely size, to guide the automatic schedule")
+  sub.add_option("--estimate", raw.estimates, "A likely size; it never binds")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   sub.add_flag("--trace", request.trace, "Print the loops after each pass, on standard error");

@@ -120,7 +120,13 @@ Block Accumulation::add(const State& item) const {
 
 Block Accumulation::after_iteration(size_t level) const {
   const Level& loop = context_.space.levels[level];
-  if (!tile_level_ || level < *tile_level_ || loop.kind != LoopKind::Serial ||
+  const schedule::Stage& stage = context_.stage;
+  // Leaving a loop that another stage shares would cut that stage short.
+  const bool shares_loops = std::ranges::any_of(
+      context_.surroundings.pipeline().stages, [&](const schedule::Stage& other) {
+        return other.compute_with && (&other == &stage || other.compute_with->site.stage == &stage);
+      });
+  if (shares_loops || !tile_level_ || level < *tile_level_ || loop.kind != LoopKind::Serial ||
       !element_levels(*tile_level_).empty()) {
     return {};
   }
