@@ -187,6 +187,42 @@ constexpr auto examples = std::to_array<Example>({
         first = argmax[i](x[i])  last = argmin[i](x[i])
       }
       schedule k { y.update(0).vectorize(k, 4)  z.update(0).atomic().parallel(k) })"},
+    {"ADecidedAnyDoesNotLeaveASharedLoop", R"(
+      # case 3 N=7
+      kernel k(x: i32[N]) -> (p: bool, y: i32[N]) {
+        p = any[i](x[i] == x[i])
+        y[i] = x[i] + 1
+      }
+      schedule k { y.compute_with(p, i) })"},
+
+    // Sparse tensors.
+    {"AnAbsentZeroDecidesAProductFromEitherSideOfAChoice", R"(
+      # case 557753 M=4 N=4
+      kernel k(A0: f32[N + 1, M] as csr, A5: f32[N, M, M] as (dense, compressed, dense) fill inf,
+               A6: f32[N, M, N] as csf) -> (y: f32[N, M]) {
+        y[i, j] = A5[i, j, j] * (if A0[i + 1, j] >= 0 then 1 else A6[i, j, i])
+      })"},
+    {"AbsentInfinitiesOfBothSignsDecideALongSum", R"(
+      # case 661223 N=6
+      kernel k(A0: f64[N, N] as coo fill inf, A1: f64[N, N, N] as csf fill inf,
+               A2: f64[N, N] as coo fill inf, A3: f64[N, N] as dcsr fill inf,
+               A4: f64[N, N] as csc fill -inf) -> (y: f64[N, N] as dcsr fill inf) {
+        y[i, j] = A1[i, j, i] * A2[j, i] + (A3[j, i] + A4[i, j])
+      })"},
+    {"TheAbsentPointsOfASplitReductionAreCounted", R"(
+      # case 3 N=9
+      kernel k(A: f32[N, N] as csr) -> (y: f32[N]) { y[i] = min[j in 0..i](A[j, j]) }
+      schedule k { y.split(j, jo, ji, 2) })"},
+    {"ATransposedTemporaryKeepsItsFill", R"(
+      # case 3 N=6
+      kernel k(A: f32[N, N] as csr) -> (y: f32[N]) {
+        t[i, j] = A[i, j] + 2
+        y[i] = sum[j in 0..N](t[j, i])
+      }
+      schedule k { t.format(csr)  y.compute_root() })"},
+    {"ASparseOperandGivesSubscripts", R"(
+      # case 3 N=6
+      kernel k(at_N_1: u8[N] as csf, x: i32[N]) -> (y: i32[N]) { y[i] = x[at_N_1[i]] })"},
 });
 
 class Agreement : public testing::TestWithParam<Example> {};
