@@ -100,7 +100,9 @@ class SpaceBuilder {
       if (part == ByPosition::Outer && split->outer == loop.variable) {
         requests.entries_per_task = split->factor;
       } else if (part == ByPosition::Inner && split->outer == loop.variable) {
-        requests.entries = split->factor;
+        // Only its own lanes may take its entries, and they have to be the next loop.
+        const bool is_next = &loop != &stage_.loops.back() && (&loop + 1)->variable == split->inner;
+        requests.entries = is_next ? split->factor : 0;
       } else if (part == ByPosition::Inner && split->inner == loop.variable) {
         requests.is_lane_of_entries = true;
         requests.limit = split->factor;

@@ -40,8 +40,6 @@ Element choose(Term& conditional) {
   Element result = element_of(*taken);
   if (taken->is_constant && other->is_constant && condition.origin == Origin::Absent) {
     result.origin = Origin::Absent;
-  } else if (result.origin == Origin::Absent && !allows_absence(other)) {
-    result.origin = Origin::Dense;
   }
   return result;
 }
@@ -81,10 +79,10 @@ void classify(Term& term) {
     return;
   }
   term.is_constant = std::ranges::all_of(operands, &Term::is_constant);
-  const bool needs_one = term.op == Op::Mul || term.op == Op::And;
-  const auto deciding = std::span(operands).subspan(term.op == Op::If ? 1 : 0);
+  const bool needs_one = term.op == Op::Mul || term.op == Op::And || term.op == Op::If;
+
   term.may_be_absent = std::ranges::any_of(operands, &Term::may_be_absent) &&
-                       (needs_one || std::ranges::all_of(deciding, allows_absence));
+                       (needs_one || std::ranges::all_of(operands, allows_absence));
 }
 
 Element operate_on_sparse(Term& term) {

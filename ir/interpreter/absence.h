@@ -10,8 +10,9 @@ void classify(Term& term);
 
 /// Evaluates an operation, other than an access or a reduction, that reads sparse inputs:
 /// - it is absent if all its operands are, constants apart;
-/// - an absent zero decides a product, and an absent infinity a sum, unless both sides are absent;
-/// - `if` is absent where the side that it takes is, unless the other side never can be.
+/// - an absent zero decides a product, and an absent infinity a sum, unless the other side would
+/// too;
+/// - `if` is absent where the side that it takes is.
 Element operate_on_sparse(Term& term);
 
 }  // namespace weft::ir::interpreter

@@ -69,7 +69,7 @@ constexpr Case cases[] = {
     {"y[i] = (A[i] + B[i]) * x[i]", "0:0 1:nan 2:nan"},
     {"y[i] = -abs(A[i] * 3) * x[i]", "0:-18 1:nan"},
     {"y[i] = (if i > 0 then B[i] else 1) * x[i]", "0:3 2:nan"},
-    {"y[i] = (if i > 0 then B[i] else x[i]) * x[i]", "0:9 1:nan 2:nan 3:nan"},
+    {"y[i] = (if i > 0 then B[i] else x[i]) * x[i]", "0:9 2:nan"},
     {"let p = pad(A, 0)  y[i] = p[i] * x[i]", "0:6 1:nan"},
     {"y[i] = W[i] + x[i]", "0:4", "inf"},
     {"y[i] = A[i] * W[i]", "0:2 1:nan"},

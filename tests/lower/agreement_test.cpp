@@ -220,6 +220,10 @@ constexpr auto examples = std::to_array<Example>({
         y[i] = sum[j in 0..N](t[j, i])
       }
       schedule k { t.format(csr)  y.compute_root() })"},
+    {"OneWalkIsBothUnrolledAndVectorized", R"(
+      # case 819899 K=5
+      kernel k(A3: f32[K] as csf) -> (y: f32) { y = max[i in 0..K](A3[i]) }
+      schedule k { y.unroll(i, 2).vectorize(i, 4) })"},
     {"ASparseOperandGivesSubscripts", R"(
       # case 3 N=6
       kernel k(at_N_1: u8[N] as csf, x: i32[N]) -> (y: i32[N]) { y[i] = x[at_N_1[i]] })"},
