@@ -36,6 +36,11 @@ bool is_vectorized(const Stage& stage) {
   return !stage.loops.empty() && stage.loops.back().kind == LoopKind::Vectorized;
 }
 
+/// The root's variables belong to a run, so the bounds of a prepared stage cannot use them.
+bool outlives_names(const Stage& stage, const Site& site) {
+  return stage.prepared && site.stage == nullptr;
+}
+
 /// The depth to which a stage shares the loops of its leader.
 size_t shared_depth(const Stage& stage) {
   const Site& site = stage.compute_with->site;
@@ -177,7 +182,7 @@ class PipelineLowering final : public Surroundings {
       Facts* const outer_facts = std::exchange(facts_, prepares ? &prepare_facts_ : facts_);
       Box region = regions_.infer(stage, facts());
       facts_ = outer_facts;
-      for (size_t d = 0; d < region.size() && !stage.prepared; ++d) {
+      for (size_t d = 0; d < region.size() && !outlives_names(stage, site); ++d) {
         const std::string name = stage.tensor.name() + "_" + stage.indices[d].index.name();
         std::vector<Let> data;  // Shared, so that the extent of a window at data is a constant.
         region[d] = {named(region[d].begin, name + "_begin", data, block),
@@ -242,7 +247,7 @@ class PipelineLowering final : public Surroundings {
       const std::optional<int64_t> bound = known.constant_upper_bound(extent);
       if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
         extent = index_constant(std::max<int64_t>(*bound, 0));
-      } else if (!stage.prepared) {
+      } else if (!outlives_names(stage, stage.store_site)) {
         std::vector<Let> lets;
         extent = named(extent, stage.tensor.name() + "_" + index + "_extent", lets, block, 1);
       }

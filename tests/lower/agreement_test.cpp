@@ -187,6 +187,14 @@ constexpr auto examples = std::to_array<Example>({
         first = argmax[i](x[i])  last = argmin[i](x[i])
       }
       schedule k { y.update(0).vectorize(k, 4)  z.update(0).atomic().parallel(k) })"},
+    {"AStageInsideAPreparedOneIsBoundedByData", R"(
+      # case 3 N=7
+      kernel k(const x: i32[N], const at_N_1: u8[N]) -> (y: i32[N]) {
+        g[i] = i32(i) * 3
+        t[i] = sum[k](x[k] * g[at_N_1[i]])
+        y[i] = t[i]
+      }
+      schedule k { t.prepare()  g.compute_at(t, i) })"},
     {"ADecidedAnyDoesNotLeaveASharedLoop", R"(
       # case 3 N=7
       kernel k(x: i32[N]) -> (p: bool, y: i32[N]) {
