@@ -164,7 +164,8 @@ Value load_stored_form(Builder& builder, const Access& access) {
   if (step == 1) {
     return load_contiguous(builder, access);
   }
-  if (step < 0 && step >= -largest_shuffled_stride) {
+  // Under a reversed mask that is partly constant, LLVM 22 may load a whole register on x86.
+  if (step < 0 && step >= -largest_shuffled_stride && access.mask == nullptr) {
     return builder.reverse(load_stored_form(builder, reversed(builder, access)));
   }
   if (step > 0 && step <= largest_shuffled_stride && access.mask == nullptr) {
@@ -213,7 +214,7 @@ void emit_store(Builder& builder, const Access& access, Value value) {
   const int64_t step = access.type.is_vector() ? step_of(builder, access) : 1;
   if (step == 1) {
     store_contiguous(builder, access, value);
-  } else if (step == -1) {
+  } else if (step == -1 && access.mask == nullptr) {
     store_contiguous(builder, reversed(builder, access), builder.reverse(value));
   } else {
     scatter(builder, access, value);

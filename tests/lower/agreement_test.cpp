@@ -195,6 +195,13 @@ constexpr auto examples = std::to_array<Example>({
         y[i] = t[i]
       }
       schedule k { t.prepare()  g.compute_at(t, i) })"},
+    {"AMaskedBackwardReadStaysInItsTensor", R"(
+      # case 3 M=1 N=1
+      kernel k(a: f64[N], b: f64[M]) -> (y: f64[3]) {
+        t[i] = -(if 0 <= i - 3 and i - 3 < N then a[i - 3] else -1.5)
+        y[i] = t[clamp(3 - i, 0, M - 1)]
+      }
+      schedule k { y.vectorize(i, 8, shift)  t.compute_inline() })"},
     {"ADecidedAnyDoesNotLeaveASharedLoop", R"(
       # case 3 N=7
       kernel k(x: i32[N]) -> (p: bool, y: i32[N]) {
