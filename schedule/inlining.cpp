@@ -183,6 +183,10 @@ UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage) {
   for (const Read& read : reads_of(converted)) {
     std::vector<Binder> binders = around;
     binders.insert(binders.end(), read.binders.begin(), read.binders.end());
+    // A far range is later counted from its start, and then no guard on its index bounds a region.
+    const bool has_far_range = std::ranges::any_of(
+        binders, [](const Binder& binder) { return may_saturate(binder.begin); });
+    const std::vector<Polynomial> guards = has_far_range ? std::vector<Polynomial>() : read.guards;
     const Box& domain = pipeline.domains.at(read.access.symbol());
     for (size_t d = 0; d < domain.size(); ++d) {
       if (domain[d].is_bounded()) {
@@ -190,7 +194,7 @@ UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage) {
       }
       const Expr& subscript = read.access.arg(d);
       const Interval range =
-          widened(interval_over(subscript, binders, nothing, read.guards), is_data, nothing);
+          widened(interval_over(subscript, binders, nothing, guards), is_data, nothing);
       if (!range.is_bounded() || may_saturate(subscript)) {
         unbounded.all.insert(read.access.symbol());
       }

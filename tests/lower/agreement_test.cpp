@@ -202,6 +202,12 @@ constexpr auto examples = std::to_array<Example>({
         y[i] = t[clamp(3 - i, 0, M - 1)]
       }
       schedule k { y.vectorize(i, 8, shift)  t.compute_inline() })"},
+    {"AFunctionIsReadUnderAGuardOnAFarRange", R"(
+      # case 3 M=2
+      kernel k(x: i64[M]) -> (y: i64[M]) {
+        t[l] = i64(l) * 3
+        y[i] = sum[r in x[i]..x[i] + 4](if r == M then t[r] else 1)
+      })"},
     {"ADecidedAnyDoesNotLeaveASharedLoop", R"(
       # case 3 N=7
       kernel k(x: i32[N]) -> (p: bool, y: i32[N]) {
