@@ -159,5 +159,23 @@ TEST(SparseDirectives, AreRefusedWithTheReason) {
   }
 }
 
+TEST(SparseDirectives, ThatNeedDenseStorageAreRefused) {
+  const std::string kernel = R"((const A: f32[M, N] as csr) -> (y: f32[M], z: f32[M]) {
+    t[i, j] = A[i, j] * 2
+    y[i] = sum[j in 0..N](t[i, j])
+    z[i] = 1
+  })";
+  for (const auto& one : {
+           std::pair("t.prefetch(A, j, 4)", "`prefetch` does not apply to `A`, which is sparse"),
+           std::pair("t.format(csr).fold(i)", "`fold` does not apply to `t`, which is sparse"),
+           std::pair("t.format(csr).prepare()", "`prepare` does not apply to `t`, which is sparse"),
+           std::pair("t.format(csr).store_at(y, i)", "`store_at` does not apply to `t`"),
+           std::pair("t.format(csr).compute_with(z, i)", "`compute_with` does not apply to `t`"),
+       }) {
+    EXPECT_THAT([&] { compiled(kernel, one.first); },
+                testing::ThrowsMessage<ir::Error>(HasSubstr(one.second)));
+  }
+}
+
 }  // namespace
 }  // namespace weft::test
