@@ -91,10 +91,12 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
   };
   if (options.automatic) {
     const auto start = std::chrono::steady_clock::now();
+    result.choices = autosched::Choices(options.overrides);
+    const autosched::Request request{program, options.target, check_element, options.estimates,
+                                     result.choices};
     result.schedule =
         autosched::add_sparse_defaults(program, written, options.target, check_element);
-    result.schedule =
-        autosched::complete_schedule(program, result.schedule, options.target, check_element);
+    result.schedule = autosched::complete_schedule(request, result.schedule);
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     result.schedule_seconds = spent.count();
   }

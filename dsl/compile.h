@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "autosched/base/choices.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "ir/program.h"
 #include "ir/target.h"
@@ -20,6 +21,7 @@ struct Options {
   bool always_parallel = false;              // Use threads even for loops too short to gain.
   std::ostream* trace = nullptr;             // Receives the loop IR after each pass.
   bool verify = false;                       // Check the loop IR after each pass.
+  autosched::Choices::Overrides overrides;   // A tuner's departures from the model.
 };
 
 struct Compilation {
@@ -29,6 +31,7 @@ struct Compilation {
   codegen::LoweredKernel kernel;
   ir::Module module;            // `kernel` inside its entry points.
   double schedule_seconds = 0;  // Spent in the automatic scheduler.
+  autosched::Choices choices;   // The decisions that it made.
 };
 
 /// Throws `ir::Error` for an access that is always out of range and for an illegal schedule.

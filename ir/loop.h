@@ -90,6 +90,9 @@ struct For {
   int64_t limit = 0;  // Vectorized and Unrolled: a constant with 0 <= begin and end <= limit.
   Expr work;          // Parallel: an F32 estimate of the loop's nanoseconds; empty for "many".
 
+  // Parallel, with one iteration: threads stay together for the parallel loops inside it.
+  bool keeps_team = false;
+
   // Requests for sparse iteration, which are gone once that is lowered.
   MergeMethod merge = MergeMethod::Automatic;
   int64_t lookahead = 0;            // The distance of the prefetches that follow this loop.

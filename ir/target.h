@@ -18,6 +18,8 @@ struct Target {
   int cache_line_bytes = 64;
   int64_t l1_bytes = 32 << 10;
   int64_t l2_bytes = 512 << 10;
+  int64_t l3_bytes = 16 << 20;  // Shared by the cores.
+  int cores = 8;                // To plan for. Code is right on any number.
 };
 
 }  // namespace weft::ir

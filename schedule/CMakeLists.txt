@@ -1,1 +1,1 @@
-weft_layer(weft_schedule PUBLIC weft_index PRIVATE weft_interpreter)
+weft_layer(weft_schedule PUBLIC weft_index weft_sets PRIVATE weft_interpreter)

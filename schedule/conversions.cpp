@@ -136,23 +136,4 @@ bool walks_entries(const Pipeline& pipeline, const Stage& stage, const Symbol& v
   });
 }
 
-std::vector<Symbol> origins_of(const Stage& stage, const Symbol& variable) {
-  for (const Relation& relation : stage.relations) {
-    if (const auto* split = std::get_if<Split>(&relation)) {
-      if (split->outer == variable || split->inner == variable) {
-        return origins_of(stage, split->parent);
-      }
-    } else if (const auto* fuse = std::get_if<Fuse>(&relation)) {
-      if (fuse->fused == variable) {
-        std::vector<Symbol> origins = origins_of(stage, fuse->outer);
-        std::ranges::copy(origins_of(stage, fuse->inner), std::back_inserter(origins));
-        return origins;
-      }
-    } else if (std::get<Reverse>(relation).reversed == variable) {
-      return origins_of(stage, std::get<Reverse>(relation).parent);
-    }
-  }
-  return {variable};
-}
-
 }  // namespace weft::schedule

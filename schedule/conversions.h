@@ -13,7 +13,4 @@ void add_conversions(Pipeline& pipeline);
 /// Whether a loop moves along a level of some operand that has to be walked or searched.
 bool walks_entries(const Pipeline& pipeline, const Stage& stage, const ir::Symbol& variable);
 
-/// The stage's indices that a loop variable is made from.
-std::vector<ir::Symbol> origins_of(const Stage& stage, const ir::Symbol& variable);
-
 }  // namespace weft::schedule

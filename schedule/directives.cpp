@@ -189,6 +189,8 @@ constexpr auto table = std::to_array<Entry>({
     {"fuse(outer, inner, fused)", 3, 3, fuse},
     {"reorder(outermost, ..., innermost)", 1, max_loops, reorder},
     {"reverse(loop)", 1, 1, reverse},
+    {"skew(outer, inner, factor)", 3, 3, skew},
+    {"wavefront(outer, inner, front)", 3, 3, wavefront},
     {"vectorize(loop[, n[, tail]])", 1, 3, vectorize},
     {"unroll(loop[, n[, tail]])", 1, 3, unroll},
     {"parallel(loop)", 1, 1, parallel},

@@ -23,6 +23,10 @@ void fuse(const Call& call);
 /// the widest range, and the inner loop is narrowed.
 void reorder(const Call& call);
 void reverse(const Call& call);
+
+/// Both loops are serial, and neither reduces. The skewed loop is longer, and its bounds move.
+void skew(const Call& call);
+void wavefront(const Call& call);
 /// One loop of a stage, with a constant bound. The lanes run in step, so it acts as the innermost
 /// loop. On a reduction loop each lane keeps a partial result.
 void vectorize(const Call& call);

@@ -15,6 +15,8 @@ namespace {
 
 using namespace ir;
 
+constexpr int64_t max_skew_factor = 1024;
+
 std::string_view kind_name(LoopKind kind) {
   switch (kind) {
     case LoopKind::Parallel:
@@ -171,6 +173,34 @@ bool has_varying_extent(const Stage& stage, const Symbol& variable) {
          });
 }
 
+/// Replaces the loop at `position` by one over it plus `factor` times the loop at `along`.
+void skew_loop(const Call& call, size_t position, size_t along, int64_t factor,
+               const std::string& name) {
+  Stage& stage = call.stage;
+  if (position == along) {
+    call.refuse_argument(1,
+                         fmt::format("`{}` needs two different loops", call.directive.name.text));
+  }
+  for (const Loop& loop : {stage.loops[position], stage.loops[along]}) {
+    if (loop.is_by_position) {
+      refuse_by_position(call, loop);
+    }
+    if (loop.reduces) {
+      call.refuse(fmt::format("`{}` does not apply to `{}`, which is a reduction loop of {}",
+                              call.directive.name.text, loop.variable.name(), describe(stage)),
+                  "use it on two loops that pick the element");
+    }
+  }
+  Loop& loop = stage.loops[position];
+  if (loop.kind != LoopKind::Parallel) {
+    require_serial(call, loop);
+  }
+  const Symbol skewed(name, Scalar::Index);
+  stage.relations.emplace_back(Skew{loop.variable, stage.loops[along].variable, skewed, factor});
+  loop.variable = skewed;
+  loop.location = call.location();
+}
+
 }  // namespace
 
 void split(const Call& call) {
@@ -272,9 +302,22 @@ void reverse(const Call& call) {
   call.stage.relations.emplace_back(Reverse{loop.variable, reversed});
   replace_in_order(call.stage, loop.variable, {reversed});
   loop.variable = reversed;
+  loop.location = call.location();
   if (loop.reduces) {
     note_disorder(call);
   }
+}
+
+void skew(const Call& call) {
+  skew_loop(call, call.loop(1), call.loop(0), call.integer(2, -max_skew_factor, max_skew_factor),
+            call.name(1).text);
+}
+
+void wavefront(const Call& call) {
+  const size_t outer = call.loop(0);
+  const size_t inner = call.loop(1);
+  skew_loop(call, outer, inner, 1, new_names(call, {2}, {call.name(0).text}).front());
+  reorder_loops(call, {outer, inner});
 }
 
 void vectorize(const Call& call) {

@@ -20,6 +20,9 @@ void write_chain(const Chain& chain, size_t indent, std::string& text) {
   if (chain.directives.empty()) {
     return;
   }
+  if (!chain.reason.empty()) {
+    text.append(indent, ' ').append("# ").append(chain.reason).append("\n");
+  }
   std::string line = std::string(indent, ' ') + chain.stage.text;
   const size_t margin = line.size();
   for (const Directive& directive : chain.directives) {

@@ -26,6 +26,9 @@ const Symbol& parent_of(const Relation& relation) {
   if (const auto* fuse = std::get_if<Fuse>(&relation)) {
     return fuse->outer;
   }
+  if (const auto* skew = std::get_if<Skew>(&relation)) {
+    return skew->parent;
+  }
   const auto* split = std::get_if<Split>(&relation);
   return split != nullptr ? split->parent : std::get<Reverse>(relation).parent;
 }

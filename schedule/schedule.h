@@ -18,6 +18,7 @@ struct Directive {
 struct Chain {
   syntax::Name stage;
   std::vector<Directive> directives;
+  std::string reason;  // Why a scheduler chose it, in one line. It is printed as a comment.
 };
 
 struct Specialization;

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include <iterator>
 #include "ir/index/arithmetic.h"
 #include "ir/index/polynomial.h"
 #include "ir/traverse.h"
@@ -66,6 +67,32 @@ std::vector<Binder> all_indices(const Stage& stage) {
     binders.insert(binders.end(), stage.reduction->binders.begin(), stage.reduction->binders.end());
   }
   return binders;
+}
+
+std::vector<Symbol> origins_of(const Stage& stage, const Symbol& variable) {
+  const auto of_both = [&](const Symbol& first, const Symbol& second) {
+    std::vector<Symbol> origins = origins_of(stage, first);
+    std::ranges::copy(origins_of(stage, second), std::back_inserter(origins));
+    return origins;
+  };
+  for (const Relation& relation : stage.relations) {
+    if (const auto* split = std::get_if<Split>(&relation)) {
+      if (split->outer == variable || split->inner == variable) {
+        return origins_of(stage, split->parent);
+      }
+    } else if (const auto* fuse = std::get_if<Fuse>(&relation)) {
+      if (fuse->fused == variable) {
+        return of_both(fuse->outer, fuse->inner);
+      }
+    } else if (const auto* skew = std::get_if<Skew>(&relation)) {
+      if (skew->skewed == variable) {
+        return of_both(skew->along, skew->parent);
+      }
+    } else if (std::get<Reverse>(relation).reversed == variable) {
+      return origins_of(stage, std::get<Reverse>(relation).parent);
+    }
+  }
+  return {variable};
 }
 
 std::string describe(const Stage& stage) {

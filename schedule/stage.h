@@ -52,7 +52,15 @@ struct Reverse {
   ir::Symbol reversed;
 };
 
-using Relation = std::variant<Split, Fuse, Reverse>;
+/// `skewed` is `parent + factor * along`. `along` stays a loop.
+struct Skew {
+  ir::Symbol parent;
+  ir::Symbol along;
+  ir::Symbol skewed;
+  int64_t factor = 1;
+};
+
+using Relation = std::variant<Split, Fuse, Reverse, Skew>;
 
 struct Loop {
   ir::Symbol variable;
@@ -107,6 +115,26 @@ struct Fold {
   ir::Location location;
 };
 
+/// A box: one interval for each dimension of a tensor.
+using Box = std::vector<ir::Interval>;
+
+/// An index of a member is `sign` times index `dimension` of its leader, plus `offset`.
+struct Link {
+  size_t dimension = 0;
+  int sign = 1;
+  ir::Expr offset;
+};
+
+/// How a stage takes part in a recurrence. It is stored at root. Unless it is computed there too,
+/// it runs inside the loops of another member, its leader, and follows their indices.
+struct Membership {
+  Box span;                                // Its domain, and what the members inside it need.
+  std::vector<std::optional<Link>> links;  // For each dimension, if it has a leader.
+  bool runs_last = false;                  // After the rest of the leader's iteration.
+  std::vector<int64_t> folds;              // For each dimension, a proven modulus or 0.
+  bool is_ordered_at_run_time = false;     // No nest of loops is known to be valid.
+};
+
 enum class StageKind : uint8_t {
   Definition,  // tensor[indices] = value
   Update,      // tensor[subscripts] combine= value where where
@@ -132,6 +160,10 @@ struct Stage {
   std::optional<OwnReduction> reduction;
   Stage* block = nullptr;    // The innermost block that it cannot leave.
   bool is_gathered = false;  // Some reader inlines it, for want of bounds on its subscripts.
+
+  // Its part in a recurrence.
+  int recurrence = 0;                // Stages that depend on each other share a number, from 1.
+  std::optional<Membership> member;  // Not for a temporary that is computed where it is read.
 
   // Its loops.
   std::vector<Loop> loops;  // Outermost first.
@@ -162,9 +194,6 @@ struct Stage {
   std::optional<ir::Location> prepared;
 };
 
-/// A box: one interval for each dimension of a tensor.
-using Box = std::vector<ir::Interval>;
-
 struct Pipeline {
   Pipeline() = default;
   Pipeline(Pipeline&&) = default;  // Stages point at each other, so there is no copy.
@@ -183,6 +212,9 @@ void for_each_expr(const Stage& stage, const std::function<void(const ir::Expr&)
 
 /// The stage's indices and then those of its own reduction.
 std::vector<ir::Binder> all_indices(const Stage& stage);
+
+/// The indices that a loop variable was made from.
+std::vector<ir::Symbol> origins_of(const Stage& stage, const ir::Symbol& variable);
 
 /// A name for messages, in backquotes.
 std::string describe(const Stage& stage);

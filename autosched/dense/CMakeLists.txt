@@ -1,1 +1,1 @@
-weft_layer(weft_autosched PUBLIC weft_schedule)
+weft_layer(weft_autosched PUBLIC weft_autosched_base)

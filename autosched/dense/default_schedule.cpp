@@ -6,11 +6,11 @@
 #include <map>
 #include <utility>
 
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
+#include "autosched/base/written_part.h"
 #include "autosched/dense/inline_choice.h"
 #include "autosched/dense/inner_loops.h"
 #include "autosched/dense/row_groups.h"
-#include "autosched/dense/written_part.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
 #include "schedule/mentions.h"
@@ -305,12 +305,12 @@ class DefaultScheduler {
 
 }  // namespace
 
-Schedule complete_schedule(const Program& program, const Schedule& written, const Target& target,
-                           const schedule::ElementChecker& check_element) {
-  Schedule complete = DefaultScheduler(program, written, target, check_element).run();
+Schedule complete_schedule(const Request& request, const Schedule& written) {
+  Schedule complete =
+      DefaultScheduler(request.program, written, request.target, request.check_element).run();
   for (const schedule::Specialization& special : written.specializations) {
     complete.specializations.push_back(
-        {special.condition, complete_schedule(program, special.schedule, target, check_element)});
+        {special.condition, complete_schedule(request, special.schedule)});
   }
   return complete;
 }

@@ -2,6 +2,7 @@
 // temporaries with that row, vectorize along memory, and run rows in parallel.
 #pragma once
 
+#include "autosched/base/request.h"
 #include "ir/program.h"
 #include "ir/target.h"
 #include "schedule/call.h"
@@ -10,8 +11,6 @@
 namespace weft::autosched {
 
 /// `written` and its specializations with more chains, all of them ordinary directives.
-schedule::Schedule complete_schedule(const ir::Program& program, const schedule::Schedule& written,
-                                     const ir::Target& target,
-                                     const schedule::ElementChecker& check_element);
+schedule::Schedule complete_schedule(const Request& request, const schedule::Schedule& written);
 
 }  // namespace weft::autosched

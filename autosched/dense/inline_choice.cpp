@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
 #include "schedule/reads.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
 #include "ir/target.h"
 #include "schedule/stage.h"
 

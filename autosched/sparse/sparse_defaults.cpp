@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
+#include "autosched/base/written_part.h"
 #include "autosched/dense/inline_choice.h"
-#include "autosched/dense/written_part.h"
 #include "autosched/sparse/loop_order.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"

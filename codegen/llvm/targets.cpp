@@ -55,6 +55,8 @@ ir::Target detect_host() {
       static_cast<int>(system_value(_SC_LEVEL1_DCACHE_LINESIZE, host.cache_line_bytes));
   host.l1_bytes = system_value(_SC_LEVEL1_DCACHE_SIZE, host.l1_bytes);
   host.l2_bytes = system_value(_SC_LEVEL2_CACHE_SIZE, host.l2_bytes);
+  host.l3_bytes = system_value(_SC_LEVEL3_CACHE_SIZE, host.l3_bytes);
+  host.cores = static_cast<int>(system_value(_SC_NPROCESSORS_ONLN, host.cores));
   return host;
 }
 

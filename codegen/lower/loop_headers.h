@@ -6,9 +6,13 @@
 #include <variant>
 #include <vector>
 
-#include "codegen/lower/loop_space.h"
+#include "schedule/loop_space.h"
 
 namespace weft::codegen {
+
+using schedule::Constraint;
+using schedule::Level;
+using schedule::LoopSpace;
 
 /// What stands between one loop's body and the next: variables, guards, and at most one loop,
 /// whose body is empty here.

@@ -39,8 +39,8 @@ LoopBuffer loop_buffer(const NestContext& context, int site, const std::vector<s
   std::vector<Let> data;
   for (const size_t level : levels) {
     const Symbol& index = context.space.levels[level].index;
-    buffer.extents.push_back(
-        name_data(context.extent_inside(site, level, cause, facts), index.name() + "_bound", data));
+    buffer.extents.push_back(schedule::name_data(context.extent_inside(site, level, cause, facts),
+                                                 index.name() + "_bound", data));
     buffer.offset = buffer.offset * buffer.extents.back() + var(index);
   }
   for (const Let& let : data) {

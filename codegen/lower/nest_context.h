@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "codegen/lower/loop_headers.h"
-#include "codegen/lower/loop_space.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "codegen/lower/storage.h"
 #include "codegen/sparse/assembly.h"
+#include "schedule/loop_space.h"
 
 namespace weft::codegen {
 

@@ -9,7 +9,6 @@
 
 #include "codegen/lower/lower.h"
 #include "codegen/lower/reducer.h"
-#include "codegen/lower/regions.h"
 #include "codegen/lower/shared_loops.h"
 #include "codegen/lower/sliding_window.h"
 #include "codegen/lower/sparse_tensors.h"
@@ -17,12 +16,15 @@
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
 #include "schedule/placement.h"
+#include "schedule/regions.h"
 
 namespace weft::codegen {
 namespace {
 
 using namespace ir;
 using schedule::Box;
+using schedule::Readers;
+using schedule::Regions;
 using schedule::Site;
 using schedule::Stage;
 using schedule::StageKind;
@@ -211,7 +213,7 @@ class PipelineLowering final : public Surroundings {
       return bound;
     }
     const size_t declared = lets.size();
-    Expr result = name_data(bound, name, lets);
+    Expr result = schedule::name_data(bound, name, lets);
     if (result->tree_size > max_size) {
       lets.push_back({Symbol(name, Scalar::Index), result});
       result = var(lets.back().name);

@@ -4,11 +4,16 @@
 #include <cstdint>
 #include <vector>
 
-#include "frontend/range/integer_sets.h"
 #include "frontend/range/needs.h"
 #include "frontend/range/value_ranges.h"
+#include "ir/sets/integer_sets.h"
 
 namespace weft::frontend {
+
+using ir::Affine;
+using ir::Set;
+using ir::Solver;
+using ir::Variable;
 
 enum class Meaning : uint8_t {
   Parameter,  // A size or a scalar.

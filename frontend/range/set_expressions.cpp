@@ -111,7 +111,7 @@ class Converter {
  private:
   ir::Expr variable(const Ast& ast) {
     const std::unique_ptr<isl_id, Freeing<isl_id_free>> id(isl_ast_expr_id_get_id(ast.get()));
-    return id ? model_.expr_of(variable_named(isl_id_get_name(id.get()))) : ir::Expr();
+    return id ? model_.expr_of(ir::variable_named(isl_id_get_name(id.get()))) : ir::Expr();
   }
 
   static ir::Expr number(const Ast& ast) {

@@ -1,4 +1,4 @@
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
 
 #include <memory>
 #include <utility>
@@ -62,6 +62,11 @@ ChainWriter& ChainWriter::add(const std::string& directive,
       added.arguments.push_back(number(std::get<int64_t>(argument)));
     }
   }
+  return *this;
+}
+
+ChainWriter& ChainWriter::because(std::string reason) {
+  chain_.reason = std::move(reason);
   return *this;
 }
 

@@ -14,7 +14,7 @@
 #include "ir/traverse.h"
 #include "schedule/stage.h"
 
-namespace weft::codegen {
+namespace weft::schedule {
 
 /// One loop, counting from 0.
 struct Level {
@@ -63,11 +63,11 @@ struct LoopSpace {
 
 /// `where` is a further condition on the points. Throws an `ir::Error` if a loop lacks the
 /// constant bound that it needs, or is outside the loop whose data gives its range.
-LoopSpace make_loop_space(const schedule::Stage& stage, std::vector<ir::Binder> domain,
-                          const ir::Expr& where, ir::Facts& facts);
+LoopSpace make_loop_space(const Stage& stage, std::vector<ir::Binder> domain, const ir::Expr& where,
+                          ir::Facts& facts);
 
 /// Replaces each atom of an Index expression that reads memory by a variable, which it adds to
 /// `lets` unless it is there already.
 ir::Expr name_data(const ir::Expr& expr, const std::string& name, std::vector<ir::Let>& lets);
 
-}  // namespace weft::codegen
+}  // namespace weft::schedule

@@ -26,6 +26,9 @@ class ChainWriter {
 
   ChainWriter& add(const std::string& directive, const std::vector<Argument>& arguments = {});
 
+  /// Sets the line that is printed above the chain.
+  ChainWriter& because(std::string reason);
+
   /// A name that none of the stage's loops has, made from `wanted`.
   std::string fresh_loop(std::string wanted);
 

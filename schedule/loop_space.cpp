@@ -1,4 +1,4 @@
-#include "codegen/lower/loop_space.h"
+#include "schedule/loop_space.h"
 
 #include <fmt/core.h>
 
@@ -13,19 +13,14 @@
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
 
-namespace weft::codegen {
+namespace weft::schedule {
 namespace {
 
 using namespace ir;
-using schedule::ByPosition;
-using schedule::Fuse;
-using schedule::Reverse;
-using schedule::Split;
-using schedule::Tail;
 
 class SpaceBuilder {
  public:
-  SpaceBuilder(const schedule::Stage& stage, Facts& facts) : stage_(stage), facts_(facts) {}
+  SpaceBuilder(const Stage& stage, Facts& facts) : stage_(stage), facts_(facts) {}
 
   LoopSpace build(std::vector<Binder> domain, const Expr& where) {
     space_.domain = std::move(domain);
@@ -59,7 +54,7 @@ class SpaceBuilder {
       begins_[binder.index] = begin;
       variables_[binder.index].extent = name_data(binder.end, name + "_end", loaded_) - begin;
     }
-    for (const schedule::Relation& relation : stage_.relations) {
+    for (const Relation& relation : stage_.relations) {
       const auto* split = std::get_if<Split>(&relation);
       if (split != nullptr && split->by_position != ByPosition::No) {
         const bool is_outer = split->by_position == ByPosition::Outer;
@@ -70,6 +65,9 @@ class SpaceBuilder {
         variables_[split->inner].extent = index_constant(split->factor);
       } else if (const auto* fuse = std::get_if<Fuse>(&relation)) {
         variables_[fuse->fused].extent = extent_of(fuse->outer) * extent_of(fuse->inner);
+      } else if (const auto* skew = std::get_if<Skew>(&relation)) {
+        variables_[skew->skewed].extent =
+            extent_of(skew->parent) + (extent_of(skew->along) - 1) * std::abs(skew->factor);
       } else {
         const auto& reverse = std::get<Reverse>(relation);
         variables_[reverse.reversed].extent = extent_of(reverse.parent);
@@ -80,21 +78,21 @@ class SpaceBuilder {
   Expr extent_of(const Symbol& variable) const { return variables_.at(variable).extent; }
 
   void derive_offsets() {
-    for (const schedule::Loop& loop : stage_.loops) {
+    for (const Loop& loop : stage_.loops) {
       Variable& variable = variables_.at(loop.variable);
       const Symbol index(loop.variable.name(), Scalar::Index);
       variable = {variable.extent, var(index), loop.reduces, loop.kind == LoopKind::Vectorized};
       space_.levels.push_back({index, variable.extent, loop.kind, 0, loop.reduces});
       space_.levels.back().requests = sparse_requests(loop);
     }
-    for (const schedule::Relation& relation : std::views::reverse(stage_.relations)) {
+    for (const Relation& relation : std::views::reverse(stage_.relations)) {
       std::visit([&](const auto& any) { undo(any); }, relation);
     }
   }
 
-  For sparse_requests(const schedule::Loop& loop) const {
+  For sparse_requests(const Loop& loop) const {
     For requests{.merge = loop.merge};
-    for (const schedule::Relation& relation : stage_.relations) {
+    for (const Relation& relation : stage_.relations) {
       const auto* split = std::get_if<Split>(&relation);
       const ByPosition part = split != nullptr ? split->by_position : ByPosition::No;
       if (part == ByPosition::Outer && split->outer == loop.variable) {
@@ -108,7 +106,7 @@ class SpaceBuilder {
         requests.limit = split->factor;
       }
     }
-    for (const schedule::PrefetchRequest& prefetch : stage_.prefetches) {
+    for (const PrefetchRequest& prefetch : stage_.prefetches) {
       if (prefetch.at.loop.text == loop.variable.name()) {
         requests.lookahead = prefetch.distance;
       }
@@ -155,6 +153,17 @@ class SpaceBuilder {
       part = {part.extent, var(derived_.back().name), fused.reduces, fused.has_lanes};
       conditions_.emplace_back(part.extent - 1, part.reduces);
     }
+  }
+
+  void undo(const Skew& skew) {
+    const Variable& along = variables_.at(skew.along);
+    const Variable& skewed = variables_.at(skew.skewed);
+    Variable& parent = variables_.at(skew.parent);
+    const Expr steps = skew.factor >= 0 ? along.offset : along.extent - along.offset - 1;
+    parent.offset = skewed.offset - steps * std::abs(skew.factor);
+    parent.has_lanes = skewed.has_lanes || along.has_lanes;
+    conditions_.emplace_back(parent.offset, false);
+    conditions_.emplace_back(parent.extent - parent.offset - 1, false);
   }
 
   void undo(const Reverse& reverse) {
@@ -234,8 +243,7 @@ class SpaceBuilder {
   }
 
   [[noreturn]] void refuse_order(int level) const {
-    const schedule::Loop& inner =
-        stage_.loops[*space_.levels_of(space_.levels[level].extent).rbegin()];
+    const Loop& inner = stage_.loops[*space_.levels_of(space_.levels[level].extent).rbegin()];
     const std::string& name = stage_.loops[level].variable.name();
     const bool by_lanes = inner.kind == LoopKind::Vectorized;
     throw Error(
@@ -263,7 +271,7 @@ class SpaceBuilder {
     }
   }
 
-  int64_t limit_of(const schedule::Loop& loop, const Expr& extent) const {
+  int64_t limit_of(const Loop& loop, const Expr& extent) const {
     const bool is_vector = loop.kind == LoopKind::Vectorized;
     const std::string_view verb = is_vector ? "vectorize" : "unroll";
     const int64_t most = is_vector ? max_lanes : max_unroll;
@@ -280,7 +288,7 @@ class SpaceBuilder {
     return std::max<int64_t>(*limit, 1);
   }
 
-  const schedule::Stage& stage_;
+  const Stage& stage_;
   Facts& facts_;
   LoopSpace space_;
   std::map<Symbol, Variable> variables_;
@@ -350,8 +358,8 @@ Expr LoopSpace::expanded(const Expr& expr) const {
   return substitute(expr, definitions);
 }
 
-LoopSpace make_loop_space(const schedule::Stage& stage, std::vector<Binder> domain,
-                          const Expr& where, Facts& facts) {
+LoopSpace make_loop_space(const Stage& stage, std::vector<Binder> domain, const Expr& where,
+                          Facts& facts) {
   return SpaceBuilder(stage, facts).build(std::move(domain), where);
 }
 
@@ -370,4 +378,4 @@ Expr name_data(const Expr& expr, const std::string& name, std::vector<Let>& lets
   });
 }
 
-}  // namespace weft::codegen
+}  // namespace weft::schedule

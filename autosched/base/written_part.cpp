@@ -1,8 +1,8 @@
-#include "autosched/dense/written_part.h"
+#include "autosched/base/written_part.h"
 
 #include <fmt/core.h>
 
-#include "autosched/dense/chain_writer.h"
+#include "autosched/base/chain_writer.h"
 #include "schedule/build_stages.h"
 #include "schedule/plan.h"
 

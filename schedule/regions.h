@@ -4,21 +4,21 @@
 #include <map>
 #include <vector>
 
-#include "codegen/lower/loop_space.h"
+#include "schedule/loop_space.h"
 #include "schedule/reads.h"
 #include "schedule/stage.h"
 
-namespace weft::codegen {
+namespace weft::schedule {
 
 /// Who reads what, found once for a pipeline.
 class Readers {
  public:
   struct Use {
-    const schedule::Stage* reader;
-    schedule::Read read;
+    const Stage* reader;
+    Read read;
   };
 
-  explicit Readers(const schedule::Pipeline& pipeline);
+  explicit Readers(const Pipeline& pipeline);
   const std::vector<Use>& of(const ir::Symbol& tensor) const;
 
  private:
@@ -31,27 +31,27 @@ class Readers {
 /// itself, and so the computation of a stage never leaves the storage that was sized further out.
 class Regions {
  public:
-  Regions(const schedule::Pipeline& pipeline, const Readers& readers)
+  Regions(const Pipeline& pipeline, const Readers& readers)
       : pipeline_(&pipeline), readers_(&readers) {}
 
   /// Says over which ranges the indices of a stage that is under way now run.
-  void enter(const schedule::Stage& host, std::vector<ir::Binder> box);
+  void enter(const Stage& host, std::vector<ir::Binder> box);
 
   /// The region of a definition, from those of its readers, which are known by now. A side that
   /// nothing bounds is missing. It may mention elements of inputs.
-  schedule::Box infer(const schedule::Stage& stage, ir::Facts& facts) const;
+  Box infer(const Stage& stage, ir::Facts& facts) const;
 
-  void set(const schedule::Stage& stage, schedule::Box region);
-  const schedule::Box& of(const schedule::Stage& stage) const { return regions_.at(&stage); }
+  void set(const Stage& stage, Box region);
+  const Box& of(const Stage& stage) const { return regions_.at(&stage); }
 
  private:
-  std::vector<ir::Binder> scope_of(const schedule::Stage& reader) const;
+  std::vector<ir::Binder> scope_of(const Stage& reader) const;
   bool is_unknown_here(const ir::Expr& part) const;
 
-  const schedule::Pipeline* pipeline_;
+  const Pipeline* pipeline_;
   const Readers* readers_;
-  std::map<const schedule::Stage*, std::vector<ir::Binder>> hosts_;
-  std::map<const schedule::Stage*, schedule::Box> regions_;
+  std::map<const Stage*, std::vector<ir::Binder>> hosts_;
+  std::map<const Stage*, Box> regions_;
 };
 
-}  // namespace weft::codegen
+}  // namespace weft::schedule

@@ -12,7 +12,7 @@ struct isl_ctx;
 struct isl_pw_aff;
 struct isl_set;
 
-namespace weft::frontend {
+namespace weft::ir {
 
 /// Every variable is an ISL parameter, so sets over different variables combine with no ado.
 using Variable = size_t;
@@ -122,4 +122,4 @@ class Solver {
 /// The variable that ISL knows by `name`.
 Variable variable_named(const char* name);
 
-}  // namespace weft::frontend
+}  // namespace weft::ir

@@ -1,4 +1,4 @@
-#include "codegen/lower/regions.h"
+#include "schedule/regions.h"
 
 #include <optional>
 #include <utility>
@@ -6,16 +6,13 @@
 #include "ir/index/interval.h"
 #include "ir/traverse.h"
 
-namespace weft::codegen {
+namespace weft::schedule {
 
 using namespace ir;
-using schedule::Box;
-using schedule::Stage;
-using schedule::StageKind;
 
-Readers::Readers(const schedule::Pipeline& pipeline) {
+Readers::Readers(const Pipeline& pipeline) {
   for (const Stage& stage : pipeline.stages) {
-    for (schedule::Read& read : schedule::reads_of(stage)) {
+    for (Read& read : reads_of(stage)) {
       uses_[read.access.symbol()].push_back({&stage, std::move(read)});
     }
   }
@@ -40,7 +37,7 @@ std::vector<Binder> Regions::scope_of(const Stage& reader) const {
   if (reader.block != nullptr && reader.kind != StageKind::Definition) {
     binders = scope_of(*reader.block);
   }
-  std::vector<Binder> own = schedule::all_indices(reader);
+  std::vector<Binder> own = all_indices(reader);
   if (const auto host = hosts_.find(&reader); host != hosts_.end()) {
     own = host->second;
   } else if (reader.kind == StageKind::Definition) {
@@ -69,7 +66,7 @@ bool Regions::is_unknown_here(const Expr& part) const {
 Box Regions::infer(const Stage& stage, Facts& facts) const {
   const auto outer = regions_.find(&stage);
   Box region = outer != regions_.end() ? outer->second : pipeline_->domains.at(stage.tensor);
-  if (!schedule::is_on_demand(*pipeline_, stage)) {
+  if (!is_on_demand(*pipeline_, stage)) {
     return region;
   }
   std::vector<std::optional<Interval>> needed(region.size());
@@ -89,4 +86,4 @@ Box Regions::infer(const Stage& stage, Facts& facts) const {
   return region;
 }
 
-}  // namespace weft::codegen
+}  // namespace weft::schedule

@@ -1,4 +1,4 @@
-#include "frontend/range/integer_sets.h"
+#include "ir/sets/integer_sets.h"
 
 #include <isl/aff.h>
 #include <isl/ctx.h>
@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <string>
 
-namespace weft::frontend {
+namespace weft::ir {
 namespace {
 
 constexpr unsigned long operations_per_query = 200'000;
@@ -238,4 +238,4 @@ Affine Solver::variable(Variable variable) const {
   return Affine(isl_pw_aff_param_on_domain_id(everything().copy(), id));
 }
 
-}  // namespace weft::frontend
+}  // namespace weft::ir

@@ -1,0 +1,1 @@
+weft_layer(weft_autosched_base PUBLIC weft_schedule)
