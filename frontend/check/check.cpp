@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "frontend/check/cycles.h"
 #include "frontend/check/declarations.h"
 #include "frontend/check/expressions.h"
 #include "frontend/check/operators.h"
@@ -47,10 +48,11 @@ ir::Program check(const syntax::Kernel& kernel) {
   Extents extents(program);
   ExpressionChecker expressions(program, names, extents);
   declare_all(kernel, program, names, expressions);
+  refuse_undeclared_cycles(kernel);
   check_statements(kernel.body, program, names, extents, expressions);
   require_definitions(program, names);
   program = separate_sparse_updates(std::move(program));
-  program.statements = order_statements(program);
+  program.statements = order_statements(program, program.statements);
   return program;
 }
 

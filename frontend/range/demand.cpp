@@ -27,6 +27,16 @@ class DemandTracer {
     for (const Evaluation& evaluation : evaluations) {
       mark_relevant(evaluation);
     }
+    for (const Evaluation& evaluation : evaluations) {
+      if (evaluation.is_recurrent && evaluation.is_on_demand) {
+        demands_[evaluation.tensor] = needs_.function(evaluation.tensor) != nullptr
+                                          ? std::nullopt
+                                          : std::optional(Domain{solver_.everything(), false});
+      }
+    }
+    for (const Evaluation& evaluation : evaluations) {
+      mark_relevant(evaluation);
+    }
     std::for_each(evaluations.rbegin(), evaluations.rend(),
                   [&](const Evaluation& evaluation) { trace(evaluation); });
     return judge_.finish();

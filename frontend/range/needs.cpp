@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include <iterator>
 #include "frontend/check/describe.h"
 #include "frontend/check/effects.h"
 #include "frontend/check/linear_form.h"
+#include "frontend/check/order.h"
 
 namespace weft::frontend {
 namespace {
@@ -75,20 +77,39 @@ ir::Expr repeated_position(ir::PadMode mode, const ir::Expr& subscript, const ir
 Needs::Needs(const ir::Program& program) : program_(program) {
   std::vector<Evaluation> all = all_evaluations(program);
   find_needed(all);
-  for (Evaluation& evaluation : all) {
-    if (!is_needed(evaluation.tensor)) {
-      continue;
+  std::ranges::copy_if(all, std::back_inserter(evaluations_),
+                       [&](const Evaluation& evaluation) { return is_needed(evaluation.tensor); });
+  gather_recurrences();
+  for (size_t i = 0; i < evaluations_.size(); ++i) {
+    if (evaluations_[i].is_on_demand) {
+      on_demand_[evaluations_[i].tensor] = i;
     }
-    if (evaluation.is_on_demand) {
-      on_demand_[evaluation.tensor] = evaluations_.size();
-    }
+  }
+  for (const Evaluation& evaluation : evaluations_) {
     std::unordered_set<const ir::ExprNode*> seen;
     std::vector<ir::Expr>& nodes = nodes_.emplace_back();
     const std::vector<ir::Expr> starts = roots(evaluation);
     std::for_each(starts.rbegin(), starts.rend(),
                   [&](const ir::Expr& root) { list_nodes(root, seen, nodes); });
     std::ranges::reverse(nodes);
-    evaluations_.push_back(std::move(evaluation));
+  }
+}
+
+void Needs::gather_recurrences() {
+  for (const std::vector<ir::Symbol>& members : find_recurrences(program_)) {
+    if (!is_needed(members.front())) {
+      continue;
+    }
+    const std::span<Evaluation> recurrence(
+        std::ranges::find(evaluations_, members.front(), &Evaluation::tensor), members.size());
+    std::ranges::stable_partition(recurrence, [&](const Evaluation& member) {
+      return program_.tensor(member.tensor).role == Role::Function;
+    });
+    for (Evaluation& member : recurrence) {
+      member.is_recurrent = true;
+    }
+    recurrent_.insert(members.begin(), members.end());
+    recurrences_.emplace_back(recurrence);
   }
 }
 
@@ -142,7 +163,8 @@ void Needs::unfold(const ir::Expr& access) {
     return;
   }
   const auto& [source, mode, value] = *view.padding;
-  if (!on_demand_.contains(source) && !(value && value->reads_memory)) {
+  if (!on_demand_.contains(source) && !recurrent_.contains(source) &&
+      !(value && value->reads_memory)) {
     return;
   }
   std::vector<ir::Expr> subscripts = access.args();
@@ -162,6 +184,10 @@ void Needs::unfold(const ir::Expr& access) {
 const Evaluation* Needs::on_demand(const ir::Symbol& tensor) const {
   const auto found = on_demand_.find(tensor);
   return found != on_demand_.end() ? &evaluations_[found->second] : nullptr;
+}
+
+const Evaluation* Needs::function(const ir::Symbol& tensor) const {
+  return program_.tensor(tensor).role == Role::Function ? on_demand(tensor) : nullptr;
 }
 
 std::vector<Site> Needs::sites(const ir::Expr& access) const {

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <span>
 #include "ir/program.h"
 
 namespace weft::frontend {
@@ -23,8 +24,11 @@ struct Evaluation {
   ir::Expr where;                // May be empty.
   std::vector<ir::Expr> values;  // An update's target, as an Access, comes before its value.
   bool is_on_demand = false;     // Only the points that are read are needed, not all.
+  bool is_recurrent = false;
   ir::Location location;
 };
+
+using Recurrence = std::span<const Evaluation>;
 
 /// One subscript that has to be in range. A view that repeats its source has to find an element
 /// there, so its subscript counts as 0.
@@ -43,18 +47,25 @@ class Needs {
  public:
   explicit Needs(const ir::Program& program);
 
-  /// Those that a result depends on, in the program's order.
+  /// Those that a result depends on, in the program's order, except that in a recurrence the
+  /// functions come first. So every function comes before its readers.
   const std::vector<Evaluation>& evaluations() const { return evaluations_; }
+
+  /// The parts of `evaluations()` that are recurrences.
+  const std::vector<Recurrence>& recurrences() const { return recurrences_; }
 
   bool is_needed(const ir::Symbol& tensor) const { return needed_.contains(tensor); }
 
   /// The definition of a function, or of a `let` tensor with no update. Null for any other tensor.
   const Evaluation* on_demand(const ir::Symbol& tensor) const;
 
+  /// The definition of a function, whose indices take their values from its readers. Else null.
+  const Evaluation* function(const ir::Symbol& tensor) const;
+
   std::vector<Site> sites(const ir::Expr& access) const;
 
-  /// For an access to a view that leads to something evaluated on demand, the same in terms of the
-  /// source and the padding. Empty for anything else.
+  /// For an access to a view that leads to a recurrence or to something evaluated on demand, the
+  /// same in terms of the source and the padding. Empty for anything else.
   ir::Expr unfolded(const ir::Expr& expr) const;
 
   /// The nodes of `evaluation`, unfolded ones included, each once and before its operands.
@@ -62,6 +73,7 @@ class Needs {
 
  private:
   void find_needed(const std::vector<Evaluation>& all);
+  void gather_recurrences();
   void list_nodes(const ir::Expr& expr, std::unordered_set<const ir::ExprNode*>& seen,
                   std::vector<ir::Expr>& nodes);
   void unfold(const ir::Expr& access);
@@ -70,6 +82,8 @@ class Needs {
   std::vector<Evaluation> evaluations_;
   std::vector<std::vector<ir::Expr>> nodes_;
   std::set<ir::Symbol> needed_;
+  std::set<ir::Symbol> recurrent_;
+  std::vector<Recurrence> recurrences_;
   std::map<ir::Symbol, size_t> on_demand_;
   std::unordered_map<const ir::ExprNode*, ir::Expr> unfolded_;
 };

@@ -131,7 +131,7 @@ class Guard {
   }
 
   void visit_access(const ir::Expr& access) {
-    const Evaluation* read = needs_.on_demand(access.symbol());
+    const Evaluation* read = needs_.function(access.symbol());
     for (size_t i = 0; i < access.args().size(); ++i) {
       guard(access.arg(i), access->location, false);
       if (read != nullptr) {

@@ -52,7 +52,10 @@ class QuickProof {
  private:
   void visit(const Evaluation& evaluation) {
     bind(evaluation.binders);
-    ExprSet positive = evaluation.is_on_demand ? positive_extents_[evaluation.tensor] : ExprSet();
+    // In a recurrence, some readers are yet to be seen.
+    ExprSet positive = evaluation.is_on_demand && !evaluation.is_recurrent
+                           ? positive_extents_[evaluation.tensor]
+                           : ExprSet();
     for (const ir::Binder& binder : evaluation.binders) {
       // A bound that reads a tensor is evaluated even if the ranges after it are empty.
       if (binder.end && (binder.begin->reads_memory || binder.end->reads_memory)) {
@@ -93,7 +96,7 @@ class QuickProof {
     if (read == nullptr) {
       return;
     }
-    for (size_t i = 0; i < read->binders.size(); ++i) {
+    for (size_t i = 0; i < read->binders.size() && !read->binders[i].end; ++i) {
       const std::optional<Ceiling> ceiling = ceiling_of(access.arg(i));
       const auto place = ceilings_.emplace(read->binders[i].index, ceiling).first;
       place->second = higher(place->second, ceiling);

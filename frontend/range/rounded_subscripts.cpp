@@ -26,7 +26,9 @@ class Clamper {
       : needs_(needs), unproven_(unproven) {
     // Any other tensor is stored, so a check reads the very bits that its statement does.
     for (const Evaluation& evaluation : needs.evaluations()) {
-      if (evaluation.is_on_demand && is_rounded(evaluation.values.back())) {
+      const bool is_stored =
+          evaluation.is_recurrent && needs.function(evaluation.tensor) == nullptr;
+      if (evaluation.is_on_demand && !is_stored && is_rounded(evaluation.values.back())) {
         rounded_tensors_.insert(evaluation.tensor);
       }
     }

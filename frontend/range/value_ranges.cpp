@@ -124,7 +124,9 @@ ValueRanges::ValueRanges(const ir::Program& program, const Needs& needs, ExprSet
 
 void ValueRanges::learn_definition(const Evaluation& evaluation) {
   const ir::Expr& value = evaluation.values.back();
-  if (!evaluation.is_on_demand || value.type().is_float() || value->tree_size > largest_expanded) {
+  const bool is_endless = evaluation.is_recurrent && needs_.function(evaluation.tensor) == nullptr;
+  if (!evaluation.is_on_demand || is_endless || value.type().is_float() ||
+      value->tree_size > largest_expanded) {
     return;
   }
   const ir::Expr expanded = ir::rewrite(value, [&](const ir::Expr& node) {
@@ -156,7 +158,7 @@ void ValueRanges::learn_indices(const Evaluation& evaluation) {
     if (node.op() == Op::Reduce) {
       learn_binders(ir::as_reduction(node).binders, false);
     }
-    const Evaluation* read = node.op() == Op::Access ? needs_.on_demand(node.symbol()) : nullptr;
+    const Evaluation* read = node.op() == Op::Access ? needs_.function(node.symbol()) : nullptr;
     for (size_t i = 0; read != nullptr && i < read->binders.size(); ++i) {
       const ValueRange subscript = of(node.arg(i));
       const auto place = indices_.emplace(read->binders[i].index, subscript).first;

@@ -11,6 +11,11 @@ namespace {
 /// For each tensor, the expressions that are evaluated to compute it.
 using Formulas = std::map<Symbol, std::vector<Expr>>;
 
+const Symbol& storage_of(const Program& program, const Expr& access) {
+  const auto& padding = program.tensor(access.symbol()).padding;
+  return padding ? padding->source : access.symbol();
+}
+
 void add_ranges(const std::vector<Binder>& binders, std::vector<Expr>& formulas) {
   for (const Binder& binder : binders) {
     formulas.insert(formulas.end(), {binder.begin, binder.end});
@@ -35,6 +40,38 @@ void collect(const Statement& statement, Formulas& formulas) {
   }
 }
 
+/// The definitions of a recurrence are consecutive, and each of them lies between some definition
+/// and a tensor that this one reads ahead.
+std::set<Symbol> find_recurrent(const Program& program) {
+  std::set<Symbol> recurrent;
+  std::set<Symbol> defined;
+  std::set<Symbol> awaited;
+  const auto note_read = [&](const Symbol& tensor) {
+    const Role role = program.tensor(tensor).role;
+    if ((role == Role::Output || role == Role::Declared) && !defined.contains(tensor)) {
+      awaited.insert(tensor);
+    }
+  };
+  for (const Statement& statement : program.statements) {
+    const auto* definition = std::get_if<Definition>(&statement.node);
+    if (definition == nullptr) {
+      continue;
+    }
+    walk(definition->value, [&](const Expr& node) {
+      if (node.op() == Op::Access) {
+        note_read(storage_of(program, node));
+      }
+      return node->reads_memory;
+    });
+    if (!awaited.empty()) {
+      recurrent.insert(definition->tensor);
+    }
+    awaited.erase(definition->tensor);
+    defined.insert(definition->tensor);
+  }
+  return recurrent;
+}
+
 }  // namespace
 
 Demand find_demand(const Program& program) {
@@ -43,7 +80,7 @@ Demand find_demand(const Program& program) {
     collect(statement, formulas);
   }
 
-  Demand demand;
+  Demand demand{.recurrent = find_recurrent(program)};
   std::vector<Symbol> pending;
   const auto need = [&](const Symbol& tensor) {
     if (demand.needed.insert(tensor).second) {
@@ -59,8 +96,7 @@ Demand find_demand(const Program& program) {
   }
   const auto note_read = [&](const Expr& node) {
     if (node.op() == Op::Access) {
-      const auto& padding = program.tensor(node.symbol()).padding;
-      const Symbol& stored = padding ? padding->source : node.symbol();
+      const Symbol& stored = storage_of(program, node);
       need(node.symbol());
       need(stored);
       demand.versions_read.emplace(stored, version(node));

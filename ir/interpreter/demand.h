@@ -13,6 +13,8 @@ struct Demand {
   std::set<Symbol> needed;
   /// Each tensor and version that those statements read, also through a padded view.
   std::set<std::pair<Symbol, int>> versions_read;
+  /// The tensors whose definitions may depend on themselves.
+  std::set<Symbol> recurrent;
 };
 
 Demand find_demand(const Program& program);

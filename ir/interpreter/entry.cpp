@@ -133,19 +133,22 @@ Shape shape_of(const Tensor& tensor, const Bindings& bindings) {
   return shape;
 }
 
-int64_t count_elements(const Tensor& tensor, const Shape& shape) {
-  if (std::ranges::find(shape, 0) != shape.end()) {
-    return 0;
-  }
-  int64_t count = 1;
+long double count_points(const Shape& shape) {
+  long double count = 1;
   for (const int64_t extent : shape) {
-    if (__builtin_mul_overflow(count, extent, &count) || count > max_extent) {
-      throw Error(tensor.location,
-                  fmt::format("`{}` would have shape {}, which is too large for any memory",
-                              tensor.symbol.name(), to_string(shape)));
-    }
+    count *= extent;
   }
   return count;
+}
+
+int64_t count_elements(const Tensor& tensor, const Shape& shape) {
+  const long double count = count_points(shape);
+  if (count > max_extent) {
+    throw Error(tensor.location,
+                fmt::format("`{}` would have shape {}, which is too large for any memory",
+                            tensor.symbol.name(), to_string(shape)));
+  }
+  return static_cast<int64_t>(count);
 }
 
 std::string to_string(const Shape& shape) {

@@ -30,6 +30,9 @@ Bindings bind_sizes(const Program& program, const Operands& operands);
 /// The declared shape of `tensor`. Throws an `Error` for an extent that is negative or too large.
 Shape shape_of(const Tensor& tensor, const Bindings& bindings);
 
+/// Exact up to `max_extent`, and never overflows.
+long double count_points(const Shape& shape);
+
 /// Throws an `Error` if no memory could hold `tensor` with that shape.
 int64_t count_elements(const Tensor& tensor, const Shape& shape);
 

@@ -23,6 +23,9 @@ Element read_element(Term& access) {
   for (size_t dimension = 0; dimension < rank; ++dimension) {
     point[dimension] = evaluate(*access.operands[dimension]);
   }
+  if (*access.is_interrupted) {
+    return {};
+  }
   return access.source->read(Point(point.data(), rank), access.expr->location);
 }
 
@@ -69,10 +72,11 @@ Value compute(Term& term) {
 
 Value recall(Term& term) {
   const auto present = [](const Value* index) { return *index; };
-  if (!term.has_result ||
-      !std::ranges::equal(term.free_indices, term.result_indices, {}, present)) {
+  const bool is_known =
+      term.has_result && std::ranges::equal(term.free_indices, term.result_indices, {}, present);
+  if (!is_known && !*term.is_interrupted) {
     term.result = compute(term);
-    term.has_result = true;
+    term.has_result = !*term.is_interrupted;
     term.result_indices.resize(term.free_indices.size());
     std::ranges::transform(term.free_indices, term.result_indices.begin(), present);
   }
@@ -88,7 +92,8 @@ Term& Evaluator::resolve(const Expr& expr) {
   if (const auto found = resolved_.find(expr.get()); found != resolved_.end()) {
     return *found->second;
   }
-  Term& term = terms_.emplace_back(Term{.op = expr.op(), .type = expr.type(), .expr = expr});
+  Term& term = terms_.emplace_back(
+      Term{.op = expr.op(), .type = expr.type(), .expr = expr, .is_interrupted = &is_interrupted_});
   resolved_.emplace(expr.get(), &term);
   if (expr.op() == Op::Constant) {
     term.result = from_constant(expr);

@@ -58,6 +58,7 @@ struct Term {
   std::vector<Loop> loops;
   Source* source = nullptr;
   Expr expr;
+  const bool* is_interrupted = nullptr;  // Its evaluator's.
 
   bool is_constant = false;
   bool reads_sparse = false;  // Otherwise its origin is always Dense.
@@ -87,6 +88,10 @@ class Evaluator {
   /// To be called after each change to what the running version of a tensor holds.
   void note_update() { ++updates_; }
 
+  /// A source sets this to abandon an evaluation. Until it is cleared, terms read nothing, keep
+  /// nothing and give meaningless values. That is many times faster than throwing.
+  bool& is_interrupted() { return is_interrupted_; }
+
  private:
   Term& resolve_operand(const Expr& expr, Term& parent);
   void resolve_reduction(Term& term);
@@ -95,6 +100,7 @@ class Evaluator {
   FindSource find_source_;
   std::map<Symbol, Value> indices_;
   Value updates_ = 0;  // Counts as a free index of whatever reads a running version.
+  bool is_interrupted_ = false;
   std::deque<Term> terms_;
   std::unordered_map<const ExprNode*, Term*> resolved_;
 };
@@ -119,7 +125,7 @@ void iterate(std::span<const Loop> loops, const Visit& visit) {
   const Value begin = evaluate(*loop.begin);
   const Value end = evaluate(*loop.end);
   const Value shadowed = *loop.index;
-  for (Value position = begin; position < end; ++position) {
+  for (Value position = begin; position < end && !*loop.end->is_interrupted; ++position) {
     *loop.index = position;
     iterate(loops.subspan(1), visit);
   }

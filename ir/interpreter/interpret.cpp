@@ -46,11 +46,8 @@ bool deserves_entry(Type type, const Element& element, Value fill) {
   return element.origin != Origin::Absent || real != to_real(type, fill);  // As in -A, of zeros.
 }
 
-int64_t count_points(const Tensor& tensor, const Shape& shape) {
-  long double count = 1;
-  for (const int64_t extent : shape) {
-    count *= extent;
-  }
+int64_t count_visits(const Tensor& tensor, const Shape& shape) {
+  const long double count = count_points(shape);
   if (count > max_extent) {
     throw Error(tensor.location,
                 fmt::format("`{}` has shape {}, and the interpreter visits every point of it",
@@ -66,7 +63,7 @@ io::Entries list_entries(const Tensor& tensor, const Shape& shape, Formula& form
   io::Entries entries{.shape = shape};
   std::vector<Value> values;
   std::vector<int64_t> point(shape.size());
-  for (int64_t left = count_points(tensor, shape); left > 0; --left) {
+  for (int64_t left = count_visits(tensor, shape); left > 0; --left) {
     const Element element = formula.at(point);
     if (deserves_entry(type, element, fill)) {
       entries.coordinates.insert(entries.coordinates.end(), point.begin(), point.end());
@@ -95,6 +92,11 @@ class Interpreter {
   void run() {
     for (const Statement& statement : program_.statements) {
       updated_.merge(updated_tensors(statement));
+    }
+    for (const Statement& statement : program_.statements) {
+      if (const auto* definition = std::get_if<Definition>(&statement.node)) {
+        make_lazy(*definition);
+      }
     }
     std::map<Symbol, int> versions;
     for (const Statement& statement : program_.statements) {
@@ -130,7 +132,7 @@ class Interpreter {
   }
 
   Source& source(const Symbol& tensor, int version) {
-    if (const auto found = lazy_.find(tensor); found != lazy_.end()) {
+    if (const auto found = lazy_.find(tensor); found != lazy_.end() && version == 0) {
       return found->second;
     }
     if (program_.tensor(tensor).format) {
@@ -161,14 +163,23 @@ class Interpreter {
     }
   }
 
+  bool is_computed_whole(const Tensor& tensor) const {
+    return tensor.role == Role::Output || updated_.contains(tensor.symbol);
+  }
+
+  /// A tensor that is computed whole is lazy too if it is part of a recurrence.
+  void make_lazy(const Definition& definition) {
+    const Tensor& tensor = program_.tensor(definition.tensor);
+    if (demand_.needed.contains(tensor.symbol) &&
+        (!is_computed_whole(tensor) || demand_.recurrent.contains(tensor.symbol))) {
+      lazy_.try_emplace(tensor.symbol, tensor, shape(tensor.symbol), definition, evaluator_,
+                        agenda_);
+    }
+  }
+
   void define(const Definition& definition) {
     const Tensor& tensor = program_.tensor(definition.tensor);
-    if (!demand_.needed.contains(tensor.symbol)) {
-      return;
-    }
-    if (tensor.role != Role::Output && !updated_.contains(tensor.symbol)) {
-      lazy_.try_emplace(tensor.symbol, tensor, shape(tensor.symbol), definition, evaluator_,
-                        depth_);
+    if (!demand_.needed.contains(tensor.symbol) || !is_computed_whole(tensor)) {
       return;
     }
     const Operand& array = memory(tensor.symbol);
@@ -179,8 +190,11 @@ class Interpreter {
     }
     std::vector<int64_t> point(array.shape.size());
     const int64_t count = count_elements(tensor, array.shape);
+    const auto lazy = lazy_.find(tensor.symbol);
     for (int64_t position = 0; position < count; ++position) {
-      store(tensor.symbol.type(), formula.at(point).value, array.data, position);
+      const Element element =
+          lazy != lazy_.end() ? lazy->second.read(point, definition.location) : formula.at(point);
+      store(tensor.symbol.type(), element.value, array.data, position);
       advance(point, array.shape);
     }
   }
@@ -265,7 +279,7 @@ class Interpreter {
   std::map<Symbol, SparseTensor> sparse_;
   std::map<Version, PaddedTensor> padded_;
   std::map<Symbol, LazyTensor> lazy_;
-  int depth_ = 0;
+  Agenda agenda_{evaluator_};
 };
 
 }  // namespace

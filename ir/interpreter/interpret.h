@@ -11,7 +11,8 @@ namespace weft::ir::interpreter {
 /// formats are. A sparse output gets, in row-major order, the elements that differ from its fill
 /// and those that a stored entry went into.
 ///
-/// Throws an `Error` if the entry checks fail or a needed access is out of range. Needed are:
+/// Throws an `Error` if the entry checks fail, a needed access is out of range, or a needed element
+/// depends on itself. Needed are:
 /// - every element of an output;
 /// - all of a tensor with updates, and every point of those updates that passes its `where`, if
 ///   a result depends on that tensor at all;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
+
 #include <utility>
 
 #include "ir/interpreter/operations.h"
@@ -11,6 +11,8 @@
 
 namespace weft::ir::interpreter {
 namespace {
+
+constexpr int64_t most_elements_in_directory = int64_t{1} << 27;
 
 [[noreturn]] void out_of_range(const Tensor& tensor, const Shape& shape, Point point,
                                size_t dimension, const Location& user) {
@@ -28,6 +30,14 @@ void check_range(const Tensor& tensor, const Shape& shape, Point point, const Lo
       out_of_range(tensor, shape, point, dimension, user);
     }
   }
+}
+
+int64_t row_major_position(const Shape& shape, Point point) {
+  int64_t position = 0;
+  for (size_t dimension = 0; dimension < shape.size(); ++dimension) {
+    position = (position * shape[dimension]) + point[dimension];
+  }
+  return position;
 }
 
 /// The position inside a non-empty dimension that stands for `position`.
@@ -62,11 +72,7 @@ Element StoredTensor::read(Point point, const Location& reader) {
 
 int64_t StoredTensor::position(Point point, const Location& user) const {
   check_range(tensor_, shape_, point, user);
-  int64_t position = 0;
-  for (size_t dimension = 0; dimension < shape_.size(); ++dimension) {
-    position = (position * shape_[dimension]) + point[dimension];
-  }
-  return position;
+  return row_major_position(shape_, point);
 }
 
 void StoredTensor::freeze() {
@@ -94,48 +100,46 @@ Element SparseTensor::read(Point point, const Location& reader) {
   return is_sparse_input() ? element : Element{element.value};
 }
 
-Formula::Formula(const Definition& definition, Evaluator& evaluator)
-    : value_(evaluator.resolve(definition.value)) {
-  for (const Symbol& index : definition.indices) {
-    indices_.push_back(&evaluator.index(index));
-  }
-}
-
-Element Formula::at(Point point) {
-  // The reader may be using the same indices.
-  std::array<Value, max_rank> shadowed;
-  for (size_t dimension = 0; dimension < indices_.size(); ++dimension) {
-    shadowed[dimension] = std::exchange(*indices_[dimension], point[dimension]);
-  }
-  const Value value = evaluate(value_);
-  for (size_t dimension = 0; dimension < indices_.size(); ++dimension) {
-    *indices_[dimension] = shadowed[dimension];
-  }
-  return {value, value_.origin};
-}
-
 LazyTensor::LazyTensor(const Tensor& tensor, Shape shape, const Definition& definition,
-                       Evaluator& evaluator, int& depth)
+                       Evaluator& evaluator, Agenda& agenda)
     : tensor_(tensor),
       shape_(std::move(shape)),
-      formula_(definition, evaluator),
-      own_depth_(static_cast<int>(definition.value->depth)),
-      depth_(depth),
-      last_key_(definition.indices.size()) {}
+      definition_(definition),
+      evaluator_(evaluator),
+      agenda_(agenda),
+      last_key_(definition.indices.size()) {
+  const long double count = count_points(shape_);
+  if (tensor.role != Role::Function && count <= most_elements_in_directory) {
+    directory_.resize((static_cast<size_t>(count) / Page::size) + 1);
+  }
+}
 
 Element LazyTensor::read(Point point, const Location& reader) {
   check_range(tensor_, shape_, point, reader);
-  Page& page = page_of(point);
-  const size_t place = point.empty() ? 0 : static_cast<size_t>(point.back()) % page.values.size();
-  const uint32_t bit = uint32_t{1} << place;
-  if ((page.known & bit) == 0) {
-    page.values[place] = compute(point);
-    page.known |= bit;
+  const Slot slot = slot_of(point);
+  if (*slot.progress != Progress::Known) {
+    agenda_.demand(formula_ ? *formula_ : formula_.emplace(definition_, evaluator_), point, slot,
+                   reader);
   }
-  return {page.values[place]};
+  return {*slot.value};
 }
 
-LazyTensor::Page& LazyTensor::page_of(Point point) {
+Slot LazyTensor::slot_of(Point point) {
+  const auto slot = [](Page& page, size_t position) {
+    return Slot{&page.values[position % Page::size], &page.progress[position % Page::size]};
+  };
+  if (directory_.empty()) {
+    return slot(scattered_page(point), point.empty() ? 0 : point.back());
+  }
+  const size_t position = row_major_position(shape_, point);
+  std::unique_ptr<Page>& page = directory_[position / Page::size];
+  if (page == nullptr) {
+    page = std::make_unique<Page>();
+  }
+  return slot(*page, position);
+}
+
+LazyTensor::Page& LazyTensor::scattered_page(Point point) {
   for (size_t dimension = 0; dimension < point.size(); ++dimension) {
     const int64_t coordinate =
         point[dimension] >> (dimension + 1 == point.size() ? Page::size_log2 : 0);
@@ -144,22 +148,9 @@ LazyTensor::Page& LazyTensor::page_of(Point point) {
     }
   }
   if (last_page_ == nullptr) {
-    last_page_ = &pages_[last_key_];
+    last_page_ = &scattered_[last_key_];
   }
   return *last_page_;
-}
-
-Value LazyTensor::compute(Point point) {
-  // A chain of temporaries may be longer than any stack. When this one holds as much as a single
-  // expression may need, the evaluation goes on with a new thread's stack while this one waits.
-  const int outer_depth = depth_;
-  const bool fits = outer_depth + own_depth_ <= max_expression_depth;
-  depth_ = own_depth_ + (fits ? outer_depth : 0);
-  const Element element =
-      fits ? formula_.at(point)
-           : std::async(std::launch::async, [&] { return formula_.at(point); }).get();
-  depth_ = outer_depth;
-  return element.value;
 }
 
 PaddedTensor::PaddedTensor(const Padding& padding, Source& source, Shape shape, Term* value)

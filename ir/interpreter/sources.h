@@ -7,6 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <memory>
+#include <optional>
+#include "ir/interpreter/agenda.h"
 #include "ir/interpreter/entry.h"
 #include "ir/interpreter/evaluator.h"
 #include "ir/program.h"
@@ -57,23 +60,11 @@ class SparseTensor : public Source {
   std::unordered_map<Point, Value, PointHash, SamePoint> values_;
 };
 
-/// Computes one element of a definition at a time.
-class Formula {
- public:
-  Formula(const Definition& definition, Evaluator& evaluator);
-  Element at(Point point);
-
- private:
-  std::vector<Value*> indices_;
-  Term& value_;
-};
-
-/// A temporary whose elements are computed when they are first read, and then remembered.
+/// A definition whose elements are computed when they are first read, and then remembered.
 class LazyTensor : public Source {
  public:
-  /// `depth` is shared by all the lazy tensors of a run, and measures the stack that they use.
   LazyTensor(const Tensor& tensor, Shape shape, const Definition& definition, Evaluator& evaluator,
-             int& depth);
+             Agenda& agenda);
 
   Element read(Point point, const Location& reader) override;
 
@@ -81,19 +72,24 @@ class LazyTensor : public Source {
   /// Neighbours in the last dimension. Pages let the region that is read have any form.
   struct Page {
     static constexpr int size_log2 = 4;
-    std::array<Value, size_t{1} << size_log2> values;
-    uint32_t known = 0;
+    static constexpr size_t size = size_t{1} << size_log2;
+    std::array<Value, size> values;
+    std::array<Progress, size> progress;
   };
 
-  Page& page_of(Point point);
-  Value compute(Point point);
+  Slot slot_of(Point point);
+  Page& scattered_page(Point point);
 
   const Tensor& tensor_;
   Shape shape_;  // Empty for a Function.
-  Formula formula_;
-  int own_depth_;
-  int& depth_;
-  std::unordered_map<std::vector<int64_t>, Page, PointHash> pages_;
+  const Definition& definition_;
+  Evaluator& evaluator_;
+  Agenda& agenda_;
+  /// Made at the first read, when every tensor of a recurrence has its source.
+  std::optional<Formula> formula_;
+  /// The pages of a modest declared shape, in row-major order. Any other's are scattered.
+  std::vector<std::unique_ptr<Page>> directory_;
+  std::unordered_map<std::vector<int64_t>, Page, PointHash> scattered_;
   std::vector<int64_t> last_key_;
   Page* last_page_ = nullptr;
 };
