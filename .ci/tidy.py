@@ -53,7 +53,7 @@ def find_sources() -> list[Source]:
     built = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
     peers = Path(os.environ.get("WEFT_PEERS", ROOT / ".cache/peers"))
     default_flags = (
-        *(f"-I{folder}" for folder in (ROOT, ROOT / "runtime/include", BUILD / "bench/kernels")),
+        *(f"-I{folder}" for folder in (ROOT, ROOT / "runtime/include")),
         f"-idirafter{peers}/include",
     )
     names = output_of("git", "ls-files", "-z", "-co", "--exclude-standard", "*.cpp").split("\0")

@@ -1,18 +1,23 @@
 """Times Weft's sparse kernels against MKL, GraphBLAS, Eigen and SciPy, and prints tables."""
 
-import argparse
 import json
-import os
-import re
 import statistics
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
 
-from report import duration, table, with_spread
-from run import BUILD, SOURCE, environment_for, output_of, version_of
-from suite import Timing
-
+from harness.environment import (
+    BUILD,
+    CORES,
+    SOURCE,
+    CommandError,
+    describe_setting,
+    environment_for,
+    output_of,
+)
+from harness.options import option_parser
+from harness.tables import contender_table, prepare_times, sections, table, with_spread
+from harness.timing import Timing
 from sparse.cases import FILES, LIBRARIES, Case, Work, all_cases
 
 
@@ -46,10 +51,8 @@ def measure(cases: list[Case], rounds: int) -> list[Result]:
         groups[case.matrix, case.threads].append(case)
     results = {}
     for (matrix, threads), group in groups.items():
-        environment = environment_for(threads) | {
-            "GRAPHBLAS_CACHE_PATH": str(LIBRARIES / "graphblas"),
-            "MALLOC_MMAP_MAX_": "0",  # The peers' large results then reuse their pages, as ours do.
-        }
+        environment = environment_for(threads)
+        environment["GRAPHBLAS_CACHE_PATH"] = str(LIBRARIES / "graphblas")
         command = sys.executable, "-m", "sparse.measure", matrix, threads, rounds
         lines = output_of(*command, *(case.work.name for case in group), environment=environment)
         for case, found in zip(group, map(json.loads, lines.splitlines()), strict=True):
@@ -74,13 +77,12 @@ def target_table(results: list[Result]) -> str:
 def case_table(results: list[Result]) -> str:
     def row(result: Result) -> list[str]:
         ours, peer = result.timings[0], result.peer
-        prepares = [timing.prepare_seconds for timing in (ours, peer)]
         return [
             result.case.name,
             with_spread(ours),
             f"{with_spread(peer)}, {peer.name}",
             f"{result.ratio:.2f}",
-            " / ".join(duration(s) if s else "none" for s in prepares) if any(prepares) else "",
+            prepare_times(ours, peer),
         ]
 
     header = ["Case", "Weft", "Fastest peer", "Ratio", "Prepare, Weft / peer"]
@@ -100,51 +102,29 @@ def growth_table(results: list[Result]) -> str:
     return table(["A + B of", "Time", "Memory", "Time / memory over a tenth of the entries"], rows)
 
 
-def peer_table(results: list[Result]) -> str:
-    rows = [
-        [r.case.name, timing.name, with_spread(timing)] for r in results for timing in r.timings
-    ]
-    return table(["Case", "Contender", "Time"], rows)
-
-
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench sparse", description=__doc__)
-    parser.add_argument(
-        "filter",
-        nargs="?",
-        default="",
-        type=re.compile,
-        help="a regular expression over names such as spmv/power-2M/tuned/1t",
-    )
-    parser.add_argument("--rounds", type=int, default=5, help="how often each contender is timed")
-    parser.add_argument("--every-peer", action="store_true", help="show the slower peers too")
-    options = parser.parse_args()
-    if options.rounds < 2:
-        parser.error("a spread needs at least 2 rounds")
-    return options
-
-
 def main() -> None:
-    options = parse_options()
-    cores = len(os.sched_getaffinity(0))
-    cases = [case for case in all_cases(cores) if options.filter.search(case.name)]
+    options = option_parser("./dev bench sparse", __doc__, "spmv/power-2M/tuned/1t").parse_args()
+    cases = [case for case in all_cases(CORES) if options.filter.search(case.name)]
     if not FILES.is_dir():
         print(f"bench: there is no {FILES}; set WEFT_DATA for real matrices", file=sys.stderr)
     if not cases:
         sys.exit(f"bench: no case matches `{options.filter.pattern}`")
-    build(cases)
-    results = measure(cases, options.rounds)
+    try:
+        build(cases)
+        results = measure(cases, options.rounds)
+    except CommandError as error:
+        sys.exit(f"bench: {error}")
     compared = [result for result in results if result.case.work.ratio]
-    sections = {
+    every_peer = {r.case.name: r.timings for r in compared if options.every_peer}
+    bodies = {
         "Targets": target_table(compared),
         "Cases": case_table(compared),
         "Growth": growth_table([result for result in results if not result.case.work.ratio]),
-        "Every contender": peer_table(compared if options.every_peer else []),
+        "Every contender": contender_table(every_peer),
     }
-    versions = (f"{name} {version_of(name.lower())}" for name in ("MKL", "GraphBLAS", "SciPy"))
-    print(f"{cores} cores. {', '.join(versions)}, and the system's Eigen.")
+    print(describe_setting("MKL", "GraphBLAS", "SciPy"), "Eigen is the system's.")
     print("A ratio is the fastest peer's time over Weft's.\n")
-    print("\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body))
+    print(sections(bodies))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from run import BUILD, SOURCE
+from harness.environment import BUILD, SOURCE
 
 LIBRARIES = BUILD / "bench-sparse"
 FILES = Path(os.environ.get("WEFT_DATA", SOURCE.parent.parent / "shared/data")) / "matrices"

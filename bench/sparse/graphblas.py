@@ -7,10 +7,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from run import PEERS
 
-from sparse.matrices import Array, Csr
-from sparse.native import Contender, address, array_at
+from harness.environment import PEERS
+from harness.tensors import Array
+from harness.timing import Contender
+from sparse.matrices import Csr
+from sparse.native import address, array_at
 
 TYPES = {"float32": "FP32", "float64": "FP64", "int64": "INT64"}
 CSR_FORMAT = 0

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
+from harness.tensors import Array
 from sparse.cases import FILES, GENERATED, LIBRARIES, Recipe
 
-Array = Any  # Of NumPy.
 Csr = Any  # Of SciPy, in canonical form and with 32-bit indices.
 
 KEPT = LIBRARIES / "matrices"

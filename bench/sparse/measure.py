@@ -4,26 +4,24 @@ Checks and times every contender for each work on one matrix, and prints a line 
 """
 
 import json
-import resource
 import sys
-import time
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.io
 
+from harness.tensors import Array
+from harness.timing import Contender, Pace, resident_bytes, time_in_rounds
 from sparse import graphblas, matrices, mkl, ours
 from sparse.cases import HYPERSPARSE
-from sparse.matrices import Array, Csr, random_values
-from sparse.native import Contender, arrays_of
+from sparse.matrices import Csr, random_values
+from sparse.native import arrays_of
 
 SAMPLE_SECONDS = 0.005
-LONG_SECONDS = 0.05  # A longer call needs no warming up, and fewer rounds.
-QUIET_SECONDS = 0.002  # Longer than idle threads spin.
-MOST_ATTEMPTS = 4
-SETTLED_BYTES = 8 << 20
+HOPELESS_SECONDS = 0.05
 SDDMM_RANK = 32
 
 
@@ -145,67 +143,28 @@ def require_agreement(our_result: list[Array], other: list[Array], source: str) 
         sys.exit(f"bench: Weft's result differs from that of {source}")
 
 
-def seconds_per_call(contender: Contender, calls: int = 1) -> float:
-    run = contender.run
-    start = time.perf_counter()
-    for _ in range(calls):
-        run()
-    return (time.perf_counter() - start) / calls
-
-
 def check(contenders: list[Contender]) -> list[float]:
     """Gives the seconds that each took."""
-    seconds = [seconds_per_call(contenders[0])]
+    seconds = [contenders[0].seconds_per_call()]
     our_result = [array.copy() for array in contenders[0].result()]
     for peer in contenders[1:]:
-        seconds.append(seconds_per_call(peer))
+        seconds.append(peer.seconds_per_call())
         require_agreement(our_result, peer.result(), peer.name)
     return seconds
 
 
-def sample(contender: Contender, estimate: float) -> float:
-    """One during which the process grew is taken again: allocators settle within a few calls."""
-    time.sleep(QUIET_SECONDS)
-    if estimate < LONG_SECONDS:
-        estimate = seconds_per_call(contender, 1 + int(QUIET_SECONDS / estimate))
-    for _ in range(MOST_ATTEMPTS):
-        before = resident_bytes()
-        seconds = seconds_per_call(contender, 1 + int(SAMPLE_SECONDS / estimate))
-        if resident_bytes() - before < SETTLED_BYTES:
-            break
-    return seconds
-
-
-def time_in_rounds(contenders: list[Contender], first_calls: list[float], rounds: int) -> list[Any]:
-    """A peer whose long first call took over twice as long as another's is not called again."""
-    limit = max(2 * min(first_calls[1:], default=0), LONG_SECONDS)
-    racing = [0, *(i for i in range(1, len(contenders)) if first_calls[i] <= limit)]
-    samples = [[seconds] for seconds in first_calls]
-    for number in range(min(rounds, 3) if min(first_calls) > LONG_SECONDS else rounds):
-        for place in range(len(racing)):
-            turn = racing[(number + place) % len(racing)]
-            samples[turn].append(sample(contenders[turn], samples[turn][-1]))
-    return [
-        {
-            "kind": "ours" if contender is contenders[0] else "peer",
-            "name": contender.name,
-            "prepare_seconds": contender.prepare_seconds,
-            "seconds": seconds[1:] or 2 * seconds,
-        }
-        for contender, seconds in zip(contenders, samples, strict=True)
-    ]
-
-
-def resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+def timings_of(contenders: list[Contender], first_calls: list[float], rounds: int) -> list[Any]:
+    entrants = [replace(contenders[0], kind="ours"), *contenders[1:]]
+    pace = Pace(rounds, SAMPLE_SECONDS, HOPELESS_SECONDS)
+    return [asdict(timing) for timing in time_in_rounds(entrants, first_calls, pace)]
 
 
 def measure_alone(contender: Contender, expected: list[Array], rounds: int) -> dict[str, Any]:
     before = resident_bytes()
-    seconds = seconds_per_call(contender)
+    seconds = contender.seconds_per_call()
     taken = resident_bytes() - before
     require_agreement(contender.result(), expected, "SciPy")
-    return {"timings": time_in_rounds([contender], [seconds], rounds), "bytes": taken}
+    return {"timings": timings_of([contender], [seconds], rounds), "bytes": taken}
 
 
 def measure(work: str, name: str, a: Csr, rounds: int) -> dict[str, Any]:
@@ -215,7 +174,7 @@ def measure(work: str, name: str, a: Csr, rounds: int) -> dict[str, Any]:
         b = matrices.addend(name, a)
         return measure_alone(ours.sparse_result("add", a, b), arrays_of(a + b), rounds)
     contenders = contenders_for(work, name, a)
-    return {"timings": time_in_rounds(contenders, check(contenders), rounds)}
+    return {"timings": timings_of(contenders, check(contenders), rounds)}
 
 
 def main() -> None:

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from run import PEERS
 
-from sparse.matrices import Array, Csr
-from sparse.native import Contender, address, array_at
+from harness.environment import PEERS
+from harness.tensors import Array
+from harness.timing import Contender
+from sparse.matrices import Csr
+from sparse.native import address, array_at
 
 AS_IS = 10
 ROW_MAJOR = 101

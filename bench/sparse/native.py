@@ -1,26 +1,15 @@
-"""What every contender has, and the descriptors of Weft's C interface."""
+"""The libraries that are built for the benchmark, and Weft's descriptors of sparse tensors."""
 
 import ctypes
-from collections.abc import Callable
-from ctypes import POINTER, Structure, c_int32, c_int64, c_uint8, c_void_p
-from dataclasses import dataclass
+from ctypes import Structure, c_int32, c_int64, c_uint8, c_void_p
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from harness.tensors import Array, Tensor, dtype_of, tensor_of
 from sparse.cases import LIBRARIES
-from sparse.matrices import Array, Csr
-
-
-@dataclass
-class Contender:
-    """`result` gives what the last `run` made, as a list of arrays: a CSR matrix has three."""
-
-    name: str
-    run: Callable[[], object]
-    result: Callable[[], list[Array]]
-    prepare_seconds: float = 0
+from sparse.matrices import Csr
 
 
 @cache
@@ -40,22 +29,6 @@ def array_at(start: int | None, count: int, dtype: Any) -> Array:
 
 def arrays_of(matrix: Csr) -> list[Array]:
     return [matrix.indptr, matrix.indices, matrix.data]
-
-
-def dtype_of(array: Array) -> tuple[int, int, int, int]:
-    return 2 if array.dtype.kind == "f" else 0, 8 * array.itemsize, 1, 0
-
-
-class Tensor(Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device", c_int32 * 2),
-        ("ndim", c_int32),
-        ("dtype", c_uint8 * 4),
-        ("shape", POINTER(c_int64)),
-        ("strides", c_void_p),
-        ("byte_offset", c_int64),
-    )
 
 
 class Level(Structure):
@@ -96,8 +69,7 @@ def describe(operand: Array | Csr) -> Any:
     """A pointer to a descriptor, which keeps the operand alive."""
     descriptor: Tensor | Sparse
     if isinstance(operand, np.ndarray):
-        shape = (c_int64 * operand.ndim)(*operand.shape)
-        descriptor = Tensor(operand.ctypes.data, (1, 0), operand.ndim, dtype_of(operand), shape)
+        descriptor = tensor_of(operand)
     else:
         starts, columns, values = (array.ctypes.data for array in arrays_of(operand))
         levels = Level(), Level(1, 0, 1, 1, operand.nnz, starts, columns)

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from sparse.matrices import Array, Csr, random_values
-from sparse.native import Contender, Level, Sparse, address, describe, library
+from harness.tensors import Array
+from harness.timing import Contender
+from sparse.matrices import Csr, random_values
+from sparse.native import Level, Sparse, address, describe, library
 
 
 def bound(kernel: str, suffix: str, *arguments: Any) -> Callable[[], None]:

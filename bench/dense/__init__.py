@@ -1,0 +1,1 @@
+"""Times Weft's dense kernels against Halide, oneDNN, MKL, OpenBLAS and PyTorch."""

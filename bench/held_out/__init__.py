@@ -1,0 +1,1 @@
+"""Programs and shapes that nothing is tuned on. They show whether the main set's speed carries."""
