@@ -10,6 +10,7 @@
 #include "ir/resolve_format.h"
 #include "ir/traverse.h"
 #include "schedule/index_form.h"
+#include "schedule/reduction_stages.h"
 
 namespace weft::schedule {
 namespace {
@@ -174,6 +175,15 @@ void estimate(const Call& call) {
 
 void automatic(const Call& /*unused*/) {}
 
+/// `plan` has made this rewrite before the stage had loops: see `online_softmax.h`.
+void online_softmax(const Call& call) {
+  if (!is_online_softmax(call.stage)) {
+    call.refuse(fmt::format("`online_softmax` does not apply to {}, which a directive made",
+                            describe(call.stage)),
+                "use it on a definition of the kernel");
+  }
+}
+
 struct Entry {
   std::string_view usage;
   size_t fewest_arguments;
@@ -208,6 +218,7 @@ constexpr auto table = std::to_array<Entry>({
     {"pack(tensor[, loop])", 1, 2, pack},
     {"accumulate([loop])", 0, 1, accumulate},
     {"rfactor(loop, new_stage)", 2, 2, rfactor},
+    {"online_softmax(block, n)", 2, 2, online_softmax},
     {"atomic()", 0, 0, atomic},
     {"prefetch(element, loop)` or `prefetch(tensor, loop, distance)", 2, 3, prefetch},
     {"strict()", 0, 0, strict},
@@ -217,10 +228,7 @@ constexpr auto table = std::to_array<Entry>({
     {"auto()", 0, 0, automatic},
 });
 
-}  // namespace
-
-void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
-                     const ElementChecker& check_element) {
+const Entry& entry_of(const Directive& directive) {
   const auto* entry = std::ranges::find(table, directive.name.text, &Entry::name);
   if (entry == table.end()) {
     std::vector<std::string> names;
@@ -232,13 +240,26 @@ void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directiv
                 fmt::format("there is no directive `{}`", directive.name.text),
                 "the directives are " + quoted_list(names));
   }
-  const Call call{pipeline, stage, directive, check_element, entry->usage};
-  if (call.count() < entry->fewest_arguments || call.count() > entry->most_arguments) {
+  return *entry;
+}
+
+}  // namespace
+
+Call call_of(Pipeline& pipeline, Stage& stage, const Directive& directive,
+             const ElementChecker& check_element) {
+  const Entry& entry = entry_of(directive);
+  const Call call{pipeline, stage, directive, check_element, entry.usage};
+  if (call.count() < entry.fewest_arguments || call.count() > entry.most_arguments) {
     call.refuse(fmt::format("`{}` does not take {} argument{}", directive.name.text, call.count(),
                             call.count() == 1 ? "" : "s"),
-                fmt::format("write `{}`", entry->usage));
+                fmt::format("write `{}`", entry.usage));
   }
-  entry->apply(call);
+  return call;
+}
+
+void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
+                     const ElementChecker& check_element) {
+  entry_of(directive).apply(call_of(pipeline, stage, directive, check_element));
 }
 
 }  // namespace weft::schedule

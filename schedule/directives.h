@@ -6,6 +6,10 @@
 
 namespace weft::schedule {
 
+/// Checks the name of a directive and the number of its arguments, or throws an `ir::Error`.
+Call call_of(Pipeline& pipeline, Stage& stage, const Directive& directive,
+             const ElementChecker& check_element);
+
 /// Applies one directive other than `reduction` and `update`, or throws an `ir::Error`.
 void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
                      const ElementChecker& check_element);

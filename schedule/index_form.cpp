@@ -94,6 +94,9 @@ void IndexForm::convert(Stage& stage) {
     ranges(stage.reduction->binders);
     stage.reduction->body = value(stage.reduction->body);
     stage.reduction->where = value(stage.reduction->where);
+    for (Let& sum : stage.reduction->rescaled) {
+      sum.value = value(sum.value);
+    }
   }
 }
 

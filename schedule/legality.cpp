@@ -11,17 +11,13 @@ namespace {
 
 using namespace ir;
 
-std::optional<Op> combine_of(const Stage& stage) {
-  return stage.reduction ? combining_op(stage.reduction->reducer) : stage.combine;
-}
-
 /// Whether `strict` has something to keep: only float sums and products depend on their order.
 bool is_strict_about_order(const Stage& stage) {
   if (!stage.strict) {
     return false;
   }
   const Type type = stage.reduction ? stage.reduction->body.type() : stage.tensor.type();
-  return type.is_float() && (combine_of(stage) == Op::Add || combine_of(stage) == Op::Mul);
+  return type.is_float() && (combining_op(stage) == Op::Add || combining_op(stage) == Op::Mul);
 }
 
 /// The first directive that makes the reducing loops run in another order than the program's.
@@ -36,7 +32,7 @@ std::optional<Location> disorder_of(const Stage& stage) {
     }
     // A vectorized store writes its lanes in order, but a vectorized sum keeps them apart.
     const bool overlaps = loop.kind == LoopKind::Parallel ||
-                          (loop.kind == LoopKind::Vectorized && combine_of(stage).has_value());
+                          (loop.kind == LoopKind::Vectorized && combining_op(stage).has_value());
     if (overlaps) {
       return loop.location;
     }
@@ -80,7 +76,7 @@ void check_threads(const Stage& stage) {
         "cannot run `{}` in parallel: it is a reduction loop of {}, so threads would write the "
         "same element",
         name, describe(stage));
-    if (!combine_of(stage)) {
+    if (!combining_op(stage)) {
       throw Error(loop.location, reason, "vectorize it, or make another loop parallel");
     }
     if (!stage.atomic) {

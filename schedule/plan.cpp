@@ -15,6 +15,7 @@
 #include "schedule/inlining.h"
 #include "schedule/legality.h"
 #include "schedule/mentions.h"
+#include "schedule/online_softmax.h"
 #include "schedule/placement.h"
 #include "schedule/reads.h"
 #include "schedule/reduction_stages.h"
@@ -53,6 +54,33 @@ std::map<const Stage*, Expr> choose_reductions(Pipeline& pipeline, const Mention
     }
   }
   return owned;
+}
+
+/// Adds the stages that `online_softmax` asks for, with their reductions in `owned`.
+std::map<const Stage*, BlockMerge> rewrite_softmaxes(Pipeline& pipeline,
+                                                     const std::vector<Segment>& segments,
+                                                     const Mentions& mentions,
+                                                     const ElementChecker& check_element,
+                                                     std::map<const Stage*, Expr>& owned) {
+  std::map<const Stage*, BlockMerge> merges;
+  for (const Segment& segment : segments) {
+    for (const Directive& directive : segment.directives) {
+      Stage* stage =
+          directive.name.text == "online_softmax" ? find_stage(pipeline, segment.stage) : nullptr;
+      if (stage == nullptr) {
+        continue;
+      }
+      const Call call = call_of(pipeline, *stage, directive, check_element);
+      if (merges.contains(stage)) {
+        call.refuse(fmt::format("{} is already an online softmax", describe(*stage)), "keep one");
+      }
+      const BlockMerge& merge = merges[stage] = add_block_stages(call, mentions);
+      for (const Stage* reducing : merge.reducing_stages) {
+        owned[reducing] = reducing->value;
+      }
+    }
+  }
+  return merges;
 }
 
 /// The hidden functions that one access reads: they gain nothing from being stored.
@@ -192,14 +220,18 @@ Pipeline plan(const Program& program, const Schedule& schedule,
 
   // Rewrites, while expressions are still those of the program.
   Pipeline pipeline = build_stages(program);
-  const std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
+  std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
   infer_domains(pipeline);
+  const auto merges = rewrite_softmaxes(pipeline, segments, mentions, check_element, owned);
   Inliner inliner(pipeline.program);
   for (Stage& stage : pipeline.stages) {
     if (is_on_demand(pipeline, stage)) {
       inliner.remember(stage);
     }
-    if (const auto reduction = owned.find(&stage); reduction != owned.end()) {
+    if (const auto merge = merges.find(&stage); merge != merges.end()) {
+      stage.value = merge->second.value;
+      stage.reduction = merge->second.reduction;
+    } else if (const auto reduction = owned.find(&stage); reduction != owned.end()) {
       adopt_reduction(stage, reduction->second);
     }
   }
@@ -217,6 +249,7 @@ Pipeline plan(const Program& program, const Schedule& schedule,
 
   check_inlined(pipeline, inliner);
   check_formats(pipeline);
+  check_online_softmax(pipeline);
   resolve_sites(pipeline);
   std::ranges::for_each(pipeline.stages, finish_loops);
   remove_dead_stages(pipeline);

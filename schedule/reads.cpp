@@ -99,6 +99,9 @@ std::vector<Read> reads_of(const Stage& stage) {
   if (stage.reduction) {
     finder.visit(stage.reduction->where);
     finder.visit_under(both(stage.where, stage.reduction->where), true, stage.reduction->body);
+    for (const Let& sum : stage.reduction->rescaled) {
+      finder.visit(sum.value);
+    }
   }
   return std::move(finder.reads);
 }

@@ -136,6 +136,17 @@ std::optional<Op> combining_op(Reducer reducer) {
   }
 }
 
+std::optional<Op> combining_op(const Stage& stage) {
+  if (is_online_softmax(stage)) {
+    return std::nullopt;
+  }
+  return stage.reduction ? combining_op(stage.reduction->reducer) : stage.combine;
+}
+
+bool is_online_softmax(const Stage& stage) {
+  return stage.reduction && !stage.reduction->rescaled.empty();
+}
+
 Expr identity_of(Op combine, Type type) {
   if (combine != Op::Min && combine != Op::Max) {
     return constant(type, combine == Op::Mul || combine == Op::BitAnd ? 1 : 0);

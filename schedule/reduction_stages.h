@@ -18,6 +18,11 @@ void adopt_reduction(Stage& stage, const ir::Expr& reduction);
 
 /// The operation that a reducer applies, or none for `argmax` and `argmin`.
 std::optional<ir::Op> combining_op(ir::Reducer reducer);
+/// The one operation that combines the partial results of a stage, if there is one.
+std::optional<ir::Op> combining_op(const Stage& stage);
+
+/// Whether the stage's reduction is the one that `online_softmax` makes.
+bool is_online_softmax(const Stage& stage);
 
 /// The result of combining nothing.
 ir::Expr identity_of(ir::Op combine, ir::Type type);

@@ -205,7 +205,7 @@ void rfactor(const Call& call) {
         0, fmt::format("`{}` is not a reduction loop of {}", loop.variable.name(), describe(stage)),
         "it can be parallel as it is");
   }
-  if (!(stage.reduction ? combining_op(stage.reduction->reducer) : stage.combine)) {
+  if (!combining_op(stage)) {
     call.refuse(
         fmt::format("the partial results of {} cannot be combined on their own", describe(stage)),
         stage.reduction ? "vectorize the reduction loop, or make another loop parallel"

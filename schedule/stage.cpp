@@ -54,6 +54,9 @@ void for_each_expr(Stage& stage, const std::function<void(Expr&)>& visit) {
     ranges(stage.reduction->binders);
     present(stage.reduction->body);
     present(stage.reduction->where);
+    for (Let& sum : stage.reduction->rescaled) {
+      visit(sum.value);
+    }
   }
 }
 

@@ -94,6 +94,9 @@ struct OwnReduction {
   ir::Expr where;      // Points at which this is false add nothing.
   ir::Symbol result;   // Stands for the reduction in the definition's value.
   ir::Symbol touched;  // Set if the definition stores only the entries that get a term.
+  /// Of an online softmax, whose `body` is a block's maximum: the block's sums, weighted relative
+  /// to that. Each name stands for the whole sum, relative to the maximum of all.
+  std::vector<ir::Let> rescaled;
 };
 
 struct Pack {

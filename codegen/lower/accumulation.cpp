@@ -147,7 +147,7 @@ Expr Accumulation::across_lanes() const {
 
 Block Accumulation::finish(const State& state) const {
   return guarded(touched_ ? read(touched_) : boolean(true),
-                 destination_.finish(combiner_.result(state)));
+                 destination_.finish(combiner_.results(state)));
 }
 
 Block Accumulation::with_workspace(const std::function<Block()>& loops) {
@@ -202,9 +202,9 @@ Block Accumulation::allocate(Buffers& buffers, const std::vector<size_t>& levels
   Block block = std::move(layout.declarations);
   buffers = {{}, layout.offset};
   for (const Expr& part : combiner_.identity()) {
+    const std::string name = context_.stage.tensor.name() + suffix;
     buffers.symbols.emplace_back(
-        context_.stage.tensor.name() + suffix + (buffers.symbols.empty() ? "" : "_position"),
-        part.type());
+        buffers.symbols.empty() ? name : name + "_" + combiner_.part_name(), part.type());
     block.push_back({Allocate{buffers.symbols.back(), layout.extents, spare_lanes}});
   }
   return block;

@@ -22,8 +22,8 @@ class Accumulation {
   struct Destination {
     ir::Symbol buffer;                 // None for a sparse tensor.
     std::vector<ir::Expr> subscripts;  // Over the loops, with their accesses not yet lowered.
-    /// A definition's statements that store its value, given that of its reduction.
-    std::function<ir::Block(const ir::Expr&)> finish;
+    /// A definition's statements that store its value, given the results of its reduction.
+    std::function<ir::Block(const std::vector<ir::Expr>&)> finish;
     bool finish_is_copy = false;
   };
 

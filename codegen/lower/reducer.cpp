@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <algorithm>
 #include "ir/index/arithmetic.h"
 #include "ir/traverse_loops.h"
 #include "schedule/reduction_stages.h"
@@ -22,6 +23,33 @@ Expr named(const std::string& name, const Expr& value, Block& block) {
   const Symbol symbol(name, value.type());
   block.push_back({Let{symbol, value}});
   return var(symbol);
+}
+
+/// The sums of the side with the smaller maximum shrink by `exp` of the difference.
+Block merge_softmaxes(const State& state, const State& more,
+                      const std::function<Stmt(size_t, const Expr&)>& write) {
+  Block block;
+  const Expr before = named("old_max", state[0], block);
+  const Expr next = named("next_max", more[0], block);
+  const Expr grows = named("grows", less(before, next), block);
+  const bool is_wide = std::ranges::any_of(
+      state, [](const Expr& part) { return part.type().scalar == Scalar::F64; });
+  const Scalar real = is_wide ? Scalar::F64 : Scalar::F32;
+  const Expr gap = make(Op::Abs, {make(Op::Sub, {cast(real, before), cast(real, next)})});
+  // Two equal infinities are no gap apart. Sums under a maximum of -inf have nothing to shrink, and
+  // `exp` is slow on infinities.
+  const Expr is_first = make(Op::Equal, {before, schedule::identity_of(Op::Max, before.type())});
+  const Expr is_moot = make(Op::BitOr, {make(Op::Equal, {before, next}), is_first});
+  const Expr exponent = make(Op::Select, {is_moot, constant(real, 0), make(Op::Neg, {gap})});
+  const Expr scale = named("scale", make(Op::Exp, {exponent}), block);
+  block.push_back(write(0, make(Op::Max, {before, next})));
+  for (size_t part = 1; part < state.size(); ++part) {
+    const Expr shrinking = make(Op::Select, {grows, state[part], more[part]});
+    const Expr staying = make(Op::Select, {grows, more[part], state[part]});
+    const Expr shrunk = make(Op::Mul, {shrinking, cast(shrinking.type().scalar, scale)});
+    block.push_back(write(part, make(Op::Add, {staying, shrunk})));
+  }
+  return block;
 }
 
 class ReductionExpander {
@@ -66,7 +94,7 @@ class ReductionExpander {
     const Combiner combiner(reduction.reducer, reduction.body.type());
     const State state = combiner.declare(std::string(spelling(reduction.reducer)), out_);
     nest(reduction, 0, {}, combiner, state);
-    return combiner.result(state);
+    return combiner.results(state).front();
   }
 
   /// A term that is the identity unless entries are stored goes under that condition, where sparse
@@ -126,22 +154,32 @@ Combiner::Combiner(Reducer reducer, Type type) : op_(schedule::combining_op(redu
 Combiner::Combiner(Op combine, Type type)
     : op_(combine), identity_{schedule::exact_identity_of(combine, type)} {}
 
+Combiner::Combiner(Type maximum, const std::vector<Type>& sums)
+    : rescales_(true), identity_{schedule::identity_of(Op::Max, maximum)} {
+  for (const Type sum : sums) {
+    identity_.push_back(constant(sum, 0));
+  }
+}
+
 State Combiner::state_of(const Expr& value, const Expr& position) const {
   return op_ ? State{value} : State{value, cast(Scalar::I64, position)};
 }
 
-Expr Combiner::result(const State& state) const {
-  if (op_) {
-    return state[0];
+std::vector<Expr> Combiner::results(const State& state) const {
+  if (op_ || rescales_) {
+    return state;
   }
-  return make(Op::Select,
-              {make(Op::Equal, {state[1], no_position()}), constant(Scalar::I64, -1), state[1]});
+  return {make(Op::Select,
+               {make(Op::Equal, {state[1], no_position()}), constant(Scalar::I64, -1), state[1]})};
 }
 
 Block Combiner::combine(const State& state, const State& more,
                         const std::function<Stmt(size_t, const Expr&)>& write) const {
   if (op_) {
     return {write(0, make(*op_, {state[0], more[0]}))};
+  }
+  if (rescales_) {
+    return merge_softmaxes(state, more, write);
   }
   Block block;
   const Expr value = named("candidate", more[0], block);
@@ -170,7 +208,7 @@ Block Combiner::stop_if_decided(const State& state) const {
 State Combiner::declare(const std::string& name, Block& block) const {
   State variables;
   for (const Expr& initial : identity_) {
-    const Symbol variable(variables.empty() ? name : "position", initial.type());
+    const Symbol variable(variables.empty() ? name : part_name(), initial.type());
     block.push_back({Declare{variable, initial}});
     variables.push_back(read(variable));
   }

@@ -9,7 +9,8 @@
 
 namespace weft::codegen {
 
-/// The running value, and for `argmax` and `argmin` its position too.
+/// The running value. For `argmax` and `argmin` its position follows. For an online softmax the
+/// value is a maximum, and the sums that are weighted relative to it follow.
 using State = std::vector<ir::Expr>;
 
 /// States may be combined in any order: of two equal values, the earlier position wins.
@@ -18,13 +19,18 @@ class Combiner {
   Combiner(ir::Reducer reducer, ir::Type type);
   /// For an update, whose tensor must keep its bits when nothing is added.
   Combiner(ir::Op combine, ir::Type type);
+  /// For an online softmax.
+  Combiner(ir::Type maximum, const std::vector<ir::Type>& sums);
 
   /// The one operation that combines states, if there is one.
   std::optional<ir::Op> op() const { return op_; }
   const State& identity() const { return identity_; }
 
   State state_of(const ir::Expr& value, const ir::Expr& position) const;
-  ir::Expr result(const State& state) const;
+  /// One value, but for an online softmax.
+  std::vector<ir::Expr> results(const State& state) const;
+  /// For the name of the variable or buffer that holds a part of the state after the first.
+  const char* part_name() const { return rescales_ ? "sum" : "position"; }
 
   /// Statements that combine `state` with `more`, and hand each part of the outcome to `write`.
   ir::Block combine(const State& state, const State& more,
@@ -41,6 +47,7 @@ class Combiner {
  private:
   std::optional<ir::Op> op_;
   ir::Op beats_ = ir::Op::Greater;
+  bool rescales_ = false;
   State identity_;
 };
 

@@ -88,6 +88,26 @@ Expr where_stored(const Expr& condition, const Expr& value) {
   });
 }
 
+Combiner combiner_of(const schedule::OwnReduction& reduction) {
+  std::vector<Type> sums;
+  for (const Let& sum : reduction.rescaled) {
+    sums.push_back(sum.value.type());
+  }
+  const Type type = reduction.body.type();
+  return sums.empty() ? Combiner(reduction.reducer, type) : Combiner(type, sums);
+}
+
+Expr with_results(const Expr& expr, const schedule::OwnReduction& reduction,
+                  const std::vector<Expr>& results) {
+  return replace(expr, [&](const Expr& node) {
+    const auto sum = std::ranges::find(reduction.rescaled, node.symbol(), &Let::name);
+    if (sum != reduction.rescaled.end()) {
+      return results[1 + (sum - reduction.rescaled.begin())];
+    }
+    return node.symbol() == reduction.result ? results.front() : Expr();
+  });
+}
+
 class NestBuilder {
  public:
   /// `outer` gives the indices of the `for` blocks around the stage.
@@ -180,16 +200,14 @@ class NestBuilder {
       return;
     }
     destination.finish_is_copy = stage_.value.op() == Op::Read;
-    destination.finish = [this](const Expr& result) {
+    destination.finish = [this](const std::vector<Expr>& results) {
       const auto with_result = [&](const Expr& expr) {
-        return replace(over_loops(expr), [&](const Expr& node) {
-          return node.symbol() == stage_.reduction->result ? result : Expr();
-        });
+        return with_results(over_loops(expr), *stage_.reduction, results);
       };
       return finished(guarded(memory_.lower_anywhere(over_loops(stage_.where)),
                               store(with_result(stage_.value), with_result(stage_.keeps), {})));
     };
-    accumulation_.emplace(context_, Combiner(stage_.reduction->reducer, body_.type()), destination);
+    accumulation_.emplace(context_, combiner_of(*stage_.reduction), destination);
   }
 
   /// All that is inside loop `level`.
@@ -244,12 +262,15 @@ class NestBuilder {
       return finished(
           store(body_, stage_.keeps == stage_.where ? Expr() : over_loops(stage_.keeps), packed_));
     }
-    const Expr value = memory_.lower(body_, packed_);
-    if (!stage_.reduction || schedule::combining_op(stage_.reduction->reducer)) {
-      return finished(accumulation_->add({value}));
+    State item{memory_.lower(body_, packed_)};
+    if (schedule::is_online_softmax(stage_)) {
+      for (const Let& sum : stage_.reduction->rescaled) {
+        item.push_back(memory_.lower(over_loops(sum.value), packed_));
+      }
+    } else if (!schedule::combining_op(stage_)) {
+      item.push_back(cast(Scalar::I64, values_.at(stage_.reduction->binders.front().index)));
     }
-    const Expr& position = values_.at(stage_.reduction->binders.front().index);
-    return finished(accumulation_->add({value, cast(Scalar::I64, position)}));
+    return finished(accumulation_->add(item));
   }
 
   /// `keeps` is empty if there is nothing more to test.

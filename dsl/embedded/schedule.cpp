@@ -230,6 +230,10 @@ Stage Stage::rfactor(const Name& loop, const Name& new_stage) const {
   return record_names("rfactor", {loop, new_stage});
 }
 
+Stage Stage::online_softmax(const Name& block, int64_t n) const {
+  return record("online_softmax", arguments({block}, {n}), block.where);
+}
+
 Stage Stage::atomic(Where where) const {
   return record("atomic", {}, where);
 }

@@ -97,6 +97,8 @@ class Stage {
   Stage accumulate(const Name& loop) const;
   /// Makes a stage, which is then `s[new_stage]`.
   Stage rfactor(const Name& loop, const Name& new_stage) const;
+  /// Takes the keys `n` at a time. Makes the stages `s["block_max"]` and so on.
+  Stage online_softmax(const Name& block, int64_t n) const;
   Stage atomic(Where where = Where::current()) const;
   Stage strict(Where where = Where::current()) const;
 

@@ -1,0 +1,232 @@
+#include "schedule/softmax_sums.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/traverse.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+/// The search gives up on a path through more definitions, and after this many steps in all.
+constexpr int max_unfolding_depth = 16;
+constexpr int max_steps = 4096;
+
+/// The only binder of a float reduction of this kind.
+std::optional<Binder> binder_of(const Expr& expr, Reducer reducer) {
+  if (expr.op() != Op::Reduce || !expr.type().is_float()) {
+    return std::nullopt;
+  }
+  const Reduction reduction = as_reduction(expr);
+  return reduction.reducer == reducer && reduction.binders.size() == 1
+             ? std::optional(reduction.binders.front())
+             : std::nullopt;
+}
+
+bool is_widening(const Expr& expr) {
+  return expr.op() == Op::Cast && expr.type().is_float() && expr.arg(0).type().is_float() &&
+         expr.type().bits() > expr.arg(0).type().bits();
+}
+
+class Search {
+ public:
+  Search(const Pipeline& pipeline, const Stage& stage) : holder_(stage.tensor) {
+    for (auto earlier = pipeline.stages.begin(); &*earlier != &stage; ++earlier) {
+      if (is_on_demand(pipeline, *earlier)) {
+        definitions_[earlier->tensor] = &*earlier;
+      }
+    }
+  }
+
+  std::optional<SoftmaxSums> run(const Expr& value) {
+    // The first pass picks the maximum, which the value may also read before any sum.
+    restated(value);
+    if (!maximum_) {
+      return std::nullopt;
+    }
+    found_.sums.clear();
+    restated_.clear();
+    trail_.clear();
+    steps_left_ = max_steps;
+    found_.value = restated(value);
+    found_.unfolded = {trail_.begin(), trail_.end()};
+    return found_.sums.empty() ? std::nullopt : std::optional(std::move(found_));
+  }
+
+ private:
+  /// A multiplier or divisor that has left its sum.
+  struct Factor {
+    Op op;
+    Expr value;
+  };
+
+  /// What `attempt` makes of the definition that `expr` reads. Empty if there is none, or no luck.
+  Expr through_definition(const Expr& expr, const std::function<Expr(const Expr&)>& attempt) {
+    const auto definition = definitions_.find(expr.symbol());
+    if (expr.op() != Op::Access || definition == definitions_.end() ||
+        depth_ == max_unfolding_depth || --steps_left_ < 0) {
+      return {};
+    }
+    Substitution subscripts;
+    for (size_t d = 0; d < expr.args().size(); ++d) {
+      subscripts[definition->second->indices[d].index] = expr.arg(d);
+    }
+    const size_t known = trail_.size();
+    trail_.push_back(expr.symbol());
+    const Symbol outer = std::exchange(holder_, expr.symbol());
+    ++depth_;
+    Expr result = attempt(substitute(definition->second->value, subscripts));
+    --depth_;
+    holder_ = outer;
+    trail_.resize(result ? trail_.size() : known);
+    return result;
+  }
+
+  /// Equality, but for the names of bound indices and for temporaries that only one side uses.
+  bool is_same(const Expr& a, const Expr& b) {
+    if (a == b || a.type() != b.type() || --steps_left_ < 0) {
+      return a == b;
+    }
+    if (a.op() == b.op() && a.symbol() == b.symbol() && a->integer == b->integer &&
+        !a.args().empty() && a.args().size() == b.args().size()) {
+      Substitution renamed;
+      for (size_t n = 0; a.op() == Op::Reduce && n + 1 < a.args().size(); n += 3) {
+        renamed[b.arg(n).symbol()] = a.arg(n);
+      }
+      return std::ranges::equal(a.args(), b.args(), [&](const Expr& left, const Expr& right) {
+        return is_same(left, substitute(right, renamed));
+      });
+    }
+    const auto unfolds_to = [&](const Expr& read, const Expr& other) {
+      return through_definition(
+          read, [&](const Expr& value) { return is_same(value, other) ? value : Expr(); });
+    };
+    return unfolds_to(a, b) || unfolds_to(b, a);
+  }
+
+  /// The `max` that `expr` is or reads, if it is that of `score` over `key`.
+  Expr maximum_of(const Expr& expr, const Expr& score, const Binder& key) {
+    if (!binder_of(expr, Reducer::Max)) {
+      return through_definition(expr,
+                                [&](const Expr& value) { return maximum_of(value, score, key); });
+    }
+    const bool fits = !uses(expr, key.index) && is_same(expr, reduce({Reducer::Max, {key}, score}));
+    return fits && (!maximum_ || is_same(expr, maximum_)) ? expr : Expr();
+  }
+
+  /// A Read of the weight, if `exponent` is `x - max x`.
+  Expr weight_for(const Expr& exponent, const Binder& key) {
+    if (exponent.op() != Op::Sub) {
+      return through_definition(exponent,
+                                [&](const Expr& value) { return weight_for(value, key); });
+    }
+    const Expr maximum = maximum_of(exponent.arg(1), exponent.arg(0), key);
+    if (maximum && !maximum_) {
+      maximum_ = maximum;
+      found_ = {key, exponent.arg(0), Symbol("max", maximum.type()),
+                Symbol("weight", maximum.type())};
+    }
+    return maximum ? read(found_.weight) : Expr();
+  }
+
+  /// `term` as a multiple of the weight, without the factors that are added to `factors`.
+  Expr weighted(const Expr& term, const Binder& key, std::vector<Factor>& factors) {
+    if (--steps_left_ < 0) {
+      return {};
+    }
+    if (term.op() == Op::Exp) {
+      return weight_for(term.arg(0), key);
+    }
+    if (term.op() == Op::Access) {
+      return through_definition(term,
+                                [&](const Expr& value) { return weighted(value, key, factors); });
+    }
+    const bool is_linear = term.op() == Op::Div || term.op() == Op::Neg || is_widening(term);
+    const size_t sides = term.op() == Op::Mul ? 2 : static_cast<size_t>(is_linear);
+    for (size_t side = 0; side < sides; ++side) {
+      std::vector<Expr> args = term.args();
+      args[side] = weighted(term.arg(side), key, factors);
+      if (!args[side]) {
+        continue;
+      }
+      const Expr& other = term.arg(args.size() - 1 - side);
+      if (args.size() == 2 && !uses(other, key.index) && restated(other) != other) {
+        factors.push_back({term.op(), restated(other)});
+        return args[side];
+      }
+      return with_args(term, std::move(args));
+    }
+    return {};
+  }
+
+  Expr restated_sum(const Expr& sum, const Binder& key) {
+    std::vector<Factor> factors;
+    const Expr term = weighted(as_reduction(sum).body, key, factors);
+    if (!term) {
+      return sum;
+    }
+    const Type type = sum.type();
+    found_.sums.push_back({holder_.name().substr(0, holder_.name().find('.')),
+                           substitute(term, {{key.index, var(found_.key.index)}}),
+                           Symbol("sum", type)});
+    // Blocks of -inf add nothing, but where that is all there is, each weight is `exp(-inf + inf)`.
+    const Expr maximum = read(found_.maximum);
+    const Expr shift = make(Op::Sub, {maximum, maximum});
+    Expr result = make(Op::Add, {read(found_.sums.back().result), cast(type.scalar, shift)});
+    for (const Factor& factor : factors) {
+      result = make(factor.op, {result, cast(type.scalar, factor.value)});
+    }
+    return make(Op::If, {less(key.begin, key.end), result, constant(type, 0)});
+  }
+
+  Expr restated_part(const Expr& part) {
+    if (const std::optional<Binder> key = binder_of(part, Reducer::Sum)) {
+      return restated_sum(part, *key);
+    }
+    if (part.op() == Op::Reduce) {
+      const bool is_maximum = maximum_ && binder_of(part, Reducer::Max) && is_same(part, maximum_);
+      return is_maximum ? read(found_.maximum) : part;
+    }
+    const Expr unfolded = through_definition(part, [&](const Expr& value) {
+      const Expr result = restated(value);
+      return result != value ? result : Expr();
+    });
+    return unfolded ? unfolded : part;
+  }
+
+  /// `expr` over the maximum and the sums, as far as it uses them outside other reductions.
+  Expr restated(const Expr& expr) {
+    return replace(expr, [&](const Expr& part) {
+      if (part.op() != Op::Reduce && part.op() != Op::Access) {
+        return Expr();
+      }
+      if (!restated_.contains(part)) {
+        Expr result = restated_part(part);
+        restated_.emplace(part, std::move(result));
+      }
+      return restated_.at(part);
+    });
+  }
+
+  std::map<Symbol, const Stage*> definitions_;
+  Symbol holder_;
+  Expr maximum_;
+  SoftmaxSums found_;
+  std::vector<Symbol> trail_;
+  std::unordered_map<Expr, Expr, ExprHash> restated_;
+  int depth_ = 0;
+  int steps_left_ = max_steps;
+};
+
+}  // namespace
+
+std::optional<SoftmaxSums> find_softmax_sums(const Pipeline& pipeline, const Stage& stage) {
+  return Search(pipeline, stage).run(stage.value);
+}
+
+}  // namespace weft::schedule
