@@ -34,12 +34,14 @@ bool reads_tensor(const Stage& stage, const std::string& tensor) {
 class ScheduleWriter {
  public:
   ScheduleWriter(const ir::Program& program, const Accepts& accepts, Random& random)
-      : accepts_(accepts),
+      : program_(program),
+        accepts_(accepts),
         random_(random),
         stages_(stages_of(program)),
         is_sparse_(has_sparse_tensors(program)) {}
 
   schedule::Schedule write() {
+    try_online_softmax();
     // Sparse kernels are small, and their formats already vary the loops.
     int tries = is_sparse_ ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
                            : random_.pick({0, 4, 8, 12, 16, 24, 32});
@@ -94,6 +96,22 @@ class ScheduleWriter {
       }
     }
     return true;
+  }
+
+  /// It changes which stages there are, so it comes first. See `softmax_program.h`.
+  void try_online_softmax() {
+    chosen_ = std::ranges::find(stages_, "o", &Stage::name) - stages_.begin();
+    if (chosen_ == stages_.size() || random_.percent(15) ||
+        !attempt(fmt::format(".online_softmax(block, {})", factor()))) {
+      chosen_ = 0;
+      return;
+    }
+    stages_ = stages_after(program_, parse_chains(chains_));
+    const int placed_chance = random_.pick({0, 80, 100});
+    for (size_t left = stages_.size(); left > 0; --left) {
+      chosen_ = left - 1;
+      attempt(random_.percent(placed_chance) ? ".compute_at(o, block)" : "");
+    }
   }
 
   Move any_move() {
@@ -327,6 +345,7 @@ class ScheduleWriter {
     return ".format(" + join(arguments) + ")";
   }
 
+  const ir::Program& program_;
   const Accepts& accepts_;
   Random& random_;
   std::vector<Stage> stages_;  // With the loops that `chains_` gives them.
@@ -361,12 +380,12 @@ schedule::Schedule random_schedule(const ir::Program& program, const Accepts& ac
 
 const std::set<std::string>& known_directives() {
   static const std::set<std::string> names = {
-      "accumulate",   "atomic",  "auto",       "compute_at", "compute_inline", "compute_root",
-      "compute_with", "fold",    "fuse",       "layout",     "pack",           "parallel",
-      "prefetch",     "prepare", "reduction",  "reorder",    "reverse",        "rfactor",
-      "round_up",     "shift",   "specialize", "split",      "store_at",       "store_root",
-      "stream",       "strict",  "tile",       "unroll",     "update",         "vectorize",
-      "format",       "merge",   "split_pos"};
+      "accumulate",   "atomic",  "auto",       "compute_at",    "compute_inline", "compute_root",
+      "compute_with", "fold",    "fuse",       "layout",        "pack",           "parallel",
+      "prefetch",     "prepare", "reduction",  "reorder",       "reverse",        "rfactor",
+      "round_up",     "shift",   "specialize", "split",         "store_at",       "store_root",
+      "stream",       "strict",  "tile",       "unroll",        "update",         "vectorize",
+      "format",       "merge",   "split_pos",  "online_softmax"};
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/softmax_program.h"
 #include "tests/fuzz/sparse_program.h"
 
 namespace weft::fuzz {
@@ -12,6 +13,10 @@ namespace {
 
 constexpr int open_cases = 8;
 constexpr int fixed_cases = 2;  // They can differ only in their data.
+
+RandomProgram random_dense_program(uint64_t seed, Random& random) {
+  return seed % 32 == 7 ? random_softmax_program(random) : random_program(random);
+}
 
 void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
   Sizes fixed = random_sizes(program, {}, random);
@@ -30,8 +35,8 @@ void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
 
 Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce) {
   Random random(seed);
-  const RandomProgram written =
-      all_sparse || seed % 4 == 0 ? random_sparse_program(random) : random_program(random);
+  const RandomProgram written = all_sparse || seed % 4 == 0 ? random_sparse_program(random)
+                                                            : random_dense_program(seed, random);
   Trial trial = parse_trial(written.text);
   trial.automatic = random.percent(50);
   const char* target = random.pick({"host", "host", "x86-64-v2", "x86-64-v3"});

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "ir/traverse.h"
+#include "schedule/plan.h"
+#include "schedule/reads.h"
 
 namespace weft::fuzz {
 namespace {
@@ -99,6 +101,28 @@ class StageFinder {
 
 std::vector<Stage> stages_of(const ir::Program& program) {
   return StageFinder(program).find();
+}
+
+std::vector<Stage> stages_after(const ir::Program& program, const schedule::Schedule& rewrites) {
+  const schedule::Pipeline pipeline = schedule::plan(program, rewrites, {});
+  std::vector<Stage> stages;
+  for (const schedule::Stage& planned : pipeline.stages) {
+    if (planned.kind != schedule::StageKind::Definition) {
+      continue;
+    }
+    Stage& stage = stages.emplace_back(planned.name, planned.name);
+    for (const ir::Binder& binder : planned.indices) {
+      stage.indices.push_back(binder.index.name());
+    }
+    for (const schedule::Loop& loop : planned.loops) {
+      stage.loops.push_back({loop.variable.name(), loop.reduces});
+    }
+    for (const schedule::Read& read : schedule::reads_of(planned)) {
+      stage.reads.push_back(read.access);
+    }
+    stage.is_result = !is_on_demand(pipeline, planned);
+  }
+  return stages;
 }
 
 }  // namespace weft::fuzz

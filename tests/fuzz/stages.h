@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/program.h"
+#include "schedule/schedule.h"
 
 namespace weft::fuzz {
 
@@ -24,5 +25,8 @@ struct Stage {
 
 /// Every stage that a schedule can name, producers first, with its loops as yet unscheduled.
 std::vector<Stage> stages_of(const ir::Program& program);
+
+/// The definitions that are left or made by a schedule of rewrites alone.
+std::vector<Stage> stages_after(const ir::Program& program, const schedule::Schedule& rewrites);
 
 }  // namespace weft::fuzz

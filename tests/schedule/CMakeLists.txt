@@ -1,1 +1,1 @@
-weft_tests(schedule_tests weft_driver weft_parse)
+weft_tests(schedule_tests Weft::weft weft_driver weft_parse)

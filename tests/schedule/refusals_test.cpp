@@ -238,6 +238,36 @@ TEST(Refusals, CopiesAndPreparationThatCannotBeMade) {
   });
 }
 
+TEST(Refusals, OnlineSoftmax) {
+  const auto weighted = [](const std::string& maximum, const std::string& sum) {
+    return fmt::format(
+        "(x: f32[N], n: i64[1]) -> (y: f32) {{ top = max[k in {}](x[k])  block_exp = 2  y = {} }}",
+        maximum, sum);
+  };
+  const std::string plain = weighted("0..N", "sum[k](exp(x[k] - top))");
+  const char* none = "no sum of multiples of `exp(x - max x)`";
+  expect_refused({
+      {matmul, "c.@online_softmax(b, 8)", none, "same range"},
+      {weighted("1..N", "sum[k](exp(x[k] - top))"), "y.@online_softmax(b, 8)", none, "same range"},
+      {weighted("0..N", "sum[k](exp(2 * x[k] - top))"), "y.@online_softmax(b, 8)", none, "sums"},
+      {weighted("0..N", "sum[k](1 / exp(x[k] - top))"), "y.@online_softmax(b, 8)", none, "sums"},
+      {weighted("0..N", "sum[k](exp(x[k] - top) + 1)"), "y.@online_softmax(b, 8)", none, "sums"},
+      {weighted("0..n[0]", "sum[k in 0..n[0]](exp(x[k] - top))"), "y.@online_softmax(b, 8)",
+       "nothing bounds the range of `k`", "clamp"},
+      {plain, "y.@online_softmax(b, 8)  top.strict()", "`top` is `strict`", "remove one"},
+      {plain, "y.online_softmax(@k, 8)", "`k` is already an index", "a new name"},
+      {plain, "y.online_softmax(@block, 8)", "already a tensor `block_exp`", "another name"},
+      {plain, "y.online_softmax(b, @0)", "from 1 to", "online_softmax(block, n)"},
+      {plain, "y.online_softmax(b, 8).@online_softmax(c, 8)", "already an online", "keep one"},
+      {plain, "y.online_softmax(b, 8).@rfactor(b, part)", "cannot be combined", "another loop"},
+      {plain, "y.online_softmax(b, 8).atomic().@parallel(b)", "reduction loop", "another loop"},
+      {plain, "y.online_softmax(b, 8)  b_y.@online_softmax(c, 8)", none, "sums"},
+      {histogram, "count.update(0).@online_softmax(b, 8)", "not a definition", "temporary"},
+      {softmax, "total.@online_softmax(b, 8).compute_inline()", "it is inlined", "reads this"},
+      {softmax, "total.@online_softmax(b, 8)  e.format(csr)", "sparse tensors", "densely"},
+  });
+}
+
 TEST(Refusals, SchedulesPastALimit) {
   std::string splits = "c";
   for (int loop = 3; loop < 64; ++loop) {
