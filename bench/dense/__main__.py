@@ -84,7 +84,7 @@ def benchmark(options: argparse.Namespace) -> Run:
         run.results = {p.label: Result([], failures=c.failures) for p, c in compiled.items()}
         return run
     for name, result in results_of(cases, compiled, commands, options.rounds):
-        print(name, file=sys.stderr)
+        print(name + ": other processes disturbed it" * result.was_disturbed, file=sys.stderr)
         run.results[name] = saved.results[name] = result
         if options.save:
             saved.save(options.save)

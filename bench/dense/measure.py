@@ -19,7 +19,7 @@ from dense.program import Kind, Peer, Program
 from dense.results import Result
 from harness.environment import version_of
 from harness.tensors import Array
-from harness.timing import Contender, Pace, time_in_rounds
+from harness.timing import Contender, Pace, others_seconds, time_in_rounds
 
 SAMPLE_SECONDS = 0.01
 HOPELESS_SECONDS = 0.5
@@ -99,7 +99,9 @@ def race(compiled: Compiled, rounds: int) -> Result:
         work[limit.name] = amount
     contenders, first_calls = map(list, zip(*entrants, strict=True))
     pace = Pace(rounds, SAMPLE_SECONDS, HOPELESS_SECONDS)
-    return Result(time_in_rounds(contenders, first_calls, pace), work, failures)
+    others = others_seconds()
+    timings, seconds = timed(partial(time_in_rounds, contenders, first_calls, pace))
+    return Result(timings, work, failures, (others_seconds() - others) / seconds)
 
 
 def measure(compiled: Compiled, rounds: int) -> Result:

@@ -47,7 +47,7 @@ def is_met(target: Target, ratios: list[float]) -> bool:
 
 
 def verdict(target: Target, cases: list[tuple[float, Row]]) -> str:
-    """A case that is level with its peer, and close to the machine's limit, meets any target."""
+    """A case that is level with its peer and close to the machine's limit meets any target."""
     if is_met(target, [ratio for ratio, _ in cases]):
         return "yes"
     credited = [
@@ -103,7 +103,7 @@ def case_table(rows: list[Row]) -> str:
         result, ours = row.result, row.result.fastest(Kind.AUTOMATIC)
         return [
             shown(row.label),
-            str(row.threads),
+            str(row.threads) + ", disturbed" * result.was_disturbed,
             with_spread(ours) if ours else "failed",
             against(result, Kind.LIBRARY),
             against(result, *HALIDE).replace("Halide ", ""),

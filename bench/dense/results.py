@@ -8,6 +8,7 @@ from dense.program import Kind
 from harness.timing import Timing
 
 FORMAT_VERSION = 1
+MOST_OTHER_LOAD = 0.15
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Result:
     timings: list[Timing]
     work: dict[str, int] = field(default_factory=dict)  # Of each limit, in operations or bytes.
     failures: dict[str, str] = field(default_factory=dict)  # Why a contender has no time.
+    other_load: float = 0  # How many cores other processes kept busy during the rounds.
 
     def fastest(self, *kinds: Kind) -> Timing | None:
         timings = (timing for timing in self.timings if timing.kind in kinds)
@@ -23,6 +25,10 @@ class Result:
     def ratio(self, ours: Kind, *peers: Kind) -> float | None:
         our_timing, peer = self.fastest(ours), self.fastest(*peers)
         return peer.median / our_timing.median if our_timing and peer else None
+
+    @property
+    def was_disturbed(self) -> bool:
+        return self.other_load > MOST_OTHER_LOAD
 
     @property
     def limit(self) -> Timing | None:
@@ -53,7 +59,7 @@ def load(path: Path) -> Run:
         if saved["version"] != FORMAT_VERSION:
             raise ValueError(f"its version is {saved['version']}, not {FORMAT_VERSION}")
         results = {
-            name: Result([Timing(**t) for t in found["timings"]], found["work"], found["failures"])
+            name: Result(**found | {"timings": [Timing(**timing) for timing in found["timings"]]})
             for name, found in saved["results"].items()
         }
         return Run(saved["setting"], results)

@@ -1,5 +1,6 @@
 """Timing contenders against each other."""
 
+import os
 import resource
 import statistics
 import time
@@ -66,6 +67,13 @@ class Pace:
 
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def others_seconds() -> float:
+    """The processor time so far of every other process, and what the hypervisor has withheld."""
+    user, nice, system, _, _, *interrupts_and_stolen = Path("/proc/stat").read_text().split()[1:9]
+    ticks = sum(map(int, (user, nice, system, *interrupts_and_stolen)))
+    return ticks / os.sysconf("SC_CLK_TCK") - time.process_time()
 
 
 def sample(contender: Contender, estimate: float, duration: float) -> float:
