@@ -150,6 +150,14 @@ Stage Stage::reverse(const Name& loop) const {
   return record_names("reverse", {loop});
 }
 
+Stage Stage::skew(const Name& outer, const Name& inner, int64_t factor) const {
+  return record("skew", arguments({outer, inner}, {factor}), outer.where);
+}
+
+Stage Stage::wavefront(const Name& outer, const Name& inner, const Name& front) const {
+  return record_names("wavefront", {outer, inner, front});
+}
+
 Stage Stage::compute_root(Where where) const {
   return record("compute_root", {}, where);
 }

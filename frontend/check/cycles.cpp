@@ -86,7 +86,10 @@ std::string describe_cycle(const std::vector<size_t>& cycle,
                            const std::function<std::string(size_t)>& name_of) {
   std::string shown;
   for (size_t i = 0; i < cycle.size() && i <= longest_cycle_shown; ++i) {
-    shown += (i < longest_cycle_shown ? name_of(cycle[i]) : "...") + " -> ";
+    // An update and the definition before it are two nodes with one name.
+    if (i == 0 || name_of(cycle[i]) != name_of(cycle[i - 1])) {
+      shown += (i < longest_cycle_shown ? name_of(cycle[i]) : "...") + " -> ";
+    }
   }
   return shown + name_of(cycle.front());
 }

@@ -2,216 +2,196 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <optional>
 #include <utility>
 
+#include "frontend/range/dependences.h"
+#include "frontend/range/set_expressions.h"
 #include "frontend/range/verdicts.h"
 
 namespace weft::frontend {
 namespace {
 
-using ir::Op;
-
-// Past these, a domain gives way to a simpler superset.
-constexpr int most_pieces = 24;
-constexpr size_t most_variables = 64;
+/// What is taken to be needed of a `let` tensor in a recurrence.
+enum class Precision : uint8_t {
+  WholeShape,  // Cheap, and enough to prove the usual kernels safe.
+  Closure,     // What its readers need, and what those elements need in turn.
+};
 
 class DemandTracer {
  public:
   DemandTracer(const ir::Program& program, const Needs& needs, ValueRanges& ranges,
-               const ExprSet& open)
-      : needs_(needs), open_(open), model_(solver_, ranges), judge_(program, model_) {}
+               const ExprSet& open, Precision precision)
+      : needs_(needs),
+        open_(open),
+        precision_(precision),
+        model_(solver_, ranges),
+        judge_(program, model_) {}
 
   Verdicts run() {
     const std::vector<Evaluation>& evaluations = needs_.evaluations();
     for (const Evaluation& evaluation : evaluations) {
-      mark_relevant(evaluation);
-    }
-    for (const Evaluation& evaluation : evaluations) {
-      if (evaluation.is_recurrent && evaluation.is_on_demand) {
-        demands_[evaluation.tensor] = needs_.function(evaluation.tensor) != nullptr
-                                          ? std::nullopt
-                                          : std::optional(Domain{solver_.everything(), false});
+      if (const Recurrence recurrence = needs_.recurrence_ending_at(evaluation);
+          !recurrence.empty()) {
+        mark(recurrence);
+      } else if (mark(evaluation) && evaluation.is_on_demand && !evaluation.is_recurrent) {
+        demands_.emplace(evaluation.tensor, std::nullopt);
       }
     }
-    for (const Evaluation& evaluation : evaluations) {
-      mark_relevant(evaluation);
-    }
-    std::for_each(evaluations.rbegin(), evaluations.rend(),
-                  [&](const Evaluation& evaluation) { trace(evaluation); });
-    return judge_.finish();
+    std::for_each(evaluations.rbegin(), evaluations.rend(), [&](const Evaluation& evaluation) {
+      settle(needs_.recurrence_ending_at(evaluation));
+      trace(evaluation);
+    });
+    Verdicts verdicts = judge_.finish();
+    verdicts.needed_whole = std::move(needed_whole_);
+    return verdicts;
   }
+
+  bool took_whole_shapes() const { return took_whole_shapes_; }
+  /// The conditions of the open sites that `run` could not prove.
+  const ExprSet& doubtful() const { return doubtful_; }
 
  private:
   bool is_open(const Site& site) const { return open_.contains(site.condition()); }
-  bool is_relevant(const ir::Expr& expr) const { return relevant_.contains(expr.get()); }
 
-  /// Only what leads to an open site is worth a set.
-  void mark_relevant(const Evaluation& evaluation) {
-    const std::vector<ir::Expr>& nodes = needs_.nodes(evaluation);
-    std::for_each(nodes.rbegin(), nodes.rend(), [&](const ir::Expr& node) {
-      bool relevant = std::ranges::any_of(node.args(), [&](auto& arg) { return is_relevant(arg); });
-      if (!relevant && node.op() == Op::Access) {
-        relevant =
-            demands_.contains(node.symbol()) || is_relevant(needs_.unfolded(node)) ||
-            std::ranges::any_of(needs_.sites(node), [&](auto& site) { return is_open(site); });
-      }
-      if (relevant) {
-        relevant_.insert(node.get());
-      }
+  bool mark(const Evaluation& evaluation) {
+    return reach_.mark(evaluation, [&](const ir::Expr& access) {
+      return demands_.contains(access.symbol()) ||
+             std::ranges::any_of(needs_.sites(access), [&](auto& site) { return is_open(site); });
     });
-    if (evaluation.is_on_demand && is_relevant(evaluation.values.back())) {
-      demands_.emplace(evaluation.tensor, std::nullopt);
+  }
+
+  /// If one member leads to an open site, they all do.
+  void mark(Recurrence recurrence) {
+    if (std::ranges::none_of(recurrence, [&](const Evaluation& member) { return mark(member); })) {
+      return;
     }
+    for (const Evaluation& member : recurrence) {
+      if (member.is_on_demand) {
+        demands_.emplace(member.tensor, std::nullopt);
+      }
+    }
+    for (const Evaluation& member : recurrence) {
+      mark(member);
+    }
+  }
+
+  /// Fixes the demand for the `let` tensors of a recurrence whose readers have been traced. Its
+  /// functions then follow as they would anywhere.
+  void settle(Recurrence recurrence) {
+    const auto is_unsettled = [&](const Evaluation& member) {
+      return demands_.contains(member.tensor) && needs_.function(member.tensor) == nullptr;
+    };
+    if (std::ranges::none_of(recurrence, is_unsettled)) {
+      return;
+    }
+    solver_.start_query();
+    took_whole_shapes_ = precision_ == Precision::WholeShape;
+    const std::vector<Domain> needed =
+        took_whole_shapes_ ? std::vector(recurrence.size(), Domain{solver_.everything(), false})
+                           : follow_cycles(recurrence);
+    for (size_t i = 0; i < recurrence.size(); ++i) {
+      if (is_unsettled(recurrence[i])) {
+        demands_.erase(recurrence[i].tensor);
+        settled_[recurrence[i].tensor] = needed[i];
+      }
+    }
+  }
+
+  std::vector<Domain> follow_cycles(Recurrence recurrence) {
+    std::vector<std::optional<Domain>> demands;
+    for (const Evaluation& member : recurrence) {
+      demands.push_back(demand_for(member));
+    }
+    Dependences dependences(recurrence, needs_, solver_, model_);
+    std::vector<Domain> needed = dependences.close(demands);
+    for (size_t i = 0; i < recurrence.size(); ++i) {
+      if (needs_.function(recurrence[i].tensor) == nullptr && needed[i].is_exact) {
+        solver_.start_query();
+        note_if_whole(recurrence[i].tensor, needed[i].points, dependences.shape(i));
+      }
+    }
+    return needed;
+  }
+
+  void note_if_whole(const ir::Symbol& tensor, const Set& needed, const Set& shape) {
+    const Set sizes = reach_.projected(needed & shape, {});
+    if (((shape & sizes) - needed).is_surely_empty()) {
+      if (const ir::Expr condition = to_expr(sizes, reach_.projected(shape, {}), model_)) {
+        needed_whole_[tensor] = condition;
+      }
+    }
+  }
+
+  std::optional<Domain> demand_for(const Evaluation& evaluation) {
+    if (!evaluation.is_on_demand) {
+      solver_.start_query();
+      return Domain{solver_.everything()};
+    }
+    if (const auto found = settled_.find(evaluation.tensor); found != settled_.end()) {
+      return found->second;
+    }
+    const auto found = demands_.find(evaluation.tensor);
+    return found != demands_.end() ? found->second : std::nullopt;
   }
 
   void trace(const Evaluation& evaluation) {
-    if (std::ranges::none_of(roots(evaluation), [&](auto& root) { return is_relevant(root); })) {
-      return;
-    }
-    solver_.start_query();
-    const std::optional<Domain> demand =
-        evaluation.is_on_demand ? demands_.at(evaluation.tensor) : Domain{solver_.everything()};
-    if (!demand) {
-      return;
-    }
-    Domain domain = enter(evaluation.binders, *demand);
-    if (evaluation.where) {
-      reach(evaluation.where, domain);
-      domain = restricted(domain, model_.condition(evaluation.where).yes);
-    }
-    for (const ir::Expr& value : evaluation.values) {
-      reach(value, domain);
-    }
-    for (const ir::Expr& node : needs_.nodes(evaluation)) {
-      if (auto reached = reached_.extract(node.get())) {
-        solver_.start_query();
-        visit(node, reached.mapped());
-      }
+    if (const std::optional<Domain> demand = demand_for(evaluation)) {
+      reach_.trace(evaluation, *demand, [&](auto& access, auto& domain) { visit(access, domain); });
     }
   }
 
-  void visit(const ir::Expr& node, const Domain& domain) {
-    const Op op = node.op();
-    if (op == Op::Reduce) {
-      reach(node.args().back(), enter(ir::as_reduction(node).binders, domain));
-      return;
-    }
-    const bool is_lazy = op == Op::If || op == Op::And || op == Op::Or;
-    for (size_t i = 0; i < node.args().size(); ++i) {
-      if (is_lazy && i > 0 && is_relevant(node.arg(i))) {
-        const Outcomes outcomes = model_.condition(node.arg(0));
-        reach(node.arg(i), restricted(domain, op == Op::Or || i == 2 ? outcomes.no : outcomes.yes));
-      } else {
-        reach(node.arg(i), domain);
+  void visit(const ir::Expr& access, const Domain& domain) {
+    for (const Site& site : needs_.sites(access)) {
+      solver_.start_query();
+      if (is_open(site) && !judge_.judge(site, domain)) {
+        doubtful_.insert(site.condition());
       }
     }
-    if (op == Op::Access) {
-      visit_access(node, domain);
-    }
-  }
-
-  void visit_access(const ir::Expr& access, Domain domain) {
-    const std::vector<Site> sites = needs_.sites(access);
-    for (const Site& site : sites) {
-      if (is_open(site)) {
-        solver_.start_query();
-        judge_.judge(site, domain);
-      }
-    }
-    solver_.start_query();
-    if (const ir::Expr unfolded = needs_.unfolded(access)) {
-      for (const Site& site : sites) {
-        domain = restricted(domain, model_.condition(site.condition()).yes);
-      }
-      reach(unfolded, domain);
-    } else if (const auto demand = demands_.find(access.symbol()); demand != demands_.end()) {
+    if (const auto demand = demands_.find(access.symbol()); demand != demands_.end()) {
+      solver_.start_query();
       const Domain read = elements_read(access, domain);
-      demand->second = demand->second ? joined(*demand->second, read) : read;
+      demand->second = demand->second ? reach_.joined(*demand->second, read) : read;
     }
   }
 
   /// Over the indices of the definition that `access` reads.
   Domain elements_read(const ir::Expr& access, const Domain& domain) {
-    const std::vector<ir::Binder>& binders = needs_.on_demand(access.symbol())->binders;
-    std::set<Variable> indices;
-    Set points = domain.points;
-    for (size_t i = 0; i < binders.size(); ++i) {
-      const Variable index = model_.variable_for(ir::var(binders[i].index));
-      indices.insert(index);
-      const Affine subscript = model_.value(access.arg(i));
-      points = model_.bound_nonaffine_terms(points, access.arg(i)) &
-               solver_.variable(index).equals(subscript);
-    }
-    const auto keep = [&](Variable v) { return model_.is_uniform(v) || indices.contains(v); };
-    return tamed({points.projected(keep), domain.is_exact && !model_.has(points, Meaning::Opaque)});
-  }
-
-  Domain enter(const std::vector<ir::Binder>& binders, Domain domain) {
-    for (const ir::Binder& binder : binders) {
-      if (binder.end) {
-        reach(binder.begin, domain);
-        reach(binder.end, domain);
-        const Affine index = model_.value(ir::var(binder.index));
-        domain = restricted(
-            domain, (model_.value(binder.begin) <= index) & (index < model_.value(binder.end)));
-      }
-    }
-    return domain;
-  }
-
-  void reach(const ir::Expr& expr, const Domain& domain) {
-    if (!is_relevant(expr)) {
-      return;
-    }
-    const auto [place, is_new] = reached_.emplace(expr.get(), domain);
-    if (!is_new) {
-      place->second = joined(place->second, domain);
-    }
-  }
-
-  Domain restricted(const Domain& domain, const Set& condition) {
-    Set points = domain.points & condition;
-    if (!points.is_known() || points.variables().size() > most_variables) {
-      solver_.start_query();
-      return {domain.points, false};
-    }
-    return tamed({std::move(points), domain.is_exact});
-  }
-
-  Domain joined(const Domain& a, const Domain& b) {
-    const bool is_same = a.points.get() == b.points.get();
-    return tamed({is_same ? a.points : a.points | b.points, a.is_exact && b.is_exact});
-  }
-
-  Domain tamed(Domain domain) {
-    if (domain.points.pieces() > most_pieces) {
-      domain = {domain.points.hull(), false};
-    }
-    if (!domain.points.is_known()) {
-      solver_.start_query();
-      return {solver_.everything(), false};
-    }
-    return domain;
+    const std::vector<Variable> indices = reach_.indices_of(*needs_.on_demand(access.symbol()));
+    const Set points = reach_.subscripted(domain.points, access.args(), indices);
+    return reach_.tamed({reach_.projected(points, indices),
+                         domain.is_exact && !model_.has(points, Meaning::Opaque)});
   }
 
   const Needs& needs_;
   const ExprSet& open_;
+  Precision precision_;
   Solver solver_;
   AffineModel model_;
   Judge judge_;
-  std::unordered_set<const ir::ExprNode*> relevant_;
-  /// For each relevant tensor that is evaluated on demand, what its readers so far need of it.
+  Reach reach_{needs_, solver_, model_};
+  /// For each tensor that is evaluated on demand and leads to an open site, what its readers so far
+  /// need of it.
   std::map<ir::Symbol, std::optional<Domain>> demands_;
-  /// Where the nodes that are yet to be visited are evaluated.
-  std::unordered_map<const ir::ExprNode*, Domain> reached_;
+  std::map<ir::Symbol, Domain> settled_;
+  std::map<ir::Symbol, ir::Expr> needed_whole_;
+  ExprSet doubtful_;
+  bool took_whole_shapes_ = false;
 };
 
 }  // namespace
 
 Verdicts judge_by_demand(const ir::Program& program, const Needs& needs, ValueRanges& ranges,
                          const ExprSet& open) {
-  return open.empty() ? Verdicts() : DemandTracer(program, needs, ranges, open).run();
+  if (open.empty()) {
+    return {};
+  }
+  DemandTracer rough(program, needs, ranges, open, Precision::WholeShape);
+  Verdicts verdicts = rough.run();
+  if (verdicts.unproven.empty() || !rough.took_whole_shapes()) {
+    return verdicts;
+  }
+  return DemandTracer(program, needs, ranges, rough.doubtful(), Precision::Closure).run();
 }
 
 }  // namespace weft::frontend

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include <map>
 #include "frontend/range/needs.h"
 #include "frontend/range/value_ranges.h"
 
@@ -14,6 +15,9 @@ struct Verdicts {
   /// The conditions of the sites that have to be checked as the kernel runs. With each, if there is
   /// one, a condition on sizes and scalars that makes the check needless.
   ExprMap<ir::Expr> unproven;
+  /// Tensors in recurrences of which all is needed under a condition on sizes and scalars, and
+  /// otherwise nothing.
+  std::map<ir::Symbol, ir::Expr> needed_whole;
 };
 
 /// Judges the sites whose conditions are in `open`. Throws for one that is always out of range.

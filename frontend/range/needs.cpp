@@ -107,8 +107,9 @@ void Needs::gather_recurrences() {
     });
     for (Evaluation& member : recurrence) {
       member.is_recurrent = true;
+      recurrent_[member.tensor] = recurrence;
     }
-    recurrent_.insert(members.begin(), members.end());
+
     recurrences_.emplace_back(recurrence);
   }
 }
@@ -179,6 +180,16 @@ void Needs::unfold(const ir::Expr& access) {
   const ir::Expr element =
       ir::access(source, std::move(subscripts), version(access), access->location);
   unfolded_[access.get()] = value ? ir::make(Op::If, {inside, element, value}) : element;
+}
+
+Recurrence Needs::recurrence_ending_at(const Evaluation& evaluation) const {
+  const Recurrence recurrence = recurrence_of(evaluation.tensor);
+  return !recurrence.empty() && &recurrence.back() == &evaluation ? recurrence : Recurrence();
+}
+
+Recurrence Needs::recurrence_of(const ir::Symbol& tensor) const {
+  const auto found = recurrent_.find(tensor);
+  return found != recurrent_.end() ? found->second : Recurrence();
 }
 
 const Evaluation* Needs::on_demand(const ir::Symbol& tensor) const {

@@ -54,6 +54,11 @@ class Needs {
   /// The parts of `evaluations()` that are recurrences.
   const std::vector<Recurrence>& recurrences() const { return recurrences_; }
 
+  /// The recurrence of which `evaluation` is the last member. Empty if there is none.
+  Recurrence recurrence_ending_at(const Evaluation& evaluation) const;
+  /// The recurrence that defines `tensor`. Empty if there is none.
+  Recurrence recurrence_of(const ir::Symbol& tensor) const;
+
   bool is_needed(const ir::Symbol& tensor) const { return needed_.contains(tensor); }
 
   /// The definition of a function, or of a `let` tensor with no update. Null for any other tensor.
@@ -61,6 +66,12 @@ class Needs {
 
   /// The definition of a function, whose indices take their values from its readers. Else null.
   const Evaluation* function(const ir::Symbol& tensor) const;
+
+  /// Whether `evaluation` defines an output or a `let` tensor in a recurrence. Such a tensor is
+  /// stored, and has readers that come before it.
+  bool is_declared_member(const Evaluation& evaluation) const {
+    return evaluation.is_recurrent && function(evaluation.tensor) == nullptr;
+  }
 
   std::vector<Site> sites(const ir::Expr& access) const;
 
@@ -82,7 +93,7 @@ class Needs {
   std::vector<Evaluation> evaluations_;
   std::vector<std::vector<ir::Expr>> nodes_;
   std::set<ir::Symbol> needed_;
-  std::set<ir::Symbol> recurrent_;
+  std::map<ir::Symbol, Recurrence> recurrent_;
   std::vector<Recurrence> recurrences_;
   std::map<ir::Symbol, size_t> on_demand_;
   std::unordered_map<const ir::ExprNode*, ir::Expr> unfolded_;

@@ -8,6 +8,7 @@
 #include "frontend/range/quick_proof.h"
 #include "frontend/range/rounded_subscripts.h"
 #include "frontend/range/run_time_checks.h"
+#include "frontend/range/self_dependence.h"
 #include "frontend/range/value_ranges.h"
 
 namespace weft::frontend {
@@ -18,7 +19,7 @@ ir::Program add_range_checks(const ir::Program& program) {
   ValueRanges ranges(program, needs, std::move(guards.bounded));
   const Verdicts verdicts = judge_by_demand(program, needs, ranges, sites_left_open(needs, ranges));
 
-  ir::Program checked = add_run_time_checks(program, needs, ranges, verdicts.unproven);
+  ir::Program checked = add_run_time_checks(program, needs, ranges, verdicts);
   checked = clamp_rounded_subscripts(std::move(checked), needs, verdicts.unproven);
 
   // The other requirements are themselves index arithmetic, so those against overflow come first.
@@ -26,6 +27,9 @@ ir::Program add_range_checks(const ir::Program& program) {
   requirements.insert(requirements.begin(), guards.requirements.begin(), guards.requirements.end());
   requirements.insert(requirements.end(), verdicts.requirements.begin(),
                       verdicts.requirements.end());
+  for (ir::Requirement& acyclic : rule_out_self_dependence(checked, needs, ranges)) {
+    requirements.push_back(std::move(acyclic));
+  }
   return checked;
 }
 

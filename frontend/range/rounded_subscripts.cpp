@@ -26,9 +26,8 @@ class Clamper {
       : needs_(needs), unproven_(unproven) {
     // Any other tensor is stored, so a check reads the very bits that its statement does.
     for (const Evaluation& evaluation : needs.evaluations()) {
-      const bool is_stored =
-          evaluation.is_recurrent && needs.function(evaluation.tensor) == nullptr;
-      if (evaluation.is_on_demand && !is_stored && is_rounded(evaluation.values.back())) {
+      if (evaluation.is_on_demand && !needs.is_declared_member(evaluation) &&
+          is_rounded(evaluation.values.back())) {
         rounded_tensors_.insert(evaluation.tensor);
       }
     }

@@ -1,168 +1,22 @@
 #include "frontend/range/run_time_checks.h"
 
 #include <algorithm>
-#include <map>
+
 #include <utility>
 
-#include "frontend/range/fault.h"
+#include <iterator>
+#include <map>
+#include <set>
+#include <span>
+#include "frontend/check/effects.h"
+#include "frontend/check/order.h"
+#include "frontend/range/fault_finder.h"
 #include "ir/traverse.h"
 
 namespace weft::frontend {
 namespace {
 
 using ir::Op;
-
-constexpr size_t most_sites = (size_t{1} << (63 - ir::fault_site_shift)) - 1;
-
-/// Numbers the sites that messages have to tell apart.
-class SiteTable {
- public:
-  explicit SiteTable(std::vector<ir::FaultSite>& sites) : sites_(sites) {}
-
-  size_t number(const Site& site) {
-    const auto [place, is_new] = numbers_.emplace(site.condition(), sites_.size());
-    if (is_new && sites_.size() >= most_sites) {
-      throw ir::Error(site.access->location,
-                      "more than " + std::to_string(most_sites) + " subscripts depend on data",
-                      "split the kernel");
-    }
-    if (is_new) {
-      sites_.push_back({describe(site), site.extent, site.access->location});
-    }
-    return place->second;
-  }
-
- private:
-  std::vector<ir::FaultSite>& sites_;
-  ExprMap<size_t> numbers_;
-};
-
-/// The faults of expressions, counting only the sites in a given set.
-class FaultFinder {
- public:
-  FaultFinder(const Needs& needs, ValueRanges& ranges, SiteTable& table, ExprSet counted)
-      : needs_(needs), ranges_(ranges), table_(table), counted_(std::move(counted)) {}
-
-  Fault of(const ir::Expr& expr) {
-    if (!expr->reads_memory || counted_.empty()) {
-      return {};
-    }
-    auto found = known_.find(expr);
-    if (found == known_.end()) {
-      found = known_.emplace(expr, of_operation(expr)).first;
-    }
-    return found->second;
-  }
-
-  Fault over(const std::vector<ir::Binder>& binders, Fault body) {
-    std::vector<Fault> bounds;
-    bounds.reserve(binders.size());
-    for (const ir::Binder& binder : binders) {
-      bounds.push_back(either(of(binder.begin), of(binder.end)));
-    }
-    return frontend::over(binders, bounds, std::move(body), ranges_);
-  }
-
-  Fault of(const ir::Update& update) {
-    const Fault point = either(of(target_of(update)), of(update.value));
-    return over(update.indices,
-                update.where ? then(of(update.where), choice(update.where, point, {})) : point);
-  }
-
-  /// The hidden function that gives the fault of each element of a temporary, over the indices that
-  /// matter. Nothing if there is no fault. `skip` may say when it need not be looked for.
-  std::optional<ir::Definition> define(const ir::Definition& temporary, const ir::Expr& skip) {
-    Fault fault = of(temporary.value);
-    if (!fault) {
-      return std::nullopt;
-    }
-    ir::Definition hidden{.tensor = ir::Symbol(temporary.tensor.name() + "_fault", ir::Scalar::I64),
-                          .location = temporary.location};
-    std::vector<ir::Expr> subscripts;
-    ir::Substitution fresh;
-    for (const ir::Symbol& index : temporary.indices) {
-      if (ir::uses(fault.code, index)) {
-        subscripts.push_back(ir::var(index));
-        fresh[index] = ir::var(hidden.indices.emplace_back(index.name(), index.type()));
-      }
-    }
-    const ir::Expr code = skip ? choice(skip, {}, fault).code : fault.code;
-    hidden.value = with_fresh_binders(ir::substitute(code, fresh));
-    fault.code = ir::access(hidden.tensor, std::move(subscripts), 0, temporary.location);
-    elements_[temporary.tensor] = {temporary.indices, std::move(fault)};
-    return hidden;
-  }
-
- private:
-  struct ElementFault {
-    std::vector<ir::Symbol> indices;
-    Fault fault;
-  };
-
-  Fault of_operation(const ir::Expr& expr) {
-    const Op op = expr.op();
-    if (op == Op::Reduce) {
-      return over(ir::as_reduction(expr).binders, of(expr.args().back()));
-    }
-    if (op == Op::If || op == Op::And || op == Op::Or) {
-      return of_lazy(expr);
-    }
-    Fault operands;
-    for (const ir::Expr& arg : expr.args()) {
-      operands = either(operands, of(arg));
-    }
-    return op == Op::Access ? then(operands, of_element(expr)) : operands;
-  }
-
-  Fault of_lazy(const ir::Expr& expr) {
-    const Fault condition = of(expr.arg(0));
-    const Fault yes = expr.op() == Op::Or ? Fault() : of(expr.arg(1));
-    const Fault no = expr.op() == Op::And ? Fault() : of(expr.args().back());
-    return then(condition, choice(expr.arg(0), yes, no));
-  }
-
-  /// The fault of an access whose subscripts have none.
-  Fault of_element(const ir::Expr& access) {
-    Fault outside;
-    for (const Site& site : needs_.sites(access)) {
-      if (counted_.contains(site.condition())) {
-        outside = either(outside, site_fault(site, table_.number(site)));
-      }
-    }
-    if (const ir::Expr unfolded = needs_.unfolded(access)) {
-      return then(outside, of(unfolded));
-    }
-    const auto found = elements_.find(access.symbol());
-    return found != elements_.end() ? then(outside, at(found->second, access.args())) : outside;
-  }
-
-  static Fault at(const ElementFault& element, const std::vector<ir::Expr>& subscripts) {
-    constexpr uint32_t largest_followed = 64;  // Nodes. Chains of temporaries would let it grow.
-    ir::Substitution values;
-    for (size_t i = 0; i < subscripts.size(); ++i) {
-      values[element.indices[i]] = subscripts[i];
-    }
-    Fault fault = element.fault;
-    fault.code = ir::substitute(fault.code, values);
-    std::erase_if(fault.certain, [&](CertainSite& site) {
-      site.subscript = ir::substitute(site.subscript, values);
-      uint64_t size = site.subscript->tree_size;
-      for (ir::Expr& proviso : site.provisos) {
-        proviso = ir::substitute(proviso, values);
-        size += proviso->tree_size;
-      }
-      return size > largest_followed;
-    });
-    return fault;
-  }
-
-  const Needs& needs_;
-  ValueRanges& ranges_;
-  SiteTable& table_;
-  ExprSet counted_;
-  ExprMap<Fault> known_;
-  std::map<ir::Symbol, ElementFault> elements_;
-};
 
 bool reads_running_version(const Fault& fault) {
   bool found = false;
@@ -198,24 +52,27 @@ ir::Expr usual_case(const ExprMap<ir::Expr>& unproven) {
 class CheckInserter {
  public:
   CheckInserter(const ir::Program& program, const Needs& needs, ValueRanges& ranges,
-                const ExprMap<ir::Expr>& unproven)
+                const Verdicts& verdicts)
       : program_(program),
         needs_(needs),
-        usual_case_(usual_case(unproven)),
-        usual_(needs, ranges, table_, sites(unproven, false)),
-        unusual_(needs, ranges, table_, usual_case_ ? sites(unproven, true) : ExprSet()) {}
+        needed_whole_(verdicts.needed_whole),
+        usual_case_(usual_case(verdicts.unproven)),
+        usual_(needs, ranges, table_, sites(verdicts.unproven, false), {}),
+        unusual_(needs, ranges, table_, usual_case_ ? sites(verdicts.unproven, true) : ExprSet(),
+                 usual_case_) {}
 
   ir::Program run() {
     std::vector<ir::Statement> checked;
-    for (ir::Statement statement : std::exchange(program_.statements, {})) {
-      const auto* definition = std::get_if<ir::Definition>(&statement.node);
-      if (definition != nullptr && needs_.on_demand(definition->tensor) != nullptr) {
-        checked.push_back(statement);
-        add_hidden(usual_.define(*definition, {}), checked);
-        add_hidden(unusual_.define(*definition, usual_case_), checked);
+    std::vector<ir::Statement> statements = std::exchange(program_.statements, {});
+    for (auto statement = statements.begin(); statement != statements.end();) {
+      const auto* definition = std::get_if<ir::Definition>(&statement->node);
+      const Recurrence recurrence =
+          definition != nullptr ? needs_.recurrence_of(definition->tensor) : Recurrence();
+      if (recurrence.empty()) {
+        add_single(std::move(*statement++), checked);
       } else {
-        add_check(faults_before(statement), checked);
-        checked.push_back(std::move(statement));
+        add_recurrence(recurrence, {statement, recurrence.size()}, checked);
+        statement += std::ssize(recurrence);
       }
     }
     program_.statements = std::move(checked);
@@ -238,14 +95,75 @@ class CheckInserter {
     return sites;
   }
 
-  void add_hidden(std::optional<ir::Definition> definition, std::vector<ir::Statement>& checked) {
-    if (definition) {
-      program_.tensors[definition->tensor] = {.symbol = definition->tensor,
-                                              .role = ir::Role::Function,
-                                              .rank = static_cast<int>(definition->indices.size()),
-                                              .is_hidden = true,
-                                              .location = definition->location};
-      checked.push_back({*std::move(definition)});
+  void add_single(ir::Statement statement, std::vector<ir::Statement>& checked) {
+    const auto* definition = std::get_if<ir::Definition>(&statement.node);
+    const Evaluation* temporary =
+        definition != nullptr ? needs_.on_demand(definition->tensor) : nullptr;
+    if (temporary == nullptr) {
+      add_check(faults_before(statement), checked);
+    }
+    checked.push_back(std::move(statement));
+    if (temporary != nullptr) {
+      add_hidden({temporary}, checked);
+    }
+  }
+
+  /// A member that is needed whole gets a check, and the others get hidden tensors. Either goes
+  /// before the recurrence unless it reads that.
+  void add_recurrence(Recurrence recurrence, std::span<ir::Statement> definitions,
+                      std::vector<ir::Statement>& checked) {
+    std::vector<const Evaluation*> temporaries;
+    std::vector<const Evaluation*> whole;
+    std::set<ir::Symbol> late;
+    for (const Evaluation& member : recurrence) {
+      const bool is_whole = !member.is_on_demand || needed_whole_.contains(member.tensor);
+      (is_whole ? whole : temporaries).push_back(&member);
+      late.insert(member.tensor);
+    }
+    const auto is_late = [&](const ir::Statement& statement) { return reads_any(statement, late); };
+
+    std::vector<ir::Statement> before;
+    std::vector<ir::Statement> after;
+    add_hidden(temporaries, before);
+    before = order_statements(program_, before);
+    if (std::ranges::any_of(before, is_late)) {
+      after = std::exchange(before, {});
+      for (const ir::Statement& hidden : after) {
+        late.merge(written_by(hidden));
+      }
+    }
+    std::vector<ir::Statement> checks;
+    for (const Evaluation* member : whole) {
+      add_check({fault_of_whole(usual_, *member), fault_of_whole(unusual_, *member)}, checks);
+    }
+    std::ranges::partition_copy(checks, std::back_inserter(after), std::back_inserter(before),
+                                is_late);
+    for (const std::span<ir::Statement> part : {std::span(before), definitions, std::span(after)}) {
+      std::ranges::move(part, std::back_inserter(checked));
+    }
+  }
+
+  bool reads_any(const ir::Statement& statement, const std::set<ir::Symbol>& tensors) const {
+    return std::ranges::any_of(
+        reads_of(program_, expressions_of(statement).front()),
+        [&](const ir::Expr& read) { return tensors.contains(read.symbol()); });
+  }
+
+  Fault fault_of_whole(FaultFinder& finder, const Evaluation& definition) const {
+    const Fault fault = finder.over(definition.binders, finder.of(definition.values.back()));
+    const auto condition = needed_whole_.find(definition.tensor);
+    return condition == needed_whole_.end() || ir::as_integer(condition->second) == 1
+               ? fault
+               : choice(condition->second, fault, {});
+  }
+
+  void add_hidden(const std::vector<const Evaluation*>& temporaries,
+                  std::vector<ir::Statement>& checked) {
+    for (FaultFinder* finder : {&usual_, &unusual_}) {
+      for (HiddenTensor& hidden : finder->define(temporaries)) {
+        program_.tensors[hidden.tensor.symbol] = hidden.tensor;
+        checked.push_back({std::move(hidden.definition)});
+      }
     }
   }
 
@@ -303,6 +221,7 @@ class CheckInserter {
 
   ir::Program program_;
   const Needs& needs_;
+  const std::map<ir::Symbol, ir::Expr>& needed_whole_;
   SiteTable table_{program_.fault_sites};
   ir::Expr usual_case_;
   FaultFinder usual_;
@@ -312,8 +231,9 @@ class CheckInserter {
 }  // namespace
 
 ir::Program add_run_time_checks(const ir::Program& program, const Needs& needs, ValueRanges& ranges,
-                                const ExprMap<ir::Expr>& unproven) {
-  return unproven.empty() ? program : CheckInserter(program, needs, ranges, unproven).run();
+                                const Verdicts& verdicts) {
+  return verdicts.unproven.empty() ? program
+                                   : CheckInserter(program, needs, ranges, verdicts).run();
 }
 
 }  // namespace weft::frontend

@@ -124,9 +124,9 @@ ValueRanges::ValueRanges(const ir::Program& program, const Needs& needs, ExprSet
 
 void ValueRanges::learn_definition(const Evaluation& evaluation) {
   const ir::Expr& value = evaluation.values.back();
-  const bool is_endless = evaluation.is_recurrent && needs_.function(evaluation.tensor) == nullptr;
-  if (!evaluation.is_on_demand || is_endless || value.type().is_float() ||
-      value->tree_size > largest_expanded) {
+
+  if (!evaluation.is_on_demand || needs_.is_declared_member(evaluation) ||
+      value.type().is_float() || value->tree_size > largest_expanded) {
     return;
   }
   const ir::Expr expanded = ir::rewrite(value, [&](const ir::Expr& node) {

@@ -13,16 +13,6 @@ namespace {
 constexpr int64_t usual_size = int64_t{1} << 24;
 constexpr std::ptrdiff_t most_refusals_compared = 16;
 
-Set within(const Solver& solver, const std::vector<Variable>& variables, int64_t least,
-           int64_t greatest) {
-  Set box = solver.everything();
-  for (const Variable variable : variables) {
-    box = box & (solver.constant(least) <= solver.variable(variable)) &
-          (solver.variable(variable) <= solver.constant(greatest));
-  }
-  return box;
-}
-
 std::string dimension_of(const Site& site) {
   return fmt::format("dimension {} of `{}`", site.dimension, site.access.symbol().name());
 }
@@ -34,27 +24,56 @@ std::string nothing_to_repeat(const Site& site) {
 
 }  // namespace
 
-/// What entry checks whatever the accesses are, as far as it is affine.
-const Set& Judge::assumptions() {
-  if (assumptions_.is_known()) {
-    return assumptions_;
+Set within(const Solver& solver, const std::vector<Variable>& variables, int64_t least,
+           int64_t greatest) {
+  Set box = solver.everything();
+  for (const Variable variable : variables) {
+    box = box & (solver.constant(least) <= solver.variable(variable)) &
+          (solver.variable(variable) <= solver.constant(greatest));
   }
-  assumptions_ = model_.solver().everything();
+  return box;
+}
+
+std::string describe_variable(Variable variable, const AffineModel& model) {
+  std::string name = describe(model.expr_of(variable));
+  std::erase(name, '`');
+  return name;
+}
+
+std::string describe_values(const std::vector<Variable>& variables,
+                            std::map<Variable, int64_t> values, const AffineModel& model) {
+  std::string text;
+  for (const Variable variable : variables) {
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", describe_variable(variable, model),
+                        values[variable]);
+  }
+  return text;
+}
+
+Set assumptions_of(const ir::Program& program, AffineModel& model) {
+  Set assumptions = model.solver().everything();
   const auto assume = [&](const Set& fact) {
-    if (fact.pieces() == 1 && !model_.has(fact, Meaning::Atom)) {
-      assumptions_ = assumptions_ & fact;
+    if (fact.pieces() == 1 && !model.has(fact, Meaning::Atom)) {
+      assumptions = assumptions & fact;
     }
   };
   ExprSet extents;
-  for (const auto& [symbol, tensor] : program_.tensors) {
+  for (const auto& [symbol, tensor] : program.tensors) {
     for (const ir::Expr& extent : tensor.shape) {
-      if (model_.ranges().of(extent).least < 0 && extents.insert(extent).second) {
-        assume(model_.solver().constant(0) <= model_.value(extent));
+      if (model.ranges().of(extent).least < 0 && extents.insert(extent).second) {
+        assume(model.solver().constant(0) <= model.value(extent));
       }
     }
   }
-  for (const ir::Requirement& requirement : program_.requirements) {
-    assume(model_.condition(requirement.condition).yes);
+  for (const ir::Requirement& requirement : program.requirements) {
+    assume(model.condition(requirement.condition).yes);
+  }
+  return assumptions;
+}
+
+const Set& Judge::assumptions() {
+  if (!assumptions_.is_known()) {
+    assumptions_ = assumptions_of(program_, model_);
   }
   return assumptions_;
 }
@@ -63,7 +82,7 @@ Set Judge::on_entry(const Set& set) const {
   return set.projected([&](Variable variable) { return model_.is_uniform(variable); });
 }
 
-void Judge::judge(const Site& site, const Domain& domain) {
+bool Judge::judge(const Site& site, const Domain& domain) {
   const Affine zero = model_.solver().constant(0);
   const Affine subscript = model_.value(site.subscript);
   const Affine extent = model_.value(site.extent);
@@ -75,14 +94,14 @@ void Judge::judge(const Site& site, const Domain& domain) {
   const Set too_high = points & (extent <= subscript);
   const Set failing = too_low | too_high;
   if (failing.is_surely_empty()) {
-    return;
+    return true;
   }
   const Set runs = on_entry(points);
   const Set fails = on_entry(failing);
   if (!domain.is_exact || model_.has(points, Meaning::Opaque) ||
       model_.has(failing, Meaning::Opaque)) {
     leave_to_run_time(site, sufficient_condition(runs, fails, context));
-    return;
+    return false;
   }
   if (!model_.has(failing, Meaning::Atom) && failing.is_surely_inhabited() &&
       (runs - fails).is_surely_empty()) {
@@ -91,6 +110,7 @@ void Judge::judge(const Site& site, const Domain& domain) {
   if (!require(site, too_low, context, false) || !require(site, too_high, context, true)) {
     leave_to_run_time(site, {});
   }
+  return false;
 }
 
 /// Refuses on entry the sizes at which `failing` has a point. False if that took too much work.
@@ -168,15 +188,10 @@ void Judge::refuse(const Site& site, const Set& failing) {
   std::string message =
       site.is_padding ? nothing_to_repeat(site) : describe(site) + " is out of range at every size";
   if (example && !site.is_padding) {
-    std::string values;
-    for (const Variable variable : shown) {
-      const std::string name = describe(model_.expr_of(variable));
-      values += fmt::format("{}{} = {}", values.empty() ? "with " : ", ",
-                            name.substr(1, name.size() - 2), (*example)[variable]);
-    }
-    message +=
-        fmt::format(": {}{}it is {}, and {} has the extent {}", values, values.empty() ? "" : " ",
-                    (*example)[subscript], dimension_of(site), (*example)[extent]);
+    const std::string values = describe_values(shown, *example, model_);
+    message += fmt::format(": {}it is {}, and {} has the extent {}",
+                           values.empty() ? "" : "with " + values + " ", (*example)[subscript],
+                           dimension_of(site), (*example)[extent]);
   }
   throw ir::Error(site.access->location, message,
                   "guard the access with `if`, narrow the range, or read through "

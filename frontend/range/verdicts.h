@@ -3,24 +3,21 @@
 
 #include <vector>
 
-#include "frontend/range/affine_model.h"
+#include <map>
+#include <string>
 #include "frontend/range/demand.h"
+#include "frontend/range/reach.h"
 
 namespace weft::frontend {
-
-/// Values of the indices, sizes and scalars at which something is evaluated.
-struct Domain {
-  Set points;
-  bool is_exact = true;  // Otherwise a superset, as it also is if it has an opaque variable.
-};
 
 class Judge {
  public:
   Judge(const ir::Program& program, AffineModel& model) : program_(program), model_(model) {}
 
   /// Does nothing for a site that is in range, adds a requirement, leaves the site to be checked
-  /// as the kernel runs, or throws because it is always out of range.
-  void judge(const Site& site, const Domain& domain);
+  /// as the kernel runs, or throws because it is always out of range. Returns whether it did
+  /// nothing.
+  bool judge(const Site& site, const Domain& domain);
 
   Verdicts finish();
 
@@ -44,5 +41,19 @@ class Judge {
   std::vector<Refusal> refusals_;
   ExprMap<ir::Expr> unproven_;
 };
+
+/// What entry checks whatever the accesses are, as far as it is convex.
+Set assumptions_of(const ir::Program& program, AffineModel& model);
+
+/// The points at which each of `variables` is between `least` and `greatest`.
+Set within(const Solver& solver, const std::vector<Variable>& variables, int64_t least,
+           int64_t greatest);
+
+/// Such as "N", or "H * W".
+std::string describe_variable(Variable variable, const AffineModel& model);
+
+/// Such as "i = 0, N = 1".
+std::string describe_values(const std::vector<Variable>& variables,
+                            std::map<Variable, int64_t> values, const AffineModel& model);
 
 }  // namespace weft::frontend

@@ -19,10 +19,6 @@ namespace {
 constexpr unsigned long operations_per_query = 200'000;
 constexpr int most_exhausted_queries = 16;
 
-std::string name_of(Variable variable) {
-  return "v" + std::to_string(variable);
-}
-
 isl_val* number(isl_pw_aff* beside, int64_t value) {
   return beside != nullptr ? isl_val_int_from_si(isl_pw_aff_get_ctx(beside), value) : nullptr;
 }
@@ -35,6 +31,10 @@ Variable variable_at(isl_set* set, int position) {
 
 Variable variable_named(const char* name) {
   return std::strtoull(name + 1, nullptr, 10);
+}
+
+std::string name_of(Variable variable) {
+  return "v" + std::to_string(variable);
 }
 
 Set::~Set() {
@@ -92,6 +92,36 @@ Set Set::projected(const std::function<bool(Variable)>& keep) const {
     }
   }
   return Set(isl_set_coalesce(set));
+}
+
+Set Set::renamed(const std::vector<Variable>& variables,
+                 const std::vector<Variable>& others) const {
+  isl_set* set = copy();
+  const auto position_of = [&](Variable variable) {
+    return isl_set_find_dim_by_name(set, isl_dim_param, name_of(variable).c_str());
+  };
+  for (size_t i = 0; i < std::min(variables.size(), others.size()) && set != nullptr; ++i) {
+    if (const int unused = position_of(others[i]); unused >= 0) {
+      set = isl_set_project_out(set, isl_dim_param, unused, 1);
+    }
+    if (const int position = position_of(variables[i]); position >= 0) {
+      set = isl_set_set_dim_name(set, isl_dim_param, position, name_of(others[i]).c_str());
+    }
+  }
+  return Set(set);
+}
+
+Set Set::pieces_without(const std::function<bool(Variable)>& is_barred) const {
+  Set kept(isl_set_empty(isl_set_get_space(set_)));
+  isl_basic_set_list* pieces = isl_set_get_basic_set_list(set_);
+  for (int i = 0; i < isl_basic_set_list_size(pieces); ++i) {
+    const Set piece(isl_set_from_basic_set(isl_basic_set_list_get_at(pieces, i)));
+    if (std::ranges::none_of(piece.variables(), is_barred)) {
+      kept = Set(isl_set_union(kept.copy(), piece.copy()));
+    }
+  }
+  isl_basic_set_list_free(pieces);
+  return kept;
 }
 
 Set Set::hull() const {

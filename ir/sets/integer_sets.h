@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,10 @@ class Set {
 
   /// The values of the variables to `keep` for which the others have some value.
   Set projected(const std::function<bool(Variable)>& keep) const;
+  /// With each of `variables` replaced by its like in `others`, of which the set has none.
+  Set renamed(const std::vector<Variable>& variables, const std::vector<Variable>& others) const;
+  /// A subset: the pieces that say nothing about any variable that `is_barred`.
+  Set pieces_without(const std::function<bool(Variable)>& is_barred) const;
   /// A superset in one piece.
   Set hull() const;
   std::optional<std::map<Variable, int64_t>> sample() const;
@@ -121,5 +126,6 @@ class Solver {
 
 /// The variable that ISL knows by `name`.
 Variable variable_named(const char* name);
+std::string name_of(Variable variable);
 
 }  // namespace weft::ir

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontend/check/effects.h"
+#include "frontend/check/order.h"
 #include "frontend/parse/parse.h"
 #include "ir/limits.h"
 #include "ir/print.h"
@@ -349,7 +350,21 @@ TEST(Check, TakesLongChainsOfTemporaries) {
   EXPECT_EQ(checked(among_inputs(chain)).statements.size(), length + 2);
 
   chain.replace(chain.find("x[i]"), 1, "last");
+  EXPECT_EQ(find_recurrences(checked(among_inputs(chain))).at(0).size(), length + 2);
+
+  chain.replace(0, chain.find("t0"), "");
   EXPECT_THAT(error_of([&] { checked(among_inputs(chain)); }), HasSubstr(" -> ... -> t0)"));
+}
+
+TEST(Check, PutsTheDefinitionsOfARecurrenceTogether) {
+  const ir::Program program = checked(among_inputs(
+      "let h: f32[N]  let p = pad(h, 0)  gate[i] = p[i - 1]  after[i] = h[i]  before[i] = x[i]  "
+      "h[i] = gate[i] + before[i]  h[i] += after[i]"));
+  std::string order;
+  for (const ir::Statement& statement : program.statements) {
+    order += written_by(statement).begin()->name() + " ";
+  }
+  EXPECT_EQ(order, "before gate h after h ");
 }
 
 }  // namespace

@@ -221,10 +221,41 @@ static_assert(Definable<Element>);
 static_assert(!Definable<Element&>, "a saved element is a value, and defines nothing");
 static_assert(!Definable<Expr>, "an input's element is not defined");
 
+TEST_F(Language, ReadsADeclaredTensorBeforeAndInsideItsDefinition) {
+  const Tensor state("state", f32, {N});
+  const Padded later("later", y, 0);
+  const Tensor before("before");
+  before(i) = if_then_else(i == 0, 0, state(i - 1));
+  state(i) = before(i) + x(i);
+  y(i) = state(i) + later(i + 1);
+
+  const std::string text = Kernel("k", {x}, {y}).text();
+  EXPECT_EQ(text, R"(kernel k(x: f32[N]) -> (y: f32[N]) {
+  let state: f32[N]
+  let later = pad(y, 0)
+  before[i] = if i == 0 then 0 else state[i - 1]
+  state[i] = before[i] + x[i]
+  y[i] = state[i] + later[i + 1]
+}
+)");
+  EXPECT_EQ(Kernel::parse(text).text(), text);
+}
+
+TEST_F(Language, ShowsACycleAtTheCallersLine) {
+  const Tensor undeclared("undeclared");
+  undeclared(i) = undeclared(i - 1);
+  y(i) = undeclared(i);
+  EXPECT_THAT(error_of([&] { build(); }), error_at(-2, "(undeclared -> undeclared)"));
+
+  const Output z("z", f32, {N});
+  z(i) = z(i) + x(i);
+  EXPECT_THAT(error_of([&] { Kernel("k", {x}, {z}).jit(); }), error_at(-1, "`z[0]` needs `z[0]`"));
+}
+
 TEST_F(Language, SpellsEveryDirective) {
   y(i) = x(i);
   Schedule small;
-  small[y].reverse(i);
+  small[y].reverse(i).skew(i, j, -2).wavefront(i, j, "front");
   Schedule s;
   s[y].split(i, "io", "ii", 8).split(i, j, k, 4, Tail::RoundUp).fuse(i, j, k).reorder(k, "j", i);
   s["t"].tile(i, j, "io", "jo", "ii", "ji", 6, 16, Tail::Shift).parallel(i).estimate(N, 100);
@@ -250,7 +281,7 @@ TEST_F(Language, SpellsEveryDirective) {
   w.pack(x).pack(x, i).prefetch(x, i, 64).prefetch(x[i + 1], i)
   y.update(1).reduction(0).accumulate().accumulate(k).rfactor(k, partial).atomic().strict().auto()
   specialize(N < 8) {
-    y.reverse(i)
+    y.reverse(i).skew(i, j, -2).wavefront(i, j, front)
   }
 }
 )"));

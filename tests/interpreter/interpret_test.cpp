@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <numeric>
 #include "frontend/check/check.h"
 #include "frontend/parse/parse.h"
 
@@ -244,6 +245,48 @@ TEST(Interpreter, ComputesEachElementOfALongChainOnce) {
   EXPECT_EQ(run(fmt::format("(x: i32[N]) -> (y: i32[N]) {{ {} y[i] = t{}[i] }}", body, length),
                 {{"x", row({1, 2})}}),
             "20001 20002");
+}
+
+TEST(Interpreter, FindsTheOrderOfARecurrence) {
+  const auto of = [](const std::string& body) {
+    return run("(x: i32[N]) -> (y: i32[N]) {" + body + "}", {{"x", row({1, 2, 3, 4, 5})}});
+  };
+  EXPECT_EQ(of("y[i] = x[i] + (if i == 0 then 0 else y[i - 1])"), "1 3 6 10 15");
+  EXPECT_EQ(of("let p = pad(y, 0)  y[i] = x[i] + p[i + 1]"), "15 14 12 9 5");
+  EXPECT_EQ(of("y[i] = x[i] + (if i < 2 then y[i + 1] else if i > 2 then y[i - 1] else 0)"),
+            "6 5 3 7 12");
+  EXPECT_EQ(of("let s: i32[N]  before[i] = sum[k in 0..i](s[k])  y[i] = before[i] + x[i]  s[i] = 2 "
+               "* y[i]"),
+            "1 4 13 40 121");
+  EXPECT_EQ(of("y[i] = if i == 0 then 1 else 2 * y[i - 1]  y[i] += y[0] + x[i]"), "3 5 8 13 22");
+}
+
+TEST(Interpreter, ShowsACycleThatTheDataMake) {
+  const auto depths = [](std::vector<double> parents) {
+    return run(
+        "(up: i32[N]) -> (y: i32[N]) {\nabove[n] = y[up[n]]\ny[n] = if up[n] < 0 then 0 else "
+        "above[n] + 1 }",
+        {{"up", row(std::move(parents))}});
+  };
+  EXPECT_EQ(depths({2, -1, 3, 1}), "3 0 2 1");
+  EXPECT_THAT(depths({2, -1, 3, 2}),
+              HasSubstr("k.weft:2:12: error: `y[2]` depends on itself: `y[2]` needs `above[2]` "
+                        "needs `y[3]` needs `above[3]` needs `y[2]`"));
+  std::vector<double> ring(5000);
+  std::iota(ring.begin(), ring.end() - 1, 1);
+  EXPECT_THAT(depths(ring), HasSubstr("needs `above[3]` needs ... needs `y[0]`"));
+}
+
+TEST(Interpreter, FollowsChainsLongerThanAnyStack) {
+  EXPECT_EQ(run("(n: i64) -> (y: i64) { let s: i64[n + 1]  s[i] = if i == 0 then 0 else s[i - 1] + "
+                "i  y = s[n] }",
+                {{"n", {{}, {1000000}}}}),
+            "500000500000");
+  // Each term of the sum is the end of a long chain, and the sum is part of the recurrence.
+  EXPECT_EQ(run("(n: i64) -> (y: i64) { let s: i64[n, 301]  y = sum[k](s[k, 300]) "
+                "s[k, i] = if i == 0 then k else if n < 0 then y else s[k, i - 1] + 1 }",
+                {{"n", {{}, {100}}}}),
+            "34950");
 }
 
 TEST(Interpreter, DoesNotPayForTheTreeOfASharedExpression) {

@@ -103,7 +103,8 @@ class Generator {
     tensors_ = {"a", "b"};
     std::string text;
     for (int i = below(3); i > 0; --i) {
-      text += temporary("t" + std::to_string(i));
+      text +=
+          below(3) == 0 ? recurrence("t" + std::to_string(i)) : temporary("t" + std::to_string(i));
     }
     text += "y[i] = " + value({"i"}, 3) + "\n";
     if (below(4) == 0) {
@@ -145,6 +146,23 @@ class Generator {
       tensors_.insert(tensors_.end(), 2, "p" + name);
     }
     return text;
+  }
+
+  /// Every read of the tensor itself goes the same way, so there is no cycle.
+  std::string recurrence(const std::string& name) {
+    const std::string earlier =
+        fmt::format(fmt::runtime(any_of({"{0}[i - 1]", "{0}[i - 2] + {0}[i - 1]", "{0}[i + 1]",
+                                         "{0}[i + 2]", "{0}[min(i - 1, a[i])]", "b[{0}[i - 1]]",
+                                         "max[k in 0..i](min({0}[k], 1))"})),
+                    name);
+    const std::string stop =
+        below(4) == 0 ? condition({"i"}, 1) : any_of({"i == 0", "i < 2", "i == 0 or i >= N - 1"});
+    const std::string text =
+        fmt::format("let {0}: i64[{1}]\nf{0}[i] = {2}\n{0}[i] = if {3} then 0 else f{0}[i] + ",
+                    name, any_of({"N", "M", "N + 1", "3"}), earlier, stop);
+    const std::string rest = value({"i"}, 1);
+    tensors_.insert(tensors_.end(), 3, name);
+    return text + "(" + rest + ") % 2\n";
   }
 
   std::string subscript(const Names& indices, int depth) {

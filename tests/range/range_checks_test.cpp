@@ -107,6 +107,93 @@ constexpr Case refused[] = {
     {"let t: f32[0]  t[i] = 0  let p = pad(t, edge)  y[i] = p[i]", "has no element to repeat"},
 };
 
+constexpr Case recurrences[] = {
+    // Proofs.
+    {"y[i] = x[i] + (if i == 0 then 0 else y[i - 1])", "y"},
+    {"let p = pad(y, 0)  y[i] = x[i] + p[i + 1]", "y"},
+    {"let s: i64[N + 1]  s[i] = if i == 0 then 0 else s[i - 1] + l[i - 1]  y[i] = f32(s[i])",
+     "s y"},
+    {"let u: f32[M, N]  let p = pad(u, reflect)  y[i] = sum[t](u[t, i])  "
+     "u[t, i] = if t == 0 then x[i] else p[t - 1, i - 1] + p[t - 1, i + 1]",
+     "u y"},
+    {"let c: f32[N, N]  rest[i, j] = sum[k in 0..j](c[i, k] * c[j, k])  y[i] = c[N - 1, i]  "
+     "c[i, j] = if j > i then 0 else if j == i then sqrt(x[i] - rest[i, i]) else rest[i, j] / c[j, "
+     "j]",
+     "rest c y"},
+    {"let c: f32[N + 1, N + 1]  y[i] = c[0, i]  "
+     "c[i, j] = if j <= i + 1 then 0 else min[k in i + 1..j](c[i, k] + c[k, j] + x[k])",
+     "c y"},
+    {"let d: f32[N + 1, N, N]  y[i] = d[N, 0, i]  "
+     "d[k, i, j] = if k == 0 then x[i] else min(d[k - 1, i, j], d[k - 1, i, k - 1] + d[k - 1, k - "
+     "1, j])",
+     "d y"},
+    {"let u: f32[N, N]  u[t, i] = if t == 0 then x[i] else u[t - 1, i] + u[t - 1, i + 1]  y[i] = "
+     "u[i, 0]",
+     "u y"},
+    // Requirements.
+    {"let u: f32[M, N]  u[t, i] = if t == 0 then x[i] else u[t - 1, i]  y[i] = u[M - 1, i]",
+     "u y; not (M == 0 and N >= 1)"},
+    {"let s: f32[N]  s[i] = if i == 0 then 0 else s[i - 1] + z[i]  y[i] = s[N - 1]",
+     "s y; not (N >= 2 and N >= M + 1)"},
+    {"y[i] = if i < M then x[i] else y[i - M]", "y; not (N >= 1 and M == 0)"},
+    // Checks.
+    {"y[i] = z[a[i]] + (if i == 0 then 0 else y[i - 1])", "check y"},
+    {"y[i] = if i == 0 then 0 else z[i64(y[i - 1])]", "y check"},
+    {"let s: i32[N]  s[i] = if i == 0 then 0 else a[s[i - 1]]  y[i] = f32(s[i])", "s check y"},
+    {"let h: f32[N, M]  h[i, k] = z[a[i]] + (if i == 0 then 0 else sum[j](h[i - 1, j]))  y[i] = if "
+     "x[i] > 0 then sum[k](h[i, k]) else 0",
+     "h_fault/1 h check y"},
+};
+
+TEST(RangeChecks, FollowDemandThroughRecurrences) {
+  for (const auto& [statements, expected] : recurrences) {
+    EXPECT_EQ(outcome(statements), expected) << statements;
+  }
+}
+
+constexpr Case cycles[] = {
+    {"y[i] = y[i] + 1",
+     "k.weft:2:8: error: `y[0]` depends on itself: with N = 2, `y[0]` needs `y[0]`"},
+    {"let t: f32[N]  t[i] = if i < 2 then 0 else y[i]  y[i] = t[i]",
+     "with N = 3, `t[2]` needs `y[2]` needs `t[2]`"},
+    {"t[j] = y[j - 1]  y[i] = t[i + 1]", "`y[0]` needs `t[1]` needs `y[0]`"},
+    {"let t: f32  t = sum[k](y[k])  y[i] = t", "`t` needs `y[0]` needs `t`"},
+    {"y[i] = if i == 0 or i == N - 1 then x[i] else y[i - 1] + y[i + 1]",
+     "with N = 4, `y[1]` needs `y[2]` needs `y[1]`"},
+    {"let p = pad(y, wrap)  y[i] = p[i - 1]", "`y[0]` needs `y[1]` needs `y[0]`"},
+    {"let p = pad(y, edge)  y[i] = p[i - 1]", "`y[0]` needs `y[0]`"},
+    {"let t: f32[N * M]  t[j] = t[j]  y[i] = sum[j](t[j])", "`t[0]` needs `t[0]`"},
+    {"let t: f32[999]  t[j] = if j == 998 then t[0] else t[j + 1]  y[i] = t[0]",
+     "`t[3]` needs ... needs `t[0]`"},
+};
+
+TEST(RangeChecks, ShowAnElementThatDependsOnItself) {
+  for (const auto& [statements, expected] : cycles) {
+    EXPECT_THAT(outcome(statements), HasSubstr(expected)) << statements;
+  }
+}
+
+TEST(RangeChecks, RefuseOnEntryALagOfZero) {
+  const ir::Program program =
+      add_range_checks(checked(among_inputs("y[i] = if i < n then x[i] else y[i - n]")));
+  std::string message;
+  for (const auto& piece : program.requirements.back().message) {
+    message += piece.index() == 0 ? std::get<0>(piece) : "{}";
+  }
+  EXPECT_EQ(message,
+            "an element of `y` depends on itself when N = {}, n = {} (for example, with N = 1, n = "
+            "0, `y[0]` needs `y[0]`)");
+}
+
+TEST(RangeChecks, LeaveCyclesThatAreNotCertain) {
+  for (const char* statements :
+       {"y[i] = if x[i] > 0 then y[i] else 0", "y[i] = y[a[i]]",
+        "t[j] = y[j]  y[i] = if i == 0 then 0 else t[i - 1]",
+        "y[i] = if i == N // 2 then 0 else if i < N // 2 then y[i + 1] else y[i - 1]"}) {
+    EXPECT_THAT(outcome(statements), Not(HasSubstr("error"))) << statements;
+  }
+}
+
 TEST(RangeChecks, RefuseWhatIsAlwaysOutOfRange) {
   for (const auto& [statements, expected] : refused) {
     EXPECT_THAT(outcome(statements), HasSubstr(expected));

@@ -64,6 +64,10 @@ class Stage {
   Stage unroll(const Name& loop, int64_t n, std::optional<Tail> tail = {}) const;
   Stage parallel(const Name& loop) const;
   Stage reverse(const Name& loop) const;
+  /// `inner` runs over `inner + factor * outer`, and keeps its name.
+  Stage skew(const Name& outer, const Name& inner, int64_t factor) const;
+  /// A new loop `front`, over `outer + inner`, takes the place of `outer`.
+  Stage wavefront(const Name& outer, const Name& inner, const Name& front) const;
 
   // Placement. Another stage is a tensor, or a part of one such as `s[y].reduction(0)`.
   Stage compute_root(Where where = Where::current()) const;
