@@ -1,3 +1,4 @@
 add_subdirectory(base)
 add_subdirectory(dense)
 add_subdirectory(sparse)
+add_subdirectory(tune)

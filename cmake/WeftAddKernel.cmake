@@ -1,5 +1,5 @@
 # weft_add_kernel(NAME SOURCE file [KERNEL kernel] [SCHEDULE file] [TARGETS target]
-#                 [SIZES N=4...] [ESTIMATES N=4...])
+#                 [SIZES N=4...] [ESTIMATES N=4...] [TUNING folder])
 #
 # Compiles a kernel at build time, from a .weft file or a C++ source, into the static library NAME.
 # Whatever links it can include "NAME.h", and gains only Weft's runtime. See docs/cpp.md.
@@ -7,7 +7,7 @@
 cmake_policy(VERSION 3.25)
 
 function(weft_add_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;KERNEL;SCHEDULE" "TARGETS;SIZES;ESTIMATES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;KERNEL;SCHEDULE;TUNING" "TARGETS;SIZES;ESTIMATES")
   _weft_check_kernel_arguments()
 
   cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
@@ -31,6 +31,9 @@ function(weft_add_kernel name)
   endif()
   if(DEFINED arg_TARGETS)
     list(APPEND options --target ${arg_TARGETS})
+  endif()
+  if(DEFINED arg_TUNING)
+    _weft_add_tuning()
   endif()
   foreach(estimate IN LISTS arg_ESTIMATES)
     list(APPEND options --estimate ${estimate})
@@ -62,18 +65,32 @@ function(weft_add_kernel name)
   target_link_libraries(${name} INTERFACE Weft::runtime)
 endfunction()
 
+# Adds the database to the `options` and `inputs` of weft_add_kernel. The list of its entries is an
+# input too, so that one that comes or goes rebuilds the kernel, whatever its age.
+function(_weft_add_tuning)
+  cmake_path(ABSOLUTE_PATH arg_TUNING NORMALIZE)
+  string(REGEX REPLACE "([][*?])" "[\\1]" pattern "${arg_TUNING}")
+  file(GLOB entries CONFIGURE_DEPENDS "${pattern}/*.weft")
+  set(listing "${CMAKE_CURRENT_BINARY_DIR}/weft_kernels/${name}.tuning")
+  file(CONFIGURE OUTPUT "${listing}" CONTENT "@entries@" @ONLY)
+  list(APPEND inputs ${entries} "${listing}")
+  list(APPEND options --tuning "${arg_TUNING}")
+  return(PROPAGATE inputs options)
+endfunction()
+
 # Reads the `name` and `arg_` variables of weft_add_kernel.
 function(_weft_check_kernel_arguments)
   set(prefix "weft_add_kernel(${name}):")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     list(JOIN arg_UNPARSED_ARGUMENTS " " unknown)
     message(FATAL_ERROR "${prefix} unknown arguments: ${unknown}\n"
-                        "The keywords are SOURCE, KERNEL, SCHEDULE, TARGETS, SIZES and ESTIMATES.")
+                        "The keywords are SOURCE, KERNEL, SCHEDULE, TARGETS, SIZES, ESTIMATES and "
+                        "TUNING.")
   endif()
   if(NOT DEFINED arg_SOURCE)
     message(FATAL_ERROR "${prefix} give SOURCE, a .weft file or a C++ source.")
   endif()
-  foreach(keyword KERNEL SCHEDULE)
+  foreach(keyword KERNEL SCHEDULE TUNING)
     if(keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
       message(FATAL_ERROR "${prefix} ${keyword} needs a value.")
     endif()

@@ -103,6 +103,7 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
   std::vector<Variant> variants;
   plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
   result.nest = lower(program, variants, options.target);
+  result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
   return result;
 }
 

@@ -4,13 +4,19 @@
 #include <cstdint>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "autosched/base/choices.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "ir/program.h"
 #include "ir/target.h"
 #include "schedule/schedule.h"
+
+namespace weft::codegen {
+struct Variant;
+}
 
 namespace weft::driver {
 
@@ -32,6 +38,8 @@ struct Compilation {
   ir::Module module;            // `kernel` inside its entry points.
   double schedule_seconds = 0;  // Spent in the automatic scheduler.
   autosched::Choices choices;   // The decisions that it made.
+  /// The stages that `nest` was made from.
+  std::shared_ptr<const std::vector<codegen::Variant>> variants;
 };
 
 /// Throws `ir::Error` for an access that is always out of range and for an illegal schedule.

@@ -4,6 +4,8 @@
 
 #include <type_traits>
 
+#include "codegen/llvm/emit.h"
+
 namespace weft::driver {
 namespace {
 
@@ -12,11 +14,19 @@ void find(const codegen::JitModule& code, const std::string& name, Pointer& func
   function = code.function<std::remove_pointer_t<Pointer>>(name);
 }
 
+std::vector<std::string> as_list(const codegen::EntryNames& names) {
+  return {names.call, names.prepare, names.run, names.release};
+}
+
 }  // namespace
 
 Executable::Executable(const Compilation& compilation, const ir::Target& target)
-    : program_(std::make_shared<const ir::Program>(compilation.program)),
-      code_(compilation.module, target) {
+    : Executable(compilation.program, codegen::emit_object(compilation.module, target), target) {}
+
+Executable::Executable(const ir::Program& program, const std::string& object,
+                       const ir::Target& target)
+    : program_(std::make_shared<const ir::Program>(program)),
+      code_(object, as_list(codegen::packed_names(program)), target) {
   const codegen::EntryNames names = codegen::packed_names(*program_);
   find(code_, names.call, call_);
   find(code_, names.prepare, prepare_);

@@ -24,6 +24,8 @@ class Executable {
 
   /// Throws `ir::Error` if this machine cannot run code for `target`.
   Executable(const Compilation& compilation, const ir::Target& target);
+  /// From the object file of such a compilation of `program`.
+  Executable(const ir::Program& program, const std::string& object, const ir::Target& target);
 
   const ir::Program& program() const { return *program_; }
 

@@ -256,7 +256,9 @@ class Verifier {
     require(is_position(store.index.type()) && store.index.type().lanes == type.lanes,
             "the index does not fit the value");
     require(!store.mask || store.mask.type() == mask_for(type), "the mask does not fit the value");
-    require(store.combine ? combines(*store.combine) : !store.atomic, "the store cannot combine");
+    require(!store.combine || combines(*store.combine), "the store cannot combine");
+    require(store.combine || !store.atomic || (!type.is_vector() && !store.mask),
+            "the store cannot be atomic");
     require(form_ == Form::Scheduled || !store.combine || !type.is_vector(),
             "a vector store still combines");
   }

@@ -4,6 +4,7 @@
 
 #include "runtime/abi.h"
 #include "runtime/sparse_abi.h"
+#include "runtime/stage_marker.h"
 
 namespace weft::runtime {
 
@@ -18,6 +19,7 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_allocate),
       WEFT_SYMBOL(weft_rt_free),
       WEFT_SYMBOL(weft_rt_fail),
+      WEFT_SYMBOL(weft_rt_stage_marker),
       WEFT_SYMBOL(weft_rt_accept),
       WEFT_SYMBOL(weft_rt_open),
       WEFT_SYMBOL(weft_rt_close),

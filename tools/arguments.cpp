@@ -136,6 +136,33 @@ std::map<std::string, int64_t> read_estimates(const ir::Program& program,
   return estimates;
 }
 
+interpreter::Bindings estimated_values(const ir::Program& program,
+                                       const schedule::Schedule& schedule,
+                                       std::map<std::string, int64_t> estimates) {
+  for (const schedule::Chain& chain : schedule.chains) {
+    for (const auto& [name, given] : chain.directives) {
+      if (name.text == "estimate" && given.size() == 2) {
+        estimates.emplace(given[0]->text, given[1]->magnitude);
+      }
+    }
+  }
+  interpreter::Bindings values;
+  for (const ir::Symbol& symbol : settable_symbols(program)) {
+    if (estimates.contains(symbol.name()) && symbol.type().is_integer()) {
+      values[symbol] = estimates[symbol.name()];
+    }
+  }
+  return values;
+}
+
+ir::Program with_fixed_values(ir::Program program, Arguments& arguments) {
+  infer_sizes(program, arguments);
+  for (const auto& [symbol, value] : arguments.values) {
+    program.fixed[symbol] = interpreter::to_constant(symbol.type(), value);
+  }
+  return program;
+}
+
 void add_defaults(const ir::Program& program, Arguments& arguments) {
   for (const ir::Symbol& parameter : program.parameters) {
     const ir::Tensor& tensor = program.tensor(parameter);

@@ -24,6 +24,14 @@ Arguments read_arguments(const ir::Program& program, const std::vector<Assignmen
 std::map<std::string, int64_t> read_estimates(const ir::Program& program,
                                               const std::vector<Assignment>& assignments);
 
+/// The sizes and scalars that have an estimate, in `estimates` or else in a directive.
+ir::interpreter::Bindings estimated_values(const ir::Program& program,
+                                           const schedule::Schedule& schedule,
+                                           std::map<std::string, int64_t> estimates);
+
+/// `program` with the values of `arguments` fixed, after adding to those the sizes that they imply.
+ir::Program with_fixed_values(ir::Program program, Arguments& arguments);
+
 /// Gives each scalar that has no value its default. Throws a `UsageError` if it has none.
 void add_defaults(const ir::Program& program, Arguments& arguments);
 

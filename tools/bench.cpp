@@ -1,60 +1,76 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+#include <omp.h>
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "dsl/executable.h"
-#include "tools/call.h"
 #include "tools/commands.h"
+#include "tools/profile.h"
 #include "tools/random_inputs.h"
 #include "tools/source.h"
+#include "tools/timing.h"
 
 namespace weft::tools {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr double sample_seconds = 1e-3;  // Shorter calls are timed in batches.
-constexpr double total_seconds = 0.5;
-constexpr size_t min_samples = 5;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+std::string json_list(const std::vector<std::string>& names) {
+  return names.empty() ? "[]" : fmt::format(R"(["{}"])", fmt::join(names, R"(", ")"));
 }
 
-/// The seconds that one call takes in each sample, in rising order.
-template <typename Work>
-std::vector<double> measure(const Work& work) {
-  const auto time = [&](int64_t calls) {
-    const Clock::time_point start = Clock::now();
-    for (int64_t call = 0; call < calls; ++call) {
-      work();
-    }
-    return seconds_since(start);
+/// Labels are made of identifiers, so none needs escaping.
+std::string profile_as_json(const StageGraph& graph, const Profile& profile, double seconds) {
+  std::vector<std::string> objects;
+  for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
+    const StageNode& node = graph.stages[stage];
+    const std::optional<double> share = profile.shares[stage];
+    objects.push_back(fmt::format(
+        R"({{"name": "{}", "seconds": {}, "inside": {}, "inlined": {}, "prepared": {}}})",
+        node.label, share ? fmt::to_string(*share * seconds) : "null",
+        node.host ? '"' + graph.stages[*node.host].label + '"' : "null", json_list(node.inlined),
+        graph.groups[node.group].is_prepared));
+  }
+  return fmt::format(R"(, "stages": [{}], "other_seconds": {})", fmt::join(objects, ", "),
+                     profile.rest * seconds);
+}
+
+std::string remarks_on(const StageGraph& graph, const StageNode& node, bool is_timed) {
+  std::vector<std::string> remarks;
+  if (graph.groups[node.group].is_prepared) {
+    remarks.emplace_back("part of the prepare step");
+  } else if (node.host) {
+    remarks.push_back(node.place + (is_timed ? "" : ", and counted there"));
+  }
+  if (!node.inlined.empty()) {
+    remarks.push_back(fmt::format("includes {}", fmt::join(node.inlined, ", ")));
+  }
+  return remarks.empty() ? "" : fmt::format("  {}", fmt::join(remarks, "; "));
+}
+
+void print_profile(const StageGraph& graph, const Profile& profile, double seconds) {
+  const std::string rest = "(the rest)";
+  size_t width = rest.size();
+  for (const StageNode& node : graph.stages) {
+    width = std::max(width, node.label.size());
+  }
+  const auto print_row = [&](const std::string& label, std::optional<double> share,
+                             const std::string& remarks) {
+    fmt::print("{:{}}  {:>9}  {:>6}{}\n", label, width, share ? with_unit(*share * seconds) : "-",
+               share ? fmt::format("{:.1f}%", *share * 100) : "-", remarks);
   };
-  work();  // Starts the threads and touches the memory.
-  int64_t batch = 1;
-  while (time(batch) < sample_seconds) {
-    batch *= 2;
+  const int threads = omp_get_max_threads();
+  fmt::print("\nelapsed time in each stage, with {} thread{} ({} samples)\n", threads,
+             threads == 1 ? "" : "s", profile.samples);
+  for (const FusedGroup& group : graph.groups) {
+    for (const size_t stage : group.members) {
+      const StageNode& node = graph.stages[stage];
+      const std::optional<double> share = profile.shares[stage];
+      print_row(node.label, share, remarks_on(graph, node, share.has_value()));
+    }
   }
-  std::vector<double> samples;
-  const Clock::time_point start = Clock::now();
-  while (samples.size() < min_samples || seconds_since(start) < total_seconds) {
-    samples.push_back(time(batch) / static_cast<double>(batch));
-  }
-  std::ranges::sort(samples);
-  return samples;
-}
-
-std::string with_unit(double seconds) {
-  if (seconds < 1e-3) {
-    return fmt::format("{:.4g} us", seconds * 1e6);
-  }
-  return seconds < 1 ? fmt::format("{:.4g} ms", seconds * 1e3) : fmt::format("{:.4g} s", seconds);
+  print_row(rest, profile.rest, "  checks on entry, and scratch memory");
 }
 
 }  // namespace
@@ -63,14 +79,11 @@ void bench_command(const Request& request) {
   const KernelSource source = load_kernel(request);
   const ir::Program& program = source.program;
   const driver::Options options = compile_options(request, program);
-  Arguments arguments = read_arguments(program, request.values);
-  add_defaults(program, arguments);
-  add_random_inputs(program, arguments);
-  const Call call(program, std::move(arguments));
+  const Call call(program, completed_at_random(program, read_arguments(program, request.values)));
 
+  // Never from the cache of code, so that these times are those of the compiler.
   Clock::time_point start = Clock::now();
-  const driver::Compilation compilation = driver::compile(
-      request.generic ? call.generic() : call.specialized(), source.schedule, options);
+  const driver::Compilation compilation = compile_for_call(request, source, call);
   const driver::Executable executable(compilation, options.target);
   const double schedule_seconds = compilation.schedule_seconds;
   const double compile_seconds = seconds_since(start) - schedule_seconds;
@@ -78,14 +91,22 @@ void bench_command(const Request& request) {
   start = Clock::now();
   const auto state = executable.prepare(call.packed());
   const double prepare_seconds = seconds_since(start);
-  const std::vector<double> samples = measure([&] { executable.run(state, call.packed()); });
+  const std::vector<double> samples =
+      Stopwatch([&] { executable.run(state, call.packed()); }).samples();
   const double median = samples[samples.size() / 2];
 
+  StageGraph graph;
+  Profile stages;
+  if (request.profile) {
+    graph = stage_graph(program, compilation, call.bindings());
+    stages = profile(compilation, graph, options.target, call);
+  }
   if (request.json) {
     fmt::print(R"({{"median_seconds": {}, "prepare_seconds": {}, "schedule_seconds": {}, )"
-               R"("compile_seconds": {}}})"
+               R"("compile_seconds": {}{}}})"
                "\n",
-               median, prepare_seconds, schedule_seconds, compile_seconds);
+               median, prepare_seconds, schedule_seconds, compile_seconds,
+               request.profile ? profile_as_json(graph, stages, median) : "");
     return;
   }
   fmt::print("{}: {} a call (median of {} samples, from {} to {})\n", program.name,
@@ -93,6 +114,9 @@ void bench_command(const Request& request) {
              with_unit(samples.back()));
   fmt::print("prepare {}, schedule {}, compile {}\n", with_unit(prepare_seconds),
              with_unit(schedule_seconds), with_unit(compile_seconds));
+  if (request.profile) {
+    print_profile(graph, stages, median);
+  }
 }
 
 }  // namespace weft::tools

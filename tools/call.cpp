@@ -12,6 +12,15 @@ namespace weft::tools {
 
 namespace interpreter = ir::interpreter;
 
+std::vector<ir::Symbol> results_of(const ir::Program& program) {
+  std::vector<ir::Symbol> results = program.parameters;
+  std::erase_if(results, [&](const ir::Symbol& parameter) {
+    const ir::Role role = program.tensor(parameter).role;
+    return role != ir::Role::Output && role != ir::Role::InOut;
+  });
+  return results;
+}
+
 Call::Call(ir::Program program, Arguments arguments)
     : program_(std::move(program)),
       arrays_(std::move(arguments.tensors)),

@@ -11,6 +11,9 @@
 
 namespace weft::tools {
 
+/// The outputs and the `inout` parameters.
+std::vector<ir::Symbol> results_of(const ir::Program& program);
+
 class Call {
  public:
   /// Checks the inputs against `program`, and allocates the outputs. Every scalar has its value.
@@ -24,7 +27,11 @@ class Call {
   ir::Program specialized() const;
 
   const io::Array& array(const ir::Symbol& parameter) const { return arrays_.at(parameter); }
+  io::Array& array(const ir::Symbol& parameter) { return arrays_.at(parameter); }
   io::Entries entries(const ir::Symbol& sparse) const { return sparse_.at(sparse).entries(); }
+
+  /// Every size and scalar.
+  const ir::interpreter::Bindings& bindings() const { return bindings_; }
 
   /// Computes the results with the reference interpreter.
   void interpret();

@@ -48,11 +48,17 @@ int report(int status, const char* prefix, const char* message) {
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv, SourceReader read_source) {
-  try {
+  return report_errors([&] {
     if (std::optional<Request> request = parse_request(argc, argv)) {
       request->read_source = read_source;
       dispatch(*request);
     }
+  });
+}
+
+int report_errors(const std::function<void()>& work) {
+  try {
+    work();
   } catch (const UsageError& error) {
     return report(wrong_usage, "weft: error: ", error.what());
   } catch (const ir::Error& error) {

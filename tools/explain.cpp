@@ -8,8 +8,10 @@
 #include "ir/limits.h"
 #include "ir/print.h"
 #include "ir/traverse_loops.h"
+#include "runtime/io/files.h"
 #include "schedule/print.h"
 #include "tools/commands.h"
+#include "tools/report/report.h"
 #include "tools/source.h"
 
 namespace weft::tools {
@@ -59,6 +61,11 @@ void list_allocations(const ir::Block& block, bool is_per_thread, std::vector<st
 
 void explain_command(const Request& request) {
   const KernelSource source = load_kernel(request);
+  if (!request.html.empty()) {
+    protect_source(request, request.html);
+    io::write_files({{request.html, report_page(request, source)}});
+    return;
+  }
   const driver::Compilation compilation = compile_as_requested(request, source);
   const codegen::LoweredKernel& nest = compilation.nest;
 

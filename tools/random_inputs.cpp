@@ -101,7 +101,8 @@ void fill_randomly(ir::Type type, io::Array& array, std::mt19937_64& generator) 
 
 }  // namespace
 
-void add_random_inputs(const ir::Program& program, Arguments& arguments) {
+Arguments completed_at_random(const ir::Program& program, Arguments arguments) {
+  add_defaults(program, arguments);
   const IndexFlow flow(program);
   std::vector<ir::Symbol> missing;
   for (const ir::Symbol& parameter : program.parameters) {
@@ -118,7 +119,7 @@ void add_random_inputs(const ir::Program& program, Arguments& arguments) {
     missing.push_back(parameter);
   }
   if (missing.empty()) {
-    return;
+    return arguments;
   }
 
   infer_sizes(program, arguments);
@@ -136,6 +137,7 @@ void add_random_inputs(const ir::Program& program, Arguments& arguments) {
         allocate(tensor, interpreter::shape_of(tensor, arguments.values));
     fill_randomly(input.type(), array, generator);
   }
+  return arguments;
 }
 
 }  // namespace weft::tools

@@ -1,4 +1,4 @@
-// Makes up the tensors that `weft bench` is not given.
+// Makes up the tensors that a measurement is not given.
 #pragma once
 
 #include "ir/program.h"
@@ -6,8 +6,9 @@
 
 namespace weft::tools {
 
+/// Gives scalars their defaults, and fills the tensors that are missing.
 /// The data is the same on every run. Throws a `UsageError` if a size is unknown, or if a missing
 /// tensor is sparse or reaches a subscript or a bound, where random values would mean nothing.
-void add_random_inputs(const ir::Program& program, Arguments& arguments);
+Arguments completed_at_random(const ir::Program& program, Arguments arguments);
 
 }  // namespace weft::tools

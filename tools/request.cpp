@@ -8,14 +8,13 @@ namespace weft::tools {
 namespace {
 
 constexpr int max_threads = 1024;
+constexpr double max_tune_seconds = 7 * 24 * 3600;
 
 /// The options that need more work before they go in the request.
 struct RawOptions {
   std::vector<std::string> values;
   std::vector<std::string> outputs;
   std::vector<std::string> estimates;
-  std::string tune;
-  std::string html;
 };
 
 std::vector<Assignment> split_assignments(const std::vector<std::string>& words) {
@@ -53,6 +52,8 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
   sub.add_option("--estimate", raw.estimates, "A likely size; it never binds")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  sub.add_option("--tuning", request.tuning, "The folder of tuned schedules, or `off`")
+      ->type_name("DIR");
   sub.add_flag("--trace", request.trace, "Print the loops after each pass, on standard error");
   return sub;
 }
@@ -83,23 +84,34 @@ void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
 
   CLI::App& schedule = add(Command::Schedule, "schedule", "Print a kernel's complete schedule");
   schedule.add_option("-o", request.destination, "Write it to this file")->type_name("FILE");
-  schedule.add_option("--tune", raw.tune)->group("");
+  schedule.add_option("--tune", request.tune_seconds, "Measure other schedules for this long")
+      ->type_name("SECONDS");
 
   CLI::App& explain = add(Command::Explain, "explain", "Show the schedule, loops and allocations");
-  explain.add_option("--html", raw.html)->group("");
+  explain.add_option("--html", request.html, "Write the report as one web page")->type_name("FILE");
+  explain.add_flag("--profile", request.profile, "Run the kernel, and add its times to the page");
 
   CLI::App& bench = add(Command::Bench, "bench", "Time a kernel");
   bench.add_flag("--json", request.json, "Print the times as one JSON object");
+  bench.add_flag("--profile", request.profile, "Also find the time of each stage");
   bench.add_flag("--generic", request.generic, generic);
 }
 
-void refuse_unsupported(const Request& request, const RawOptions& raw) {
-  if (!raw.tune.empty()) {
-    throw UsageError("--tune is not supported yet", "without it, the schedule is chosen at once");
+void refuse_conflicts(const Request& request) {
+  if (request.tune_seconds &&
+      !(*request.tune_seconds > 0 && *request.tune_seconds <= max_tune_seconds)) {
+    throw UsageError("--tune takes a number of seconds above 0, and at most a week's");
   }
-  if (!raw.html.empty()) {
-    throw UsageError("--html is not supported yet", "without it, the report is printed as text");
+  if (request.no_auto && (request.tune_seconds || !request.tuning.empty())) {
+    throw UsageError("--no-auto leaves nothing to tune", "remove one of the options");
   }
+  if (request.command == Command::Explain && request.profile && request.html.empty()) {
+    throw UsageError("`explain` shows times only with --html",
+                     "`weft bench --profile` prints them");
+  }
+}
+
+void refuse_unsupported(const Request& request) {
   if (request.target.starts_with("cuda") ||
       std::ranges::find(request.emit, "cuda") != request.emit.end()) {
     throw UsageError("CUDA is not supported yet", "choose a CPU target, such as `host`");
@@ -129,7 +141,8 @@ std::optional<Request> parse_request(int argc, const char* const* argv) {
   if (app.get_subcommands().empty()) {
     throw UsageError("no command is given", commands);
   }
-  refuse_unsupported(request, raw);
+  refuse_unsupported(request);
+  refuse_conflicts(request);
   request.values = split_assignments(raw.values);
   request.outputs = split_assignments(raw.outputs);
   request.estimates = split_assignments(raw.estimates);

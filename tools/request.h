@@ -32,7 +32,8 @@ struct Request {
   std::string schedule_file;
   std::string target = "host";
   std::vector<Assignment> estimates;
-  int threads = 0;  // 0 leaves the choice to OpenMP.
+  std::string tuning;  // The database's folder, `off`, or empty for the default.
+  int threads = 0;     // 0 leaves the choice to OpenMP.
   bool no_auto = false;
   bool trace = false;
 
@@ -42,6 +43,9 @@ struct Request {
   std::string destination;  // The folder of `compile`, or the file of `schedule`.
   std::vector<std::string> emit = {"header", "object"};
   bool json = false;
+  bool profile = false;
+  std::optional<double> tune_seconds;
+  std::string html;
 };
 
 /// A mistake in the command itself, and not in the files that it names.

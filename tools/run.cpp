@@ -21,15 +21,6 @@ namespace {
 
 namespace interpreter = ir::interpreter;
 
-std::vector<ir::Symbol> results_of(const ir::Program& program) {
-  std::vector<ir::Symbol> results = program.parameters;
-  std::erase_if(results, [&](const ir::Symbol& parameter) {
-    const ir::Role role = program.tensor(parameter).role;
-    return role != ir::Role::Output && role != ir::Role::InOut;
-  });
-  return results;
-}
-
 std::map<ir::Symbol, std::string> output_paths(const Request& request, const ir::Program& program) {
   const std::vector<ir::Symbol> results = results_of(program);
   std::map<ir::Symbol, std::string> paths;
@@ -67,7 +58,7 @@ void run_command(const Request& request) {
   const KernelSource source = load_kernel(request);
   const ir::Program& program = source.program;
   const std::map<ir::Symbol, std::string> paths = output_paths(request, program);
-  const driver::Options options = compile_options(request, program);
+  compile_options(request, program);  // Wrong usage is reported before any file is read.
   Arguments arguments = read_arguments(program, request.values);
   add_defaults(program, arguments);
   Call call(program, std::move(arguments));
@@ -76,9 +67,7 @@ void run_command(const Request& request) {
     frontend::add_range_checks(program);  // It refuses the same programs as the compiler.
     call.interpret();
   } else {
-    const ir::Program compiled = request.generic ? call.generic() : call.specialized();
-    driver::Executable(driver::compile(compiled, source.schedule, options), options.target)
-        .call(call.packed());
+    load_for_call(request, source, call).call(call.packed());
   }
 
   std::vector<io::OutputFile> files;

@@ -10,9 +10,13 @@
 #include <weft/view.h>
 
 #include "codegen/llvm/targets.h"
+#include "dsl/code_cache.h"
+#include "dsl/code_key.h"
 #include "frontend/check/check.h"
 #include "frontend/parse/parse.h"
+#include "schedule/print.h"
 #include "tools/arguments.h"
+#include "tools/tuned.h"
 
 namespace weft::tools {
 namespace {
@@ -114,19 +118,43 @@ driver::Options compile_options(const Request& request, const ir::Program& progr
 
 driver::Compilation compile_as_requested(const Request& request, const KernelSource& source) {
   Arguments arguments = read_arguments(source.program, request.values);
-  infer_sizes(source.program, arguments);
-  ir::Program program = source.program;
-  for (const auto& [symbol, value] : arguments.values) {
-    program.fixed[symbol] = ir::interpreter::to_constant(symbol.type(), value);
+  const ir::Program program = with_fixed_values(source.program, arguments);
+  const driver::Options options = compile_options(request, program);
+  return compile_tuned(program, source.schedule, options,
+                       find_tuned(request, source, program, options));
+}
+
+driver::Compilation compile_for_call(const Request& request, const KernelSource& source,
+                                     const Call& call) {
+  const ir::Program program = request.generic ? call.generic() : call.specialized();
+  const driver::Options options = compile_options(request, program);
+  return compile_tuned(program, source.schedule, options,
+                       find_tuned(request, source, program, options));
+}
+
+driver::Executable load_for_call(const Request& request, const KernelSource& source,
+                                 const Call& call) {
+  const ir::Program program = request.generic ? call.generic() : call.specialized();
+  const driver::Options options = compile_options(request, program);
+  const std::vector<autosched::TunedSchedule> tuned = find_tuned(request, source, program, options);
+  const auto compile = [&] { return compile_tuned(program, source.schedule, options, tuned); };
+  if (request.trace) {
+    return {compile(), options.target};
   }
-  return driver::compile(program, source.schedule, compile_options(request, program));
+  std::string text = schedule::to_string(source.kernel, source.schedule);
+  for (const autosched::TunedSchedule& entry : tuned) {
+    text += fmt::format("tuned {}\n{}", entry.path.filename().string(),
+                        schedule::to_string(entry.schedule, program.name));
+  }
+  return driver::CodeCache::shared().load(driver::code_key(text, source.kernel, program, options),
+                                          program, options.target, compile);
 }
 
 void protect_source(const Request& request, const std::string& path) {
   std::error_code missing;
   if (std::filesystem::equivalent(request.file, path, missing)) {
     throw UsageError(fmt::format("writing {} would replace the source file", path),
-                     "choose another place with -o");
+                     "choose another place");
   }
 }
 

@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "dsl/compile.h"
+#include "dsl/executable.h"
 #include "ir/program.h"
 #include "ir/syntax.h"
 #include "schedule/schedule.h"
+#include "tools/call.h"
 #include "tools/request.h"
 
 namespace weft::tools {
@@ -26,6 +27,14 @@ driver::Options compile_options(const Request& request, const ir::Program& progr
 
 /// Compiles with the sizes and scalars that the request gives fixed, and the rest left open.
 driver::Compilation compile_as_requested(const Request& request, const KernelSource& source);
+
+/// Compiles the code that makes `call`: for any size, or for its own.
+driver::Compilation compile_for_call(const Request& request, const KernelSource& source,
+                                     const Call& call);
+
+/// The same code, from the cache if it is there.
+driver::Executable load_for_call(const Request& request, const KernelSource& source,
+                                 const Call& call);
 
 /// Throws a `UsageError` if writing to `path` would replace the request's source file.
 void protect_source(const Request& request, const std::string& path);

@@ -57,4 +57,9 @@ void emit_atomic_update(Builder& builder, const Access& access, Op combine, Valu
   }
 }
 
+void emit_atomic_store(Builder& builder, const Access& access, Value value) {
+  Value stored = to_memory(builder, access.type, value);
+  LLVMSetOrdering(builder.store(stored, access.start, access.type.bytes(), access.tag), relaxed);
+}
+
 }  // namespace weft::codegen

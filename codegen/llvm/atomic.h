@@ -13,4 +13,7 @@ namespace weft::codegen {
 void emit_atomic_update(Builder& builder, const Access& access, ir::Op combine, Value operand,
                         const std::function<Value(Value)>& combined);
 
+/// Replaces an unmasked scalar.
+void emit_atomic_store(Builder& builder, const Access& access, Value value);
+
 }  // namespace weft::codegen

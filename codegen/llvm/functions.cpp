@@ -166,6 +166,8 @@ class FunctionEmitter {
     const Access access = expressions_.emit_access(store.buffer, store.index, store.mask);
     if (store.combine) {
       emit_update(access, *store.combine, store.atomic, value);
+    } else if (store.atomic) {
+      emit_atomic_store(builder_, access, value);
     } else if (store.streaming) {
       emit_streaming_store(builder_, access, value);
       has_streamed_ = true;

@@ -63,6 +63,16 @@ void* look_up(LLVMOrcLLJITRef jit, LLVMOrcJITDylibRef library, const std::string
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): as ORC gives it.
 }
 
+std::vector<std::string> exports_of(const ir::Module& module) {
+  std::vector<std::string> names;
+  for (const ir::Function& function : module.functions) {
+    if (function.exported) {
+      names.push_back(function.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 struct JitModule::Code {
@@ -70,22 +80,23 @@ struct JitModule::Code {
   std::map<std::string, void*> functions;
 };
 
-JitModule::JitModule(const ir::Module& module, const ir::Target& target) {
+JitModule::JitModule(const ir::Module& module, const ir::Target& target)
+    : JitModule(emit_object(module, target), exports_of(module), target) {}
+
+JitModule::JitModule(const std::string& object, const std::vector<std::string>& functions,
+                     const ir::Target& target) {
   if (!host_can_run(target)) {
     throw ir::Error({},
                     fmt::format("this machine cannot run code for the target `{}`", target.name),
                     "run with the target `host`, or compile ahead of time");
   }
-  const std::string object = emit_object(module, target);
   Code code{create_jit()};
   LLVMOrcJITDylibRef library = create_library(code.jit.get());
   throw_if_failed(LLVMOrcLLJITAddObjectFile(
       code.jit.get(), library,
       LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "module")));
-  for (const ir::Function& function : module.functions) {
-    if (function.exported) {
-      code.functions[function.name] = look_up(code.jit.get(), library, function.name);
-    }
+  for (const std::string& name : functions) {
+    code.functions[name] = look_up(code.jit.get(), library, name);
   }
   code_ = std::make_shared<const Code>(std::move(code));
 }

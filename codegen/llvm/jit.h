@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "ir/loop.h"
 #include "ir/target.h"
@@ -15,6 +16,10 @@ class JitModule {
  public:
   /// Throws `ir::Error` if this machine cannot run code for `target`.
   JitModule(const ir::Module& module, const ir::Target& target);
+
+  /// From an object file that was made earlier, which exports `functions`.
+  JitModule(const std::string& object, const std::vector<std::string>& functions,
+            const ir::Target& target);
 
   /// The address of an exported function.
   void* address(const std::string& name) const;

@@ -12,6 +12,7 @@
 #include "codegen/lower/shared_loops.h"
 #include "codegen/lower/sliding_window.h"
 #include "codegen/lower/sparse_tensors.h"
+#include "codegen/lower/stage_comments.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
@@ -118,6 +119,9 @@ class PipelineLowering final : public Surroundings {
       }
     }
     Block work = produce_all(members);
+    if (site.stage != nullptr && !members.empty()) {
+      work.push_back(resuming_comment(*site.stage));
+    }
     append(work, rest());
     // A buffer's folds are known only once the stage has been reached, which may be further in.
     for (const Stage& stage : pipeline_.stages) {
@@ -290,8 +294,7 @@ class PipelineLowering final : public Surroundings {
   Nest nest_of(const Stage& stage) {
     const Box region = stage.kind == StageKind::Definition ? regions_.of(stage) : Box();
     Nest nest = lower_stage(stage, region, *this, target_);
-    nest.block.insert(nest.block.begin(),
-                      {Comment{stage.name.empty() ? describe(stage) : "compute " + stage.name}});
+    nest.block.insert(nest.block.begin(), starting_comment(stage));
     return nest;
   }
 

@@ -1,1 +1,1 @@
-weft_layer(weft_passes PUBLIC weft_schedule)
+weft_layer(weft_passes PUBLIC weft_schedule PRIVATE weft_lower)

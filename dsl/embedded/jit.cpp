@@ -8,9 +8,13 @@
 #include <span>
 
 #include "codegen/llvm/targets.h"
+#include "dsl/code_cache.h"
+#include "dsl/code_key.h"
 #include "dsl/embedded/errors.h"
+#include "dsl/embedded/shared_parts.h"
 #include "dsl/executable.h"
 #include "runtime/io/array.h"
+#include "schedule/print.h"
 
 namespace weft::detail {
 
@@ -166,14 +170,34 @@ class PackedArguments {
   std::list<io::Array> converted_;
 };
 
+/// Nothing for a kernel that shares its parts too much to be printed.
+std::optional<std::string> text_of(const KernelData& kernel, const schedule::Schedule& schedule) {
+  try {
+    const Printable printable = name_shared_parts({kernel.kernel, kernel.program, schedule});
+    return schedule::to_string(printable.kernel, printable.schedule);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+driver::Executable load(const KernelData& kernel, const schedule::Schedule& schedule) {
+  const driver::Options options{.target = codegen::target_named("host")};
+  const auto compile = [&] { return driver::compile(kernel.program, schedule, options); };
+  const std::optional<std::string> text = text_of(kernel, schedule);
+  if (!text) {
+    return {compile(), options.target};
+  }
+  return driver::CodeCache::shared().load(
+      driver::code_key(*text, kernel.kernel, kernel.program, options), kernel.program,
+      options.target, compile);
+}
+
 }  // namespace
 
-Function jit(const ir::Program& program, const schedule::Schedule& schedule) {
+Function jit(const KernelData& kernel, const schedule::Schedule& schedule) {
   return with_public_errors([&] {
-    const ir::Target target = codegen::target_named("host");
-    const driver::Compilation compilation = driver::compile(program, schedule, {.target = target});
     return Function(std::make_shared<const FunctionData>(
-        FunctionData{driver::Executable(compilation, target), slots_of(program)}));
+        FunctionData{load(kernel, schedule), slots_of(kernel.program)}));
   });
 }
 

@@ -3,11 +3,10 @@
 
 #include <weft/function.h>
 
-#include "ir/program.h"
-#include "schedule/schedule.h"
+#include "dsl/embedded/data.h"
 
 namespace weft::detail {
 
-Function jit(const ir::Program& program, const schedule::Schedule& schedule);
+Function jit(const KernelData& kernel, const schedule::Schedule& schedule);
 
 }  // namespace weft::detail

@@ -86,11 +86,11 @@ std::string Kernel::text() const {
 }
 
 Function Kernel::jit() const {
-  return detail::jit(data_->program, data_->schedule);
+  return detail::jit(*data_, data_->schedule);
 }
 
 Function Kernel::jit(const Schedule& schedule) const {
-  return detail::jit(data_->program, schedule.data().schedule);
+  return detail::jit(*data_, schedule.data().schedule);
 }
 
 }  // namespace weft
