@@ -33,8 +33,7 @@ void register_targets() {
 }
 
 Machine machine_for(const ir::Target& target) {
-  static std::once_flag registered;
-  std::call_once(registered, register_targets);
+  start_llvm();
   LLVMTargetRef architecture = nullptr;
   char* error = nullptr;
   if (LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, &error) != 0) {
@@ -83,6 +82,11 @@ class OptimizedModule {
 };
 
 }  // namespace
+
+void start_llvm() {
+  static std::once_flag registered;
+  std::call_once(registered, register_targets);
+}
 
 std::string emit_object(const ir::Module& module, const ir::Target& target) {
   return OptimizedModule(module, target).machine_code(LLVMObjectFile);

@@ -8,6 +8,9 @@
 
 namespace weft::codegen {
 
+/// Registers LLVM's back ends, the first time. The functions below call it themselves.
+void start_llvm();
+
 /// The bytes of a position-independent object file. It defines the module's exported functions,
 /// and needs only Weft's runtime and the C library.
 std::string emit_object(const ir::Module& module, const ir::Target& target);

@@ -24,6 +24,7 @@ void dispose_jit(LLVMOrcLLJITRef jit) {
 using Jit = Owned<LLVMOrcLLJITRef, dispose_jit>;
 
 Jit create_jit() {
+  start_llvm();
   LLVMOrcLLJITRef jit = nullptr;
   throw_if_failed(LLVMOrcCreateLLJIT(&jit, nullptr));
   return Jit(jit);

@@ -61,6 +61,7 @@ Heading heading_of(std::string_view contents, std::string_view kind) {
     std::string word;
     std::istringstream(std::string(contents.substr(start.size()))) >> heading.version >> word >>
         heading.checksum;
+    heading.checksum = word == "checksum" ? heading.checksum : "";
   }
   return heading;
 }

@@ -41,6 +41,22 @@ constexpr const char* main_source = R"(
     }
   })";
 
+TEST(AddKernel, FollowsTheEntriesOfItsTuningDatabase) {
+  const Project project;
+  project.write("CMakeLists.txt", lists(with_app(R"(SOURCE scale.weft TUNING "tuned [1]")")));
+  project.write("main.cpp", main_source);
+  project.write("scale.weft", scale_by("2"));
+  project.output_of(configure);
+  EXPECT_THAT(project.output_of(build), HasSubstr("no tuned schedule fits"));
+  project.output_of(R"(weft schedule scale.weft N=3 --tune 20 --tuning "tuned [1]" 2>progress &
+    while kill -0 $! && ! grep -q 'a call' progress; do sleep 0.02; done; kill $!; wait)");
+  EXPECT_THAT(project.output_of(build), HasSubstr("using this tuned schedule"));
+  EXPECT_EQ(project.output_of(app), "6");
+  EXPECT_THAT(project.output_of(build), HasSubstr(no_work));
+  project.output_of(R"(rm "tuned [1]"/*)");
+  EXPECT_THAT(project.output_of(build), HasSubstr("no tuned schedule fits"));
+}
+
 TEST(AddKernel, RebuildsTextExactlyWhenSomethingChanges) {
   const Project project;
   // A copy of the compiler, so that the test can change it.

@@ -34,8 +34,13 @@ void Workspace::TearDown() {
 }
 
 Result Workspace::weft(const std::string& arguments) const {
-  const std::string command = fmt::format("cd {} && exec {} >stdout 2>stderr {}",
-                                          shell_word(folder_), shell_word(WEFT_COMMAND), arguments);
+  return shell("exec weft " + arguments);
+}
+
+Result Workspace::shell(const std::string& script) const {
+  const std::string command = fmt::format(
+      "cd {} || exit; PATH={}:\"$PATH\"; exec >stdout 2>stderr; {}", shell_word(folder_),
+      shell_word(std::filesystem::path(WEFT_COMMAND).parent_path()), script);
   // NOLINTNEXTLINE(bugprone-command-processor): these tests type what a user would.
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
@@ -55,6 +60,14 @@ std::string Workspace::read(const std::string& name) const {
   std::ostringstream contents;
   contents << std::ifstream(folder_ / name, std::ios::binary).rdbuf();
   return contents.str();
+}
+
+std::vector<std::string> Workspace::files_in(const std::string& folder) const {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_ / folder)) {
+    names.push_back(entry.path().lexically_relative(folder_));
+  }
+  return names;
 }
 
 void Workspace::write_array(const std::string& name, const std::vector<int64_t>& shape,

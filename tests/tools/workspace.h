@@ -23,6 +23,8 @@ class Workspace : public testing::Test {
 
   /// `arguments` goes through the shell.
   Result weft(const std::string& arguments) const;
+  /// Runs a script in which `weft` is the command.
+  Result shell(const std::string& script) const;
   /// The standard output of a command that is expected to succeed.
   std::string succeed(const std::string& arguments) const;
 
@@ -32,6 +34,9 @@ class Workspace : public testing::Test {
   }
   std::string read(const std::string& name) const;
   bool exists(const std::string& name) const { return std::filesystem::exists(folder_ / name); }
+
+  /// Their paths from the workspace.
+  std::vector<std::string> files_in(const std::string& folder) const;
 
   /// Writes an array of `f64`, which the command converts to the declared type.
   void write_array(const std::string& name, const std::vector<int64_t>& shape,
