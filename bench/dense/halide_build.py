@@ -9,6 +9,7 @@ import resource
 import signal
 import sys
 import textwrap
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,6 +22,8 @@ from dense.program import Parameter, Program
 from harness.environment import CORES, processor, version_of
 
 MOST_SECONDS = 300  # Of processor time, for one autoscheduler on one pipeline.
+MOST_BYTES = 8 << 30
+GREEDY = "Adams2019-greedy"  # Its search with a beam of one, for when the usual one fails.
 
 
 def last_level_cache_bytes() -> int:
@@ -48,16 +51,19 @@ def parameter_for(tensor: Parameter) -> Any:
 
 
 def autoschedule(pipeline: Any, name: str, target: Any) -> None:
-    hl.load_plugin(str(next(Path(hl.install_dir()).rglob(f"libautoschedule_{name.lower()}.so"))))
     settings = {"parallelism": str(CORES)}
+    if name == GREEDY:
+        name, settings["beam_size"] = "Adams2019", "1"
     if name == "Mullapudi2016":
         settings["last_level_cache_size"] = str(last_level_cache_bytes())
+    hl.load_plugin(str(next(Path(hl.install_dir()).rglob(f"libautoschedule_{name.lower()}.so"))))
     pipeline.apply_autoscheduler(target, hl.AutoschedulerParams(name, settings))
 
 
 def compile_object(program: Program, schedule: str, path: Path) -> None:
     """It runs in a process of its own, since an autoscheduler may abort or never end."""
     resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS + 10))
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with path.with_suffix(".log").open("w") as log:
         os.dup2(log.fileno(), sys.stderr.fileno())
@@ -101,7 +107,8 @@ def make_library(program: Program, schedule: str, library: Path) -> None:
         library.write_text(f"it was stopped after {MOST_SECONDS} s")
     elif process.exitcode in (1, -signal.SIGABRT, -signal.SIGSEGV):
         lines = compiled.with_suffix(".log").read_text().strip().splitlines() or ["it crashed"]
-        library.write_text(lines[-1].strip()[:200])
+        is_full = "bad_alloc" in lines[-1] or "MemoryError" in lines[-1]
+        library.write_text(f"it needs over {MOST_BYTES >> 30} GiB" if is_full else lines[-1][:200])
     else:
         raise InterruptedError(f"Halide was ended by signal {-(process.exitcode or 0)}")
 
@@ -123,3 +130,11 @@ def library_for(program: Program, schedule: str) -> Path:
 def failure_in(library: Path) -> str | None:
     contents = library.read_bytes()
     return None if contents.startswith(b"\x7fELF") else contents.decode()
+
+
+def libraries_for(program: Program) -> Iterator[tuple[str, Path]]:
+    for schedule in program.halide_schedules():
+        library = library_for(program, schedule)
+        yield schedule, library
+        if schedule == "Adams2019" and failure_in(library):
+            yield GREEDY, library_for(program, GREEDY)

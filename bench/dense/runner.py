@@ -50,9 +50,8 @@ def compile_contenders(program: Program, choices: Choices) -> Compiled:
         except CommandError as error:
             compiled.failures[f"Weft, {kind}"] = str(error)
 
-    for schedule in program.halide_schedules():
-        if choices.with_halide and version_of("halide"):
-            library = halide_build.library_for(program, schedule)
+    if choices.with_halide and version_of("halide"):
+        for schedule, library in halide_build.libraries_for(program):
             if failure := halide_build.failure_in(library):
                 compiled.failures[f"Halide {schedule}"] = failure
             else:
