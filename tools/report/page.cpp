@@ -89,10 +89,8 @@ Html method(const Report& report) {
                         report.guessed_length)
           : "";
   return html(
-      "<p>Estimated from the loops, for one call. Traffic is the least that a group "
-      "exchanges with the memory outside it: each element once. A math function counts as "
-      "{} operations. Under each group, Read and Written count every use of an element, in a "
-      "register or not.{}</p>",
+      "<p>Estimated from the loops, for one call. Traffic is the least that a group exchanges with "
+      "the memory outside it. A math function counts as {} operations.{}</p>",
       operations_per_math_function, guesses);
 }
 
@@ -196,15 +194,18 @@ Html whole_page(const Report& report) {
       R"(<code>+</code> marks what is inlined.{}</p><div class="scroll tall panel">{}</div></section>)",
       variants > 1 ? fmt::format(" Of {} schedules, this one runs at these sizes.", variants) : "",
       graph_figure(report.graph));
-  page +=
-      html(R"(<section><h2>Roofline</h2><p>The roofs are nominal, for <code>f32</code> at 3 GHz. )"
-           R"({}</p><div class="panel">{}</div></section></div>)",
-           report.profile ? "Each group is at its measured speed."
-                          : "Each group is at its bound; --profile measures it.",
-           roofline_figure(report));
-  page +=
-      html("<section><h2>Memory traffic</h2>{}{}</section>", method(report), traffic_table(report));
-  page += html("<section><h2>Source, schedule and loops</h2>{}</section>", group_cards(report));
+  page += html(
+      R"(<div><section><h2>Roofline</h2><p>The roofs are nominal, for <code>f32</code> at 3 GHz. )"
+      R"({}</p><div class="panel">{}</div></section>)",
+      report.profile ? "Each group is at its measured speed."
+                     : "Each group is at its bound; --profile measures it.",
+      roofline_figure(report));
+  page += html("<section><h2>Memory traffic</h2>{}{}</section></div></div>", method(report),
+               traffic_table(report));
+  page += html(
+      "<section><h2>Source, schedule and loops</h2><p>Read and Written count every use of an "
+      "element, in a register or not.</p>{}</section>",
+      group_cards(report));
   page += html("<section><h2>In full</h2>{}</section></body></html>\n", appendix(report));
   return page;
 }

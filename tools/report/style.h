@@ -40,16 +40,16 @@ code, .code, tbody th { font-family: var(--mono); font-size: 12.5px }
 .figures strong { display: block; color: var(--ink); font-size: 20px }
 .figures div, .panel, .card, .short { background: var(--panel); border: 1px solid var(--rule); border-radius: 8px }
 .overview, .beside { display: grid; gap: 0 20px }
-.overview { grid-template-columns: minmax(0, 6fr) minmax(0, 5fr); grid-template-rows: auto auto 1fr }
-.overview section { display: grid; grid-template-rows: subgrid; grid-row: span 3; min-width: 0 }
+.overview { grid-template-columns: minmax(0, 6fr) minmax(0, 5fr) }
+.overview > section { display: flex; flex-direction: column }
 .beside { grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); margin-bottom: 12px }
 .panel { display: flex; padding: 10px; min-width: 0 }
 .scroll { overflow: auto }
-.tall { max-height: 720px }
-.short { max-height: 420px }
+.tall { flex: auto; max-height: 880px }
+.short { max-height: 300px }
 @media (max-width: 860px) {
   .overview, .beside { grid-template-columns: minmax(0, 1fr) }
-  .overview section { display: block }
+  .tall { max-height: 70vh }
 }
 
 svg { display: block; flex: none; margin: auto; max-width: 100% }
@@ -67,7 +67,7 @@ svg .name { fill: var(--ink); font: 700 12px var(--mono) }
 .output rect { fill: var(--ink) }
 .input text { fill: var(--ink); text-anchor: middle }
 .output text { fill: var(--panel); text-anchor: middle }
-.roofline { width: 100%; max-width: 620px; font-size: 11px }
+.roofline { width: 100%; max-width: 500px; font-size: 11px }
 .grid { stroke: var(--rule) }
 .roof { fill: none; stroke: var(--ink); stroke-width: 1.8; stroke-linejoin: round }
 .roof.faint { stroke: var(--edge); stroke-width: 1; stroke-dasharray: 5 3 }
@@ -84,7 +84,7 @@ tbody tr { border-top: 1px solid var(--rule) }
   border-radius: 2px; background: var(--hue);
 }
 .bar {
-  width: 24%; 
+  width: 26%; 
   background: linear-gradient(to left, color-mix(in srgb, var(--hue) 30%, transparent) var(--part),
                               transparent 0) right / calc(100% - 8px) 64% no-repeat;
 }

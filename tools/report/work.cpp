@@ -208,9 +208,23 @@ class Counter {
     }
   }
 
+  /// How often the operands of `expr` change. LLVM moves it out of the loops further in.
+  double changes_of(const Expr& expr) const {
+    double most = 0;
+    walk(expr, [&](const Expr& node) {
+      const auto found = changes_.find(node.symbol());
+      most = std::max(most, found != changes_.end() ? found->second : 0);
+      return true;
+    });
+    return most;
+  }
+
   void count(const Expr& expr, double weight) {
     walk(expr, [&](const Expr& node) {
-      work_.groups[group_].operations += weight * operations_in(node);
+      const double operations = operations_in(node);
+      work_.groups[group_].operations += operations * (operations == operations_per_math_function
+                                                           ? std::min(weight, changes_of(node))
+                                                           : weight);
       if (node.op() == Op::Load) {
         uses_[group_][node.symbol()].loaded += weight * node.type().bytes();
       }
@@ -225,12 +239,17 @@ class Counter {
   template <typename Other>
   void visit(const Other& /*unused*/, double /*unused*/) {}
 
-  void visit(const Let& let, double /*unused*/) { known_.set(let.name, known_.of(let.value)); }
-  void visit(const Declare& declare, double /*unused*/) {
-    known_.set(declare.name, known_.of(declare.initial));
+  void set(const Symbol& variable, std::optional<Value> value, double weight) {
+    known_.set(variable, value);
+    changes_[variable] = weight;
   }
-  void visit(const Assign& assign, double /*unused*/) {
-    known_.set(assign.name, known_.of(assign.value));
+
+  void visit(const Let& let, double weight) { set(let.name, known_.of(let.value), weight); }
+  void visit(const Declare& declare, double weight) {
+    set(declare.name, known_.of(declare.initial), weight);
+  }
+  void visit(const Assign& assign, double weight) {
+    set(assign.name, known_.of(assign.value), weight);
   }
 
   void visit(const Allocate& allocation, double weight) {
@@ -240,6 +259,7 @@ class Counter {
   }
 
   void visit(const Store& store, double weight) {
+    changes_[store.buffer] = weight;
     BufferUse& use = uses_[group_][store.buffer];
     use.stored += weight * store.value.type().bytes();
     if (store.combine) {
@@ -268,9 +288,8 @@ class Counter {
     const std::optional<Value> end = known_.of(loop.end);
     if (!begin || !end) {
       work_.has_guesses = true;
-      known_.set(loop.index, std::nullopt);
       const double most = loop.limit > 0 ? static_cast<double>(loop.limit) : guessed_length_;
-      visit(loop.body, weight * std::min(guessed_length_, most));
+      iterate(loop, std::nullopt, weight * std::min(guessed_length_, most));
       return;
     }
     if (*end <= *begin) {
@@ -280,11 +299,14 @@ class Counter {
     const double length = static_cast<double>(*end) - static_cast<double>(*begin);
     const Value index = *begin + static_cast<Value>(length * (plan.strata[pass_] + 0.5) / passes);
     if (plan.carries && index > *begin) {
-      known_.set(loop.index, index - 1);
-      visit(loop.body, 0);
+      iterate(loop, index - 1, 0);
     }
-    known_.set(loop.index, index);
-    visit(loop.body, weight * length);
+    iterate(loop, index, weight * length);
+  }
+
+  void iterate(const For& loop, std::optional<Value> index, double weight) {
+    set(loop.index, index, weight);
+    visit(loop.body, weight);
   }
 
   const LoopPlan& plan_for(const For& loop) {
@@ -333,6 +355,7 @@ class Counter {
   Block waiting_;
   size_t group_ = 0;
   int pass_ = 0;
+  std::map<Symbol, double> changes_;  // The weight of the statement that last set each.
   std::map<Symbol, Buffer> buffers_;
   std::vector<std::map<Symbol, BufferUse>> uses_;
   std::map<const For*, LoopPlan> plans_;
