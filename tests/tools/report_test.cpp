@@ -61,6 +61,16 @@ TEST_F(Report, CountsWhatIsComputedAgainAndWhatSlides) {
   EXPECT_THAT(page("slides.weft --no-auto"), HasSubstr(figure("2 M", "operations")));
 }
 
+TEST_F(Report, CountsEachEntryOfASparseInputOnce) {
+  write("spmm.weft", R"(kernel spmm(A: f32[M, K] as csr, x: f32[K, 64]) -> (y: f32[M, 64]) {
+    y[i, d] = sum[k](A[i, k] * x[k, d])
+  })");
+  // 16 entries of 4 bytes are guessed for each row, and each is used 64 times.
+  EXPECT_THAT(
+      page("spmm.weft M=1024 --no-auto"),
+      ContainsRegex("A_values</th><td>-</td><td>-</td><td>4 MiB</td><td>-</td><[^>]*>64 KiB<"));
+}
+
 TEST_F(Report, KeepsUsersTextAsText) {
   write("<b>&\".weft",
         "kernel f(x: f32[N]) -> (y: bool[N]) {\n"

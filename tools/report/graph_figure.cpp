@@ -105,7 +105,7 @@ class GraphFigure {
       width = std::max({width, width_of(node.label) + place, width_of(inlined_in(node))});
     }
     width += indent_of(group) + padding + (group.members.size() > 1 ? arc_room : 0);
-    boxes_.push_back({std::max(width, 56.0), height + padding});
+    boxes_.push_back({width, height + padding});
   }
 
   void add_edges() {

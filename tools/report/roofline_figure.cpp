@@ -134,7 +134,7 @@ class Roofline {
         std::atan2(ridge.y - start.y, ridge.x - start.x) * 180 / std::numbers::pi;
     return html(
         R"(<path class="{0}" d="M{1:.1f} {2:.1f}L{3:.1f} {4:.1f}H{5}"/>)"
-        R"svg(<text transform="translate({1:.1f} {2:.1f}) rotate({6:.1f})" x="14" y="-8">)svg"
+        R"svg(<text transform="translate({1:.1f} {2:.1f}) rotate({6:.1f})" x="22" y="-6">)svg"
         "{7} {8}</text>",
         style, start.x, start.y, ridge.x, ridge.y, bottom_right.x, degrees, name,
         in_thousands(bandwidth, "B/s"));

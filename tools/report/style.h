@@ -35,7 +35,7 @@ code, .code, tbody th { font-family: var(--mono); font-size: 12.5px }
 .sizes { display: flex; flex-wrap: wrap; gap: 6px; margin: 0 0 14px; padding: 0; list-style: none }
 .sizes li { padding: 1px 10px; border: 1px solid var(--rule); border-radius: 12px; color: var(--muted) }
 .sizes code { color: var(--ink) }
-.figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 10px }
+.figures { display: grid; grid-template-columns: repeat(4, 1fr); gap: 10px }
 .figures div { padding: 10px 14px; color: var(--muted) }
 .figures strong { display: block; color: var(--ink); font-size: 20px }
 .figures div, .panel, .card, .short { background: var(--panel); border: 1px solid var(--rule); border-radius: 8px }
@@ -49,7 +49,10 @@ code, .code, tbody th { font-family: var(--mono); font-size: 12.5px }
 .short { max-height: 300px }
 @media (max-width: 860px) {
   .overview, .beside { grid-template-columns: minmax(0, 1fr) }
+  
   .tall { max-height: 70vh }
+  .figures { grid-template-columns: 1fr 1fr }
+  .card th, .card td { padding: 5px 6px; font-size: 12px }
 }
 
 svg { display: block; flex: none; margin: auto; max-width: 100% }
@@ -90,7 +93,11 @@ tbody tr { border-top: 1px solid var(--rule) }
 }
 
 .card { margin: 8px 0; border-left: 4px solid var(--hue) }
-.card > summary { padding: 8px 14px; cursor: pointer; overflow-wrap: anywhere }
+.card > summary {
+  padding: 8px 14px; cursor: pointer; overflow: hidden; text-overflow: ellipsis; white-space: nowrap;
+}
+.card .scroll { max-height: 420px }
+.beside > :first-child { max-height: 600px; overflow: auto }
 .card > summary code { font-size: 14px; font-weight: 700 }
 .card > summary span { margin-left: 8px; color: var(--muted) }
 .card > div { padding: 0 14px 12px; scroll-margin-top: 52px }

@@ -14,8 +14,8 @@
 
 #include "codegen/lower/stage_comments.h"
 #include "ir/interpreter/entry.h"
-#include "ir/interpreter/operations.h"
 #include "ir/traverse_loops.h"
+#include "tools/report/loop_point.h"
 
 namespace weft::tools {
 namespace {
@@ -24,67 +24,6 @@ using namespace ir;
 using interpreter::Value;
 
 constexpr int passes = 128;
-
-/// The variables whose values follow from sizes and loop indices alone.
-class KnownValues {
- public:
-  explicit KnownValues(interpreter::Bindings values) : values_(std::move(values)) {}
-
-  void set(const Symbol& variable, std::optional<Value> value) {
-    if (value) {
-      values_[variable] = *value;
-    } else {
-      values_.erase(variable);
-    }
-  }
-
-  std::optional<Value> of(const Expr& expr) const {
-    constexpr uint32_t max_size = 4096;  // A larger one may be a graph with a huge tree.
-    if (expr.type().is_float() || expr->tree_size > max_size) {
-      return std::nullopt;
-    }
-    switch (expr.op()) {
-      case Op::Constant:
-        return expr->integer;
-      case Op::Var:
-      case Op::Read: {
-        const auto found = values_.find(expr.symbol());
-        return found != values_.end() ? std::optional(found->second) : std::nullopt;
-      }
-      case Op::Cast:
-        return of(expr.arg(0));
-      case Op::If:
-      case Op::Select: {
-        const std::optional<Value> condition = of(expr.arg(0));
-        return condition ? of(expr.arg(*condition != 0 ? 1 : 2)) : std::nullopt;
-      }
-      default:
-        return expr.op() == Op::InRange || (expr.op() >= Op::Add && expr.op() <= Op::Or)
-                   ? operate(expr)
-                   : std::nullopt;
-    }
-  }
-
- private:
-  std::optional<Value> operate(const Expr& expr) const {
-    const std::optional<Value> a = of(expr.arg(0));
-    const std::optional<Value> b = expr.args().size() > 1 ? of(expr.arg(1)) : 0;
-    if (expr.op() == Op::And || expr.op() == Op::Or) {
-      const Value decisive = expr.op() == Op::Or ? 1 : 0;
-      return a == decisive || b == decisive ? decisive : (a ? b : a);
-    }
-    if (!a || !b) {
-      return std::nullopt;
-    }
-    if (expr.op() == Op::InRange) {
-      return 0 <= *a && *a < *b;
-    }
-    const Type type = expr.arg(0).type();
-    return interpreter::apply(expr.op(), type.is_index() ? Scalar::I64 : type, *a, *b);
-  }
-
-  interpreter::Bindings values_;
-};
 
 double operations_in(const Expr& node) {
   if (node.type().is_index() || node.type().is_bool()) {
@@ -114,7 +53,7 @@ bool carries_indices(const For& loop) {
 class Counter {
  public:
   Counter(const StageGraph& graph, const interpreter::Bindings& values, double guessed_length)
-      : graph_(graph), known_(values), guessed_length_(guessed_length) {
+      : graph_(graph), point_(values), guessed_length_(guessed_length) {
     work_.groups.resize(graph.groups.size());
     uses_.resize(graph.groups.size());
     const Program& program = graph.pipeline->program;
@@ -155,6 +94,12 @@ class Counter {
     bool is_temporary = false;
   };
 
+  struct Use {
+    double loaded = 0;
+    double loaded_once = 0;  // Without the loops that only read the same elements again.
+    double stored = 0;
+  };
+
   struct LoopPlan {
     std::vector<int> strata;  // For each pass, which part of the range it visits.
     bool carries = false;
@@ -177,11 +122,11 @@ class Counter {
   void distribute(const Block& block) {
     for (const Stmt& stmt : block) {
       if (const auto* let = std::get_if<Let>(&stmt.node)) {
-        known_.set(let->name, known_.of(let->value));
+        point_.set(let->name, let->value);
       }
       const std::optional<size_t> group = first_group_in(stmt);
       const auto* branch = std::get_if<Branch>(&stmt.node);
-      if (const auto taken = branch != nullptr ? known_.of(branch->condition) : std::nullopt) {
+      if (const auto taken = branch != nullptr ? point_.value(branch->condition) : std::nullopt) {
         distribute(*taken != 0 ? branch->then_body : branch->else_body);
         continue;
       }
@@ -196,7 +141,7 @@ class Counter {
   double bytes_of(const Allocate& allocation) const {
     double bytes = allocation.buffer.type().bytes();
     for (const Expr& extent : allocation.extents) {
-      bytes *= static_cast<double>(known_.of(extent).value_or(0));
+      bytes *= static_cast<double>(point_.value(extent).value_or(0));
     }
     return bytes;
   }
@@ -208,27 +153,19 @@ class Counter {
     }
   }
 
-  /// How often the operands of `expr` change. LLVM moves it out of the loops further in.
-  double changes_of(const Expr& expr) const {
-    double most = 0;
-    walk(expr, [&](const Expr& node) {
-      const auto found = changes_.find(node.symbol());
-      most = std::max(most, found != changes_.end() ? found->second : 0);
-      return true;
-    });
-    return most;
-  }
-
   void count(const Expr& expr, double weight) {
     walk(expr, [&](const Expr& node) {
       const double operations = operations_in(node);
-      work_.groups[group_].operations += operations * (operations == operations_per_math_function
-                                                           ? std::min(weight, changes_of(node))
-                                                           : weight);
+      // LLVM moves what it can out of inner loops, which matters for the costly operations.
+      const bool is_costly = operations == operations_per_math_function;
+      work_.groups[group_].operations +=
+          operations * weight / (is_costly ? point_.inner_repeats(node) : 1);
       if (node.op() == Op::Load) {
-        uses_[group_][node.symbol()].loaded += weight * node.type().bytes();
+        Use& use = uses_[group_][node.symbol()];
+        use.loaded += weight * node.type().bytes();
+        use.loaded_once += weight * node.type().bytes() / point_.repeats(node.arg(0));
       }
-      if (const auto taken = node.op() == Op::If ? known_.of(node.arg(0)) : std::nullopt) {
+      if (const auto taken = node.op() == Op::If ? point_.value(node.arg(0)) : std::nullopt) {
         count(node.arg(*taken != 0 ? 1 : 2), weight);
         return false;
       }
@@ -239,18 +176,11 @@ class Counter {
   template <typename Other>
   void visit(const Other& /*unused*/, double /*unused*/) {}
 
-  void set(const Symbol& variable, std::optional<Value> value, double weight) {
-    known_.set(variable, value);
-    changes_[variable] = weight;
+  void visit(const Let& let, double /*unused*/) { point_.set(let.name, let.value); }
+  void visit(const Declare& declare, double /*unused*/) {
+    point_.set(declare.name, declare.initial);
   }
-
-  void visit(const Let& let, double weight) { set(let.name, known_.of(let.value), weight); }
-  void visit(const Declare& declare, double weight) {
-    set(declare.name, known_.of(declare.initial), weight);
-  }
-  void visit(const Assign& assign, double weight) {
-    set(assign.name, known_.of(assign.value), weight);
-  }
+  void visit(const Assign& assign, double /*unused*/) { point_.set(assign.name, assign.value); }
 
   void visit(const Allocate& allocation, double weight) {
     Buffer& buffer = buffers_[allocation.buffer];
@@ -259,8 +189,8 @@ class Counter {
   }
 
   void visit(const Store& store, double weight) {
-    changes_[store.buffer] = weight;
-    BufferUse& use = uses_[group_][store.buffer];
+    point_.write(store.buffer);
+    Use& use = uses_[group_][store.buffer];
     use.stored += weight * store.value.type().bytes();
     if (store.combine) {
       use.loaded += weight * store.value.type().bytes();
@@ -269,7 +199,7 @@ class Counter {
   }
 
   void visit(const Branch& branch, double weight) {
-    if (const std::optional<Value> taken = known_.of(branch.condition)) {
+    if (const std::optional<Value> taken = point_.value(branch.condition)) {
       visit(*taken != 0 ? branch.then_body : branch.else_body, weight);
       return;
     }
@@ -280,33 +210,34 @@ class Counter {
 
   void visit(const While& loop, double weight) {
     work_.has_guesses = true;
+    point_.enter(guessed_length_);
     visit(loop.body, weight * guessed_length_);
+    point_.leave();
   }
 
   void visit(const For& loop, double weight) {
-    const std::optional<Value> begin = known_.of(loop.begin);
-    const std::optional<Value> end = known_.of(loop.end);
+    const auto iterate = [&](std::optional<Value> index, double length, double inner_weight) {
+      point_.enter(loop, index, length);
+      visit(loop.body, inner_weight);
+      point_.leave();
+    };
+    const std::optional<Value> begin = point_.value(loop.begin);
+    const std::optional<Value> end = point_.value(loop.end);
     if (!begin || !end) {
       work_.has_guesses = true;
-      const double most = loop.limit > 0 ? static_cast<double>(loop.limit) : guessed_length_;
-      iterate(loop, std::nullopt, weight * std::min(guessed_length_, most));
-      return;
+      const double length = loop.limit > 0
+                                ? std::min(guessed_length_, static_cast<double>(loop.limit))
+                                : guessed_length_;
+      iterate(std::nullopt, length, weight * length);
+    } else if (*begin < *end) {
+      const LoopPlan& plan = plan_for(loop);
+      const double length = static_cast<double>(*end) - static_cast<double>(*begin);
+      const Value index = *begin + static_cast<Value>(length * (plan.strata[pass_] + 0.5) / passes);
+      if (plan.carries && index > *begin) {
+        iterate(index - 1, length, 0);
+      }
+      iterate(index, length, weight * length);
     }
-    if (*end <= *begin) {
-      return;
-    }
-    const LoopPlan& plan = plan_for(loop);
-    const double length = static_cast<double>(*end) - static_cast<double>(*begin);
-    const Value index = *begin + static_cast<Value>(length * (plan.strata[pass_] + 0.5) / passes);
-    if (plan.carries && index > *begin) {
-      iterate(loop, index - 1, 0);
-    }
-    iterate(loop, index, weight * length);
-  }
-
-  void iterate(const For& loop, std::optional<Value> index, double weight) {
-    set(loop.index, index, weight);
-    visit(loop.body, weight);
   }
 
   const LoopPlan& plan_for(const For& loop) {
@@ -319,6 +250,22 @@ class Counter {
     return plan;
   }
 
+  double traffic_of(const Symbol& symbol, const Use& use) {
+    const Buffer& buffer = buffers_[symbol];
+    if (buffer.size == 0) {
+      return use.loaded_once + use.stored;
+    }
+    // The count is not exact, so nearly all of a buffer is taken for all of it.
+    const auto once = [&](double bytes) {
+      return bytes > 0.97 * buffer.all_allocations ? buffer.all_allocations : bytes;
+    };
+    // An output's partial sums are read back from the cache that they were just written to.
+    const Program& program = graph_.pipeline->program;
+    const bool is_output =
+        program.tensors.contains(symbol) && program.tensor(symbol).role == Role::Output;
+    return once(use.stored) + (is_output && use.stored > 0 ? 0 : once(use.loaded));
+  }
+
   void list_buffers(const Target& target) {
     std::map<Symbol, int> users;
     for (const auto& uses : uses_) {
@@ -327,37 +274,25 @@ class Counter {
       }
     }
     for (size_t group = 0; group < uses_.size(); ++group) {
-      for (auto [symbol, use] : uses_[group]) {
+      for (const auto& [symbol, use] : uses_[group]) {
         const Buffer& buffer = buffers_[symbol];
-        const auto once = [&](double bytes) {
-          // The count is not exact, so nearly all of a buffer is taken for all of it.
-          const bool covers = buffer.size > 0 && bytes > 0.97 * buffer.all_allocations;
-          return covers ? buffer.all_allocations : bytes;
-        };
         const bool stays = buffer.is_temporary && users[symbol] == 1 &&
                            buffer.size <= static_cast<double>(target.l2_bytes);
-        // An output's partial sums are read back from the cache that they were just written to.
-        const bool is_output = graph_.pipeline->program.tensors.contains(symbol) &&
-                               graph_.pipeline->program.tensor(symbol).role == Role::Output;
-        use.name = symbol.name();
-        use.size = buffer.size;
-        use.traffic =
-            stays ? 0 : once(use.stored) + (is_output && use.stored > 0 ? 0 : once(use.loaded));
-        work_.groups[group].buffers.push_back(use);
+        work_.groups[group].buffers.push_back({symbol.name(), buffer.size, use.loaded, use.stored,
+                                               stays ? 0 : traffic_of(symbol, use)});
       }
     }
   }
 
   const StageGraph& graph_;
-  KnownValues known_;
+  LoopPoint point_;
   double guessed_length_;
   Work work_;
   Block waiting_;
   size_t group_ = 0;
   int pass_ = 0;
-  std::map<Symbol, double> changes_;  // The weight of the statement that last set each.
   std::map<Symbol, Buffer> buffers_;
-  std::vector<std::map<Symbol, BufferUse>> uses_;
+  std::vector<std::map<Symbol, Use>> uses_;
   std::map<const For*, LoopPlan> plans_;
   std::mt19937 random_;
 };
