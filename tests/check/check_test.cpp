@@ -358,13 +358,13 @@ TEST(Check, TakesLongChainsOfTemporaries) {
 
 TEST(Check, PutsTheDefinitionsOfARecurrenceTogether) {
   const ir::Program program = checked(among_inputs(
-      "let h: f32[N]  let p = pad(h, 0)  gate[i] = p[i - 1]  after[i] = h[i]  before[i] = x[i]  "
-      "h[i] = gate[i] + before[i]  h[i] += after[i]"));
+      "let t: f32[N]  let p = pad(t, 0)  gate[i] = p[i - 1]  after[i] = t[i]  before[i] = x[i]  "
+      "t[i] = gate[i] + before[i]  t[i] += after[i]"));
   std::string order;
   for (const ir::Statement& statement : program.statements) {
     order += written_by(statement).begin()->name() + " ";
   }
-  EXPECT_EQ(order, "before gate h after h ");
+  EXPECT_EQ(order, "before gate t after t ");
 }
 
 }  // namespace

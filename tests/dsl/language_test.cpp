@@ -245,11 +245,11 @@ TEST_F(Language, ShowsACycleAtTheCallersLine) {
   const Tensor undeclared("undeclared");
   undeclared(i) = undeclared(i - 1);
   y(i) = undeclared(i);
-  EXPECT_THAT(error_of([&] { build(); }), error_at(-2, "(undeclared -> undeclared)"));
+  EXPECT_THAT(error_of([&] { build(); }), error_at(2, "(undeclared -> undeclared)"));
 
   const Output z("z", f32, {N});
   z(i) = z(i) + x(i);
-  EXPECT_THAT(error_of([&] { Kernel("k", {x}, {z}).jit(); }), error_at(-1, "`z[0]` needs `z[0]`"));
+  EXPECT_THAT(error_of([&] { Kernel("k", {x}, {z}).jit(); }), error_at(1, "`z[0]` needs `z[0]`"));
 }
 
 TEST_F(Language, SpellsEveryDirective) {

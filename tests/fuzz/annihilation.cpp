@@ -3,6 +3,9 @@
 #include <limits>
 #include <variant>
 
+#include <functional>
+#include <optional>
+#include "ir/interpreter/evaluator.h"
 #include "ir/traverse.h"
 
 namespace weft::fuzz {
@@ -11,29 +14,40 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
+using Rule = std::function<Expr(const Expr&)>;
+
+void change(ir::Statement& statement, const Rule& rule) {
+  if (auto* definition = std::get_if<ir::Definition>(&statement.node)) {
+    definition->value = ir::rewrite(definition->value, rule);
+  } else if (auto* update = std::get_if<ir::Update>(&statement.node)) {
+    update->value = ir::rewrite(update->value, rule);
+    update->where = update->where ? ir::rewrite(update->where, rule) : Expr();
+  } else if (auto* block = std::get_if<ir::ForBlock>(&statement.node)) {
+    for (ir::Statement& inner : block->body) {
+      change(inner, rule);
+    }
+  }
+}
+
+/// The value of `expr` where every sparse input is absent, if that is a constant.
+std::optional<ir::interpreter::Value> fill_of(const ir::Program& program, const Expr& expr) {
+  const Expr filled = ir::replace(expr, [&](const Expr& node) {
+    if (node.op() == Op::Stored) {
+      return ir::boolean(false);
+    }
+    return node.op() == Op::Access && program.tensor(node.symbol()).format
+               ? program.tensor(node.symbol()).fill
+               : Expr();
+  });
+  if (filled->reads_memory || ir::contains(filled, Op::Var)) {
+    return std::nullopt;
+  }
+  return ir::interpreter::evaluate(filled, {});
+}
+
 class Annihilator {
  public:
   explicit Annihilator(const ir::Program& program) : program_(program) {}
-
-  void change(ir::Statement& statement) {
-    if (auto* definition = std::get_if<ir::Definition>(&statement.node)) {
-      change(definition->value);
-    } else if (auto* update = std::get_if<ir::Update>(&statement.node)) {
-      change(update->value);
-      change(update->where);
-    } else if (auto* block = std::get_if<ir::ForBlock>(&statement.node)) {
-      for (ir::Statement& inner : block->body) {
-        change(inner);
-      }
-    }
-  }
-
- private:
-  void change(Expr& expr) {
-    if (expr) {
-      expr = ir::rewrite(expr, [this](const Expr& node) { return annihilating(node); });
-    }
-  }
 
   Expr annihilating(const Expr& node) const {
     constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -52,6 +66,7 @@ class Annihilator {
     return node;
   }
 
+ private:
   /// `number` where that is an operand of `operation` and may be a fill, and elsewhere `otherwise`.
   Expr unless_decided(const Expr& operation, double number, const Expr& otherwise) const {
     const Expr decisive = ir::real_constant(operation.type(), number);
@@ -86,7 +101,26 @@ class Annihilator {
 ir::Program with_most_annihilation(ir::Program program) {
   Annihilator annihilator(program);
   for (ir::Statement& statement : program.statements) {
-    annihilator.change(statement);
+    change(statement, [&](const Expr& node) { return annihilator.annihilating(node); });
+  }
+  return program;
+}
+
+ir::Program with_least_annihilation(ir::Program program) {
+  // What comes out of a reduction is never absent.
+  const Rule through_reduction = [&](const Expr& node) {
+    if (node.op() != Op::If || !node.type().is_float()) {
+      return node;
+    }
+    const auto yes = fill_of(program, node.arg(1));
+    const auto no = fill_of(program, node.arg(2));
+    const ir::Binder once{{"once", ir::Scalar::I64},
+                          ir::constant(ir::Scalar::I64, 0),
+                          ir::constant(ir::Scalar::I64, 1)};
+    return yes && no && yes != no ? ir::reduce({ir::Reducer::Max, {once}, node}) : node;
+  };
+  for (ir::Statement& statement : program.statements) {
+    change(statement, through_reduction);
   }
   return program;
 }

@@ -11,6 +11,7 @@
 
 #include <weft/view.h>
 
+#include <list>
 #include "codegen/llvm/targets.h"
 #include "dsl/executable.h"
 #include "frontend/check/check.h"
@@ -29,6 +30,12 @@ namespace interpreter = ir::interpreter;
 
 /// The message, if a run was refused.
 using Refusal = std::optional<std::string>;
+
+/// A kernel asked for more scratch memory than the fuzzer gives.
+class OutOfScratch : public Failure {
+ public:
+  explicit OutOfScratch(const std::string& message) : Failure("too much scratch memory", message) {}
+};
 
 /// Threads that wait by sleeping, unlike OpenMP's, since several jobs share the machine.
 /// They are slow to start, so after a run's first loops the members go one at a time, backwards.
@@ -72,6 +79,9 @@ Refusal run_compiled(const driver::Executable& executable, const CaseData& data,
   } catch (const Error& error) {
     refusal = error.what();
   }
+  if (refusal && scratch.has_run_out()) {
+    throw OutOfScratch(*refusal);
+  }
   if (!data.is_intact()) {
     throw Failure("a write beside a parameter", "");
   }
@@ -98,9 +108,10 @@ bool is_same_value(long double a, long double b) {
   return a == b || (std::isnan(a) && std::isnan(b));
 }
 
-/// Passes over the elements on which `expected` and `allowed` differ. Gives the number of elements.
+/// Passes over the elements on which one of `allowed` differs from `expected`. Gives the number of
+/// elements.
 int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
-                            const CaseData& allowed, const CaseData& actual) {
+                            const std::list<CaseData>& allowed, const CaseData& actual) {
   const ir::Type type = result.type();
   const auto count = static_cast<int64_t>(expected.bytes(result).size()) / type.bytes();
   for (int64_t position = 0; position < count; ++position) {
@@ -110,9 +121,12 @@ int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
     const long double a = interpreter::to_real(type, right);
     const long double b = interpreter::to_real(type, found);
     const bool is_poison = type.is_bool() && actual.bytes(result)[position] > std::byte{1};
-    const long double other =
-        interpreter::to_real(type, interpreter::load(type, allowed.bytes(result).data(), position));
-    if (!is_poison && (is_same_value(a, b) || !is_same_value(a, other))) {
+    const auto differs = [&](const CaseData& other) {
+      const interpreter::Value value =
+          interpreter::load(type, other.bytes(result).data(), position);
+      return !is_same_value(a, interpreter::to_real(type, value));
+    };
+    if (!is_poison && (is_same_value(a, b) || std::ranges::any_of(allowed, differs))) {
       continue;
     }
     // Told apart, or shrinking would slip from a real fault to a program that is merely inexact.
@@ -130,11 +144,13 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
                   const Case& given, Outcome& outcome) {
   const CaseData expected(program, given, Floats::Exact);
   const Refusal expected_refusal = run_interpreter(program, expected);
-  std::optional<CaseData> allowed;
-  if (has_sparse_tensors(program) && !expected_refusal &&
-      run_interpreter(with_most_annihilation(program),
-                      allowed.emplace(program, given, Floats::Exact))) {
-    return;
+  std::list<CaseData> allowed;
+  if (has_sparse_tensors(program) && !expected_refusal) {
+    for (const auto change : {with_most_annihilation, with_least_annihilation}) {
+      if (run_interpreter(change(program), allowed.emplace_back(program, given, Floats::Exact))) {
+        return;
+      }
+    }
   }
   int64_t elements = 0;
   for (const int threads : {1, 3}) {
@@ -147,9 +163,7 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
       throw Failure("only the interpreter refuses", *expected_refusal);
     }
     for (const ir::Symbol& result : expected.results()) {
-      elements +=
-          refusal ? 0
-                  : require_same_values(result, expected, allowed ? *allowed : expected, actual);
+      elements += refusal ? 0 : require_same_values(result, expected, allowed, actual);
     }
   }
   outcome.computed += elements > 0 ? 1 : 0;
@@ -295,9 +309,16 @@ Outcome compare(const Trial& trial) {
   const std::set<std::string> directives = directives_in(compilation->schedule);
   Outcome outcome;
   for (const Case& given : trial.cases) {
-    compare_case(*program, executable, given, outcome);
-    if (directives.contains("parallel") && !directives.contains("atomic")) {
-      compare_thread_counts(executable, given);
+    try {
+      compare_case(*program, executable, given, outcome);
+      if (directives.contains("parallel") && !directives.contains("atomic")) {
+        compare_thread_counts(executable, given);
+      }
+    } catch (const OutOfScratch&) {
+      // A pack has a dimension for each loop, which can make it as large as it was told to be.
+      if (!directives_in(trial.schedule).contains("pack")) {
+        throw;
+      }
     }
   }
   return outcome;

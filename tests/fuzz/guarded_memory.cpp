@@ -72,6 +72,7 @@ GuardedScratch::~GuardedScratch() {
 
 void* GuardedScratch::allocate(size_t bytes, size_t alignment) {
   if (bytes > max_scratch_bytes) {
+    has_run_out_ = true;
     return nullptr;
   }
   auto buffer = std::make_unique<GuardedBuffer>(bytes, alignment, guarding_);

@@ -1,6 +1,7 @@
 // Memory in which a stray access is noticed, and a read of what was never written changes results.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -45,6 +46,8 @@ class GuardedScratch {
 
   /// Whether every buffer has been released once, intact.
   bool is_clean() const { return live_.empty() && !was_misused_; }
+  /// Whether a request was turned down for being too large.
+  bool has_run_out() const { return has_run_out_; }
 
  private:
   void* allocate(size_t bytes, size_t alignment);
@@ -54,6 +57,7 @@ class GuardedScratch {
   std::mutex mutex_;
   std::map<void*, std::unique_ptr<GuardedBuffer>> live_;
   bool was_misused_ = false;
+  std::atomic<bool> has_run_out_ = false;
 };
 
 }  // namespace weft::fuzz

@@ -28,8 +28,11 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_listed_pairs = 12;
 
-constexpr const char* usage = R"(usage: weft-fuzz [--sparse] [OPTION VALUE]...
+constexpr const char* usage =
+    R"(usage: weft-fuzz [--sparse | --recurrences] [--automatic] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
+  --recurrences       give every trial a recurrence, not one in four
+  --automatic         leave most of every schedule to the automatic scheduler
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
   --seconds N         stop after this long (default 60, if there is no --cases)
@@ -46,11 +49,13 @@ struct Settings {
       {"--seed", 1},     {"--cases", 0},           {"--seconds", 0}, {"--jobs", 1},
       {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
   std::map<std::string, std::string> paths = {{"--out", ""}, {"--replay", ""}};
-  bool all_sparse = false;
+  Focus focus;
 };
 
 Settings parse_settings(std::vector<std::string> words) {
-  Settings settings{.all_sparse = std::erase(words, "--sparse") > 0};
+  Settings settings{.focus = {.sparse = std::erase(words, "--sparse") > 0,
+                              .recurrences = std::erase(words, "--recurrences") > 0,
+                              .automatic = std::erase(words, "--automatic") > 0}};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";
@@ -82,7 +87,7 @@ std::string describe(const Outcome& outcome) {
 
 std::function<Outcome(const Announce&)> run_seed(uint64_t seed, const Settings& settings) {
   return [seed, &settings](const Announce& announce) {
-    return compare(random_trial(seed, settings.all_sparse, announce));
+    return compare(random_trial(seed, settings.focus, announce));
   };
 }
 
@@ -151,7 +156,9 @@ class Campaign {
       return;
     }
     ++kernels_;
-    const std::set<std::string> directives = directives_in(parse_trial(outcome.trial).schedule);
+    const Trial trial = parse_trial(outcome.trial);
+    completed_ += trial.automatic ? 1 : 0;
+    const std::set<std::string> directives = directives_in(trial.schedule);
     for (const std::string& first : directives) {
       met_[first].insert(directives.begin(), directives.end());
     }
@@ -189,6 +196,8 @@ class Campaign {
                next_seed - 1, failures_, rejected_);
     fmt::print("{} cases of {} kernels computed the same values, and both sides refused {} more.\n",
                computed_, kernels_, refused_);
+    fmt::print("The automatic scheduler completed the schedules of {} of those kernels.\n",
+               completed_);
     fmt::print("{} of {} pairs of directives met in a schedule.\n", covered,
                known.size() * (known.size() - 1) / 2);
     if (!unused.empty()) {
@@ -204,6 +213,7 @@ class Campaign {
   int64_t failures_ = 0;
   int64_t rejected_ = 0;
   int64_t kernels_ = 0;
+  int64_t completed_ = 0;
   int64_t computed_ = 0;
   int64_t refused_ = 0;
   std::map<std::string, std::set<std::string>> met_;  // For each directive, those seen with it.

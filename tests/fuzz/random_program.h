@@ -31,6 +31,7 @@ struct RandomProgram {
   std::vector<std::string> sizes;
   std::vector<std::string> subscript_parameters;
   std::vector<Nest> nests;  // As deep as they get if every temporary is inlined.
+  bool is_valid = false;    // For certain, as long as its sizes are open.
 };
 
 RandomProgram random_program(Random& random);

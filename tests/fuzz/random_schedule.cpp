@@ -38,14 +38,15 @@ class ScheduleWriter {
         accepts_(accepts),
         random_(random),
         stages_(stages_of(program)),
-        is_sparse_(has_sparse_tensors(program)) {}
+        is_sparse_(has_sparse_tensors(program)),
+        has_recurrences_(std::ranges::any_of(stages_, &Stage::is_recurrent)) {}
 
-  schedule::Schedule write() {
+  schedule::Schedule write(int most_moves) {
     try_online_softmax();
     // Sparse kernels are small, and their formats already vary the loops.
-    int tries = is_sparse_ ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
-                           : random_.pick({0, 4, 8, 12, 16, 24, 32});
-    for (; tries > 0 && !stages_.empty(); --tries) {
+    int tries = is_sparse_ && !has_recurrences_ ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
+                                                : random_.pick({0, 4, 8, 12, 16, 24, 32});
+    for (tries = std::min(tries, most_moves); tries > 0 && !stages_.empty(); --tries) {
       const std::vector<Stage> before = stages_;
       chosen_ = choose_stage();
       if (!attempt(any_move())) {
@@ -117,14 +118,18 @@ class ScheduleWriter {
   Move any_move() {
     const int has_loop = loops().empty() ? 0 : 1;
     const int has_loops = loops().size() > 1 ? 1 : 0;
+    const int slants = has_loops * (stage().is_recurrent ? 5 : 1);
     const int reduces = std::ranges::any_of(loops(), &Loop::is_reduction) ? 1 : 0;
     const int is_temporary = stage().is_result ? 0 : 1;
     const int reads = stage().reads.empty() ? 0 : 1;
     return random_.choose<Move>({
         {12 * has_loop, [&] { return split(random_.below(loops().size())); }},
-        {5 * has_loops, [&] { return tile(); }},
+        {5 * has_loops, [&] { return tile(random_.below(loops().size() - 1)); }},
         {4 * has_loops, [&] { return fuse(); }},
         {9 * has_loops, [&] { return reorder(); }},
+        {2 * slants, [&] { return skew(random_.below(loops().size() - 1)); }},
+        {2 * slants, [&] { return wavefront(random_.below(loops().size() - 1)); }},
+        {slants, [&] { return skewed_tiles(); }},
         {14 * has_loop,
          [&] { return widen("vectorize", random_.pick({2, 3, 4, 4, 8, 8, 16, 32})); }},
         {6 * has_loop, [&] { return widen("unroll", random_.between(2, 4)); }},
@@ -133,7 +138,8 @@ class ScheduleWriter {
         {22 * is_temporary, [&] { return compute_at(); }},
         {3 * is_temporary, [&] { return random_.pick({".compute_root()", ".compute_inline()"}); }},
         {5 * has_loop, [&] { return compute_with(); }},
-        {4 * is_temporary, [&] { return random_.percent(50) ? layout() : fold(); }},
+        {(stage().is_recurrent ? 10 : 4) * is_temporary,
+         [&] { return random_.percent(50) ? layout() : fold(); }},
         {5 * reads, [&] { return pack(); }},
         {2 * reads * has_loop, [&] { return prefetch(); }},
         {7 * reduces, [&] { return accumulate(); }},
@@ -162,8 +168,7 @@ class ScheduleWriter {
     return fmt::format(".split({}, {}{})", names, count, tail());
   }
 
-  Move tile() {
-    const size_t first = random_.below(loops().size() - 1);
+  Move tile(size_t first) {
     const std::vector<std::string> j = divide(first + 1);
     const std::vector<std::string> i = divide(first);
     std::swap(loops()[first + 1], loops()[first + 2]);
@@ -171,6 +176,34 @@ class ScheduleWriter {
     const int columns = factor();
     return fmt::format(".tile({}, {}, {}, {}, {}, {}, {}, {}{})", i[0], j[0], i[1], j[1], i[2],
                        j[2], rows, columns, tail());
+  }
+
+  /// Mostly the loop just inside the one at `outer`.
+  size_t inside(size_t outer) {
+    return outer + 1 + (random_.percent(70) ? 0 : random_.below(loops().size() - outer - 1));
+  }
+
+  Move skew(size_t outer) {
+    const size_t inner = inside(outer);
+    return fmt::format(".skew({}, {}, {})", loops()[outer].name, loops()[inner].name,
+                       random_.pick({1, 1, 1, 1, 2, 2, 3, -1, -2}));
+  }
+
+  Move wavefront(size_t outer) {
+    const std::string inner = loops()[inside(outer)].name;
+    const std::string front = fresh("wave");
+    const Move move = fmt::format(".wavefront({}, {}, {})",
+                                  std::exchange(loops()[outer].name, front), inner, front);
+    return move +
+           random_.pick<Move>({"", ".parallel(" + inner + ")", ".vectorize(" + inner + ", 4)"});
+  }
+
+  /// Time tiling, whose steps are each refused without those before them.
+  Move skewed_tiles() {
+    const size_t outer = random_.below(loops().size() - 1);
+    Move move = skew(outer);
+    move += tile(outer);
+    return move + (random_.percent(60) ? wavefront(outer) : "");
   }
 
   Move fuse() {
@@ -212,8 +245,12 @@ class ScheduleWriter {
   /// A stage with loops that holds this one's value or reads it, and sometimes a later one.
   std::optional<Stage> consumer() {
     std::vector<Stage> candidates;
-    for (size_t later = chosen_ + 1; later < stages_.size(); ++later) {
-      const Stage& other = stages_[later];
+    for (size_t position = 0; position < stages_.size(); ++position) {
+      const Stage& other = stages_[position];
+      if (position == chosen_ ||
+          (position < chosen_ && !(stage().is_recurrent && other.is_recurrent))) {
+        continue;
+      }
       const bool is_direct =
           reads_tensor(other, stage().tensor) || stage().name.starts_with(other.name + ".");
       if (!other.loops.empty() && random_.percent(is_direct ? 90 : 25)) {
@@ -350,6 +387,7 @@ class ScheduleWriter {
   Random& random_;
   std::vector<Stage> stages_;  // With the loops that `chains_` gives them.
   bool is_sparse_;
+  bool has_recurrences_;
   size_t chosen_ = 0;
   std::string chains_;
   int names_ = 0;
@@ -365,12 +403,12 @@ syntax::Expr random_condition(const ir::Program& program, Random& random) {
 }  // namespace
 
 schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts,
-                                   Random& random) {
-  schedule::Schedule schedule = ScheduleWriter(program, accepts, random).write();
+                                   int most_moves, Random& random) {
+  schedule::Schedule schedule = ScheduleWriter(program, accepts, random).write(most_moves);
   while (!program.sizes.empty() && random.percent(10)) {
     schedule::Schedule longer = schedule;
-    longer.specializations.push_back(
-        {random_condition(program, random), ScheduleWriter(program, accepts, random).write()});
+    longer.specializations.push_back({random_condition(program, random),
+                                      ScheduleWriter(program, accepts, random).write(most_moves)});
     if (accepts(longer)) {
       schedule = std::move(longer);
     }
@@ -380,12 +418,12 @@ schedule::Schedule random_schedule(const ir::Program& program, const Accepts& ac
 
 const std::set<std::string>& known_directives() {
   static const std::set<std::string> names = {
-      "accumulate",   "atomic",  "auto",       "compute_at",    "compute_inline", "compute_root",
-      "compute_with", "fold",    "fuse",       "layout",        "pack",           "parallel",
-      "prefetch",     "prepare", "reduction",  "reorder",       "reverse",        "rfactor",
-      "round_up",     "shift",   "specialize", "split",         "store_at",       "store_root",
-      "stream",       "strict",  "tile",       "unroll",        "update",         "vectorize",
-      "format",       "merge",   "split_pos",  "online_softmax"};
+      "accumulate",   "atomic",  "auto",       "compute_at",     "compute_inline", "compute_root",
+      "compute_with", "fold",    "fuse",       "layout",         "pack",           "parallel",
+      "prefetch",     "prepare", "reduction",  "reorder",        "reverse",        "rfactor",
+      "round_up",     "shift",   "specialize", "split",          "store_at",       "store_root",
+      "stream",       "strict",  "tile",       "unroll",         "update",         "vectorize",
+      "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront"};
   return names;
 }
 

@@ -14,9 +14,9 @@ namespace weft::fuzz {
 
 using Accepts = std::function<bool(const schedule::Schedule&)>;
 
-/// Assumes that the empty schedule is accepted.
+/// Assumes that the empty schedule is accepted. Tries no more than `most_moves` at each level.
 schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts,
-                                   Random& random);
+                                   int most_moves, Random& random);
 
 /// The directives that `random_schedule` may write. A tail other than the default counts as one.
 const std::set<std::string>& known_directives();

@@ -1,10 +1,12 @@
 #include "tests/fuzz/random_trial.h"
 
+#include <limits>
 #include "codegen/llvm/targets.h"
 #include "frontend/range/range_checks.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/recurrence_writer.h"
 #include "tests/fuzz/softmax_program.h"
 #include "tests/fuzz/sparse_program.h"
 
@@ -14,7 +16,13 @@ namespace {
 constexpr int open_cases = 8;
 constexpr int fixed_cases = 2;  // They can differ only in their data.
 
-RandomProgram random_dense_program(uint64_t seed, Random& random) {
+RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+  if (focus.recurrences || (!focus.sparse && seed % 4 == 2)) {
+    return RecurrenceWriter(random).write();
+  }
+  if (focus.sparse || seed % 4 == 0) {
+    return random_sparse_program(random);
+  }
   return seed % 32 == 7 ? random_softmax_program(random) : random_program(random);
 }
 
@@ -33,12 +41,11 @@ void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
 
 }  // namespace
 
-Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce) {
+Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   Random random(seed);
-  const RandomProgram written = all_sparse || seed % 4 == 0 ? random_sparse_program(random)
-                                                            : random_dense_program(seed, random);
+  const RandomProgram written = program_for(seed, focus, random);
   Trial trial = parse_trial(written.text);
-  trial.automatic = random.percent(50);
+  trial.automatic = random.percent(50) || focus.automatic;
   const char* target = random.pick({"host", "host", "x86-64-v2", "x86-64-v3"});
   trial.target = codegen::host_can_run(codegen::target_named(target)) ? target : "host";
   add_cases(written, random, trial);
@@ -49,7 +56,10 @@ Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce) {
   try {
     program = program_of(trial);
     guarded = frontend::add_range_checks(program);
-  } catch (const ir::Error&) {
+  } catch (const ir::Error& error) {
+    if (written.is_valid && trial.fixed.empty()) {
+      throw Failure("a program that is valid by construction is refused", error.what());
+    }
     return trial;
   }
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
@@ -60,7 +70,9 @@ Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce) {
            (trial.automatic && is_legal(program, guarded, trial, true));
   };
   if (accepts({})) {
-    trial.schedule = random_schedule(program, accepts, random);
+    const int most_moves =
+        focus.automatic ? random.pick({0, 0, 2, 4}) : std::numeric_limits<int>::max();
+    trial.schedule = random_schedule(program, accepts, most_moves, random);
   }
   announce(trial);
   return trial;

@@ -8,8 +8,14 @@
 
 namespace weft::fuzz {
 
+/// What every trial has. Otherwise some have it.
+struct Focus {
+  bool sparse = false;
+  bool recurrences = false;
+  bool automatic = false;  // The automatic scheduler, with no schedule or a short one to complete.
+};
+
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.
-/// One trial in four has sparse tensors, or with `all_sparse` every one.
-Trial random_trial(uint64_t seed, bool all_sparse, const Announce& announce);
+Trial random_trial(uint64_t seed, Focus focus, const Announce& announce);
 
 }  // namespace weft::fuzz

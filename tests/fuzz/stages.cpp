@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "frontend/check/order.h"
 #include "ir/traverse.h"
 #include "schedule/plan.h"
 #include "schedule/reads.h"
@@ -37,6 +38,12 @@ class StageFinder {
   std::vector<Stage> find() {
     for (const ir::Statement& statement : program_.statements) {
       visit(statement);
+    }
+    for (const std::vector<ir::Symbol>& members : frontend::find_recurrences(program_)) {
+      for (Stage& stage : stages_) {
+        stage.is_recurrent =
+            stage.is_recurrent || std::ranges::count(members, stage.tensor, &ir::Symbol::name) > 0;
+      }
     }
     return stages_;
   }

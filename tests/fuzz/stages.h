@@ -21,6 +21,7 @@ struct Stage {
   std::vector<Loop> loops;           // Outermost first.
   std::vector<ir::Expr> reads;
   bool is_result = false;
+  bool is_recurrent = false;
 };
 
 /// Every stage that a schedule can name, producers first, with its loops as yet unscheduled.
