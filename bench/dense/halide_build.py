@@ -66,7 +66,8 @@ def compile_object(program: Program, schedule: str, path: Path) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with path.with_suffix(".log").open("w") as log:
-        os.dup2(log.fileno(), sys.stderr.fileno())
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
     inputs = {t.name: parameter_for(t) for t in program.tensors if not t.is_output}
     outputs = program.halide(SimpleNamespace(**inputs))
     for func, tensor in zip(outputs, program.tensors[len(inputs) :], strict=True):

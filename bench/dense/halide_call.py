@@ -1,6 +1,7 @@
 """Calls a compiled Halide pipeline."""
 
 import ctypes
+import sys
 from collections.abc import Callable
 from ctypes import POINTER, Structure, c_int32, c_uint8, c_uint64, c_void_p
 from pathlib import Path
@@ -35,8 +36,18 @@ def buffer_of(array: Array) -> Buffer:
     return Buffer(0, None, array.ctypes.data, 0, dtype_of(array), array.ndim, dimensions)
 
 
+def print_error(_context: int, message: bytes) -> None:
+    """Halide's own handler aborts."""
+    print(f"bench: Halide: {message.decode()}", file=sys.stderr)
+
+
+ERROR_HANDLER = ctypes.CFUNCTYPE(None, c_void_p, ctypes.c_char_p)(print_error)
+
+
 def pipeline_call(program: Program, library: Path, arrays: list[Array]) -> Callable[[], None]:
-    entry = ctypes.CDLL(str(library)).pipeline_argv
+    loaded = ctypes.CDLL(str(library))
+    loaded.halide_set_error_handler(ERROR_HANDLER)
+    entry = loaded.pipeline_argv
     calls = []
     for arguments in program.halide_calls(arrays):
         buffers = list(map(buffer_of, arguments))

@@ -79,7 +79,11 @@ def checked(
         contender = contender_for(peer, outputs, prepare_seconds if is_prepared else 0)
         for output in outputs:
             data.spoil(output)
-        found, seconds = timed(contender.result)
+        try:
+            found, seconds = timed(contender.result)
+        except RuntimeError as error:
+            failures[peer.name] = str(error)
+            continue
         expected = expected or list(map(np.copy, found))
         differences = (data.difference(a, b) for a, b in zip(found, expected, strict=True))
         if wrong := next(filter(None, differences), None):

@@ -1,6 +1,7 @@
 """Weft's kernels: compiled by the command line, and linked into libraries that Python loads."""
 
 import ctypes
+import os
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,8 @@ RUNTIME = BUILD / "runtime/libweft_runtime.a"
 
 def weft(*arguments: object) -> None:
     words = [str(word) for word in (WEFT, *arguments)]
-    result = subprocess.run(words, capture_output=True, text=True, check=False)
+    untuned = os.environ | {"WEFT_TUNING": "off"}  # The user's database is not read or written.
+    result = subprocess.run(words, env=untuned, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         reason = result.stderr.partition("\n")[0].replace(f"{ROOT}/", "")
         raise CommandError(reason or f"`weft` ended with status {result.returncode}")
