@@ -11,6 +11,7 @@
 #include "codegen/lower/lower.h"
 #include "codegen/passes/edge_sizes.h"
 #include "codegen/passes/estimate_work.h"
+#include "codegen/passes/keep_teams.h"
 #include "codegen/passes/partition.h"
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
@@ -72,6 +73,7 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   if (options.verify) {
     verify(block, names_around(program, kernel), ir::Form::Scheduled, "lowering");
   }
+  block = keep_teams(std::move(block));
   if (!options.always_parallel) {
     block = estimate_work(std::move(block));
   }

@@ -1,6 +1,7 @@
 #include "ir/traverse_loops.h"
 
 #include <iterator>
+#include <set>
 #include <utility>
 
 namespace weft::ir {
@@ -171,6 +172,23 @@ Block clone(const Block& block, const Substitution& values) {
 void append(Block& block, Block more) {
   block.insert(block.end(), std::make_move_iterator(more.begin()),
                std::make_move_iterator(more.end()));
+}
+
+bool uses_outer_variable(const Block& body) {
+  std::set<Symbol> own;
+  bool found = false;
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    own.insert(declared_symbol(stmt));
+    const auto* assign = std::get_if<Assign>(&stmt.node);
+    found = found || (assign != nullptr && !own.contains(assign->name));
+    for_each_expr(stmt, [&](const Expr& expr) {
+      walk(expr, [&](const Expr& node) {
+        found = found || (node.op() == Op::Read && !own.contains(node.symbol()));
+        return node->reads_memory;
+      });
+    });
+  });
+  return found;
 }
 
 Block guarded(const Expr& condition, Block body) {

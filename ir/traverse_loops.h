@@ -22,6 +22,9 @@ void for_each_stmt(const Block& block, const std::function<void(const Stmt&)>& v
 /// The symbol that a statement declares for the rest of its block, if any.
 Symbol declared_symbol(const Stmt& stmt);
 
+/// Whether the block reads or assigns a mutable variable that it does not declare.
+bool uses_outer_variable(const Block& body);
+
 /// A copy with new symbols for all that the block declares, and with `values` substituted.
 Block clone(const Block& block, const Substitution& values = {});
 

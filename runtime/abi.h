@@ -19,6 +19,11 @@ using weft_rt_worker = int32_t (*)(void* closure, weft_rt_work* work);
 int32_t weft_rt_parallel(weft_rt_worker worker, void* closure, int64_t begin, int64_t end,
                          float nanoseconds);
 
+/// Runs [begin, end) on one thread, while the rest of a team stands by for the parallel loops
+/// inside. `nanoseconds` is an estimate for the longest of those.
+int32_t weft_rt_team(weft_rt_worker worker, void* closure, int64_t begin, int64_t end,
+                     float nanoseconds);
+
 /// Writes the next non-empty half-open range to `range[0..1]` and returns 1, or returns 0.
 int32_t weft_rt_next(weft_rt_work* work, int64_t* range);
 

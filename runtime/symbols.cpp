@@ -15,6 +15,7 @@ std::span<const Symbol> symbols() {
   }
   static const std::array table{
       WEFT_SYMBOL(weft_rt_parallel),
+      WEFT_SYMBOL(weft_rt_team),
       WEFT_SYMBOL(weft_rt_next),
       WEFT_SYMBOL(weft_rt_allocate),
       WEFT_SYMBOL(weft_rt_free),

@@ -40,6 +40,12 @@ void compute_root(const Call& call) {
 
 void compute_inline(const Call& call) {
   require_on_demand(call);
+  if (call.stage.recurrence != 0 &&
+      call.pipeline.program.tensor(call.stage.tensor).role != Role::Function) {
+    call.refuse(fmt::format("cannot inline {}, which is declared and depends on itself",
+                            describe(call.stage)),
+                "inline only the temporaries of a recurrence that have no `let`");
+  }
   call.stage.compute_at.reset();
   call.stage.inlined = call.location();
 }

@@ -35,7 +35,6 @@ class SpaceBuilder {
     }
     name_in_nesting_order();
     close_extents();
-    find_limits();
     return std::move(space_);
   }
 
@@ -201,8 +200,11 @@ class SpaceBuilder {
         }
       }
     };
+    // A recurrence may write the data of a range in any iteration outside the reduction.
+    bool may_load = stage_.recurrence == 0;
     for (Level& level : space_.levels) {
-      bind_ready(loaded_, level.loaded);
+      may_load = may_load || level.reduces;
+      bind_ready(may_load ? loaded_ : std::vector<Let>(), level.loaded);
       bind_ready(derived_, level.loaded);
       level.index = bind(level.index);
       bind_ready(derived_, level.derived);
@@ -255,39 +257,6 @@ class SpaceBuilder {
                  : fmt::format("keep `{}` outside `{}`", inner.variable.name(), name));
   }
 
-  void find_limits() {
-    const Facts::Scope scope(facts_);
-    for (size_t position = 0; position < space_.levels.size(); ++position) {
-      Level& level = space_.levels[position];
-      if (level.requests.is_lane_of_entries) {
-        level.limit = level.requests.limit;
-      } else if (level.requests.entries_per_task > 0 && level.kind != LoopKind::Parallel) {
-        level.kind = LoopKind::Serial;
-      } else if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
-        level.limit = limit_of(stage_.loops[position], level.extent);
-      }
-      facts_.assume_non_negative(Polynomial(var(level.index)));
-      facts_.assume_non_negative(Polynomial(level.extent - var(level.index) - 1));
-    }
-  }
-
-  int64_t limit_of(const Loop& loop, const Expr& extent) const {
-    const bool is_vector = loop.kind == LoopKind::Vectorized;
-    const std::string_view verb = is_vector ? "vectorize" : "unroll";
-    const int64_t most = is_vector ? max_lanes : max_unroll;
-    const std::optional<int64_t> limit = facts_.constant_upper_bound(extent);
-    if (!limit || *limit > most) {
-      throw Error(
-          loop.location,
-          fmt::format(
-              "cannot {} loop `{}` of {}: {}", verb, loop.variable.name(), describe(stage_),
-              limit ? fmt::format("it has up to {} iterations, and the limit is {}", *limit, most)
-                    : "its extent has no constant bound"),
-          fmt::format("give a count, as in `{}({}, 8)`", verb, loop.variable.name()));
-    }
-    return std::max<int64_t>(*limit, 1);
-  }
-
   const Stage& stage_;
   Facts& facts_;
   LoopSpace space_;
@@ -297,6 +266,23 @@ class SpaceBuilder {
   std::vector<Let> derived_;
   std::vector<std::pair<Expr, bool>> conditions_;  // Constraints, over the stage's indices too.
 };
+
+int64_t limit_of(const Stage& stage, const Loop& loop, const Expr& extent, const Facts& facts) {
+  const bool is_vector = loop.kind == LoopKind::Vectorized;
+  const std::string_view verb = is_vector ? "vectorize" : "unroll";
+  const int64_t most = is_vector ? max_lanes : max_unroll;
+  const std::optional<int64_t> limit = facts.constant_upper_bound(extent);
+  if (!limit || *limit > most) {
+    throw Error(
+        loop.location,
+        fmt::format(
+            "cannot {} loop `{}` of {}: {}", verb, loop.variable.name(), describe(stage),
+            limit ? fmt::format("it has up to {} iterations, and the limit is {}", *limit, most)
+                  : "its extent has no constant bound"),
+        fmt::format("give a count, as in `{}({}, 8)`", verb, loop.variable.name()));
+  }
+  return std::max<int64_t>(*limit, 1);
+}
 
 void add_points(const std::vector<Let>& lets, std::vector<Binder>& binders) {
   for (const Let& let : lets) {
@@ -361,6 +347,22 @@ Expr LoopSpace::expanded(const Expr& expr) const {
 LoopSpace make_loop_space(const Stage& stage, std::vector<Binder> domain, const Expr& where,
                           Facts& facts) {
   return SpaceBuilder(stage, facts).build(std::move(domain), where);
+}
+
+void find_limits(const Stage& stage, LoopSpace& space, Facts& facts) {
+  const Facts::Scope scope(facts);
+  for (size_t position = 0; position < space.levels.size(); ++position) {
+    Level& level = space.levels[position];
+    if (level.requests.is_lane_of_entries) {
+      level.limit = level.requests.limit;
+    } else if (level.requests.entries_per_task > 0 && level.kind != LoopKind::Parallel) {
+      level.kind = LoopKind::Serial;
+    } else if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
+      level.limit = limit_of(stage, stage.loops[position], level.extent, facts);
+    }
+    facts.assume_non_negative(Polynomial(var(level.index)));
+    facts.assume_non_negative(Polynomial(level.extent - var(level.index) - 1));
+  }
 }
 
 Expr name_data(const Expr& expr, const std::string& name, std::vector<Let>& lets) {

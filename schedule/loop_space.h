@@ -37,6 +37,7 @@ struct Level {
 struct Constraint {
   ir::Polynomial value;
   bool on_reduction = false;  // It limits what is combined, and not which elements there are.
+  size_t first_level = 0;     // It must not shorten the loops outside this one.
 };
 
 struct LoopSpace {
@@ -61,10 +62,13 @@ struct LoopSpace {
   ir::Expr expanded(const ir::Expr& expr) const;
 };
 
-/// `where` is a further condition on the points. Throws an `ir::Error` if a loop lacks the
-/// constant bound that it needs, or is outside the loop whose data gives its range.
+/// `where` is a further condition on the points. Throws an `ir::Error` if a loop is outside the
+/// loop whose data gives its range.
 LoopSpace make_loop_space(const Stage& stage, std::vector<ir::Binder> domain, const ir::Expr& where,
                           ir::Facts& facts);
+
+/// Fills in the limits of vectorized and unrolled loops, or throws an `ir::Error` for want of one.
+void find_limits(const Stage& stage, LoopSpace& space, ir::Facts& facts);
 
 /// Replaces each atom of an Index expression that reads memory by a variable, which it adds to
 /// `lets` unless it is there already.

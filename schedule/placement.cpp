@@ -94,7 +94,8 @@ bool comes_before(const Pipeline& pipeline, const Stage& first, const Stage& sec
 void check_hosts(const Pipeline& pipeline) {
   for (const Stage& stage : pipeline.stages) {
     const Stage* host = stage.compute_site.stage;
-    if (host != nullptr && host != stage.block && !comes_before(pipeline, stage, *host)) {
+    if (host != nullptr && host != stage.block && !stage.member &&
+        !comes_before(pipeline, stage, *host)) {
       const LoopReference& cause = stage.compute_at ? *stage.compute_at : *stage.compute_with;
       throw Error(cause.loop.location,
                   fmt::format("cannot compute {} inside {}, which does not read it",
@@ -107,7 +108,7 @@ void check_hosts(const Pipeline& pipeline) {
 void check_readers(const Pipeline& pipeline, const Stage& reader) {
   for (const Symbol& tensor : tensors_read(reader)) {
     const Stage* producer = find_definition(pipeline, tensor);
-    if (producer == nullptr || runs_inside(reader, producer->compute_site)) {
+    if (producer == nullptr || producer->member || runs_inside(reader, producer->compute_site)) {
       continue;
     }
     const auto& cause = producer->compute_at ? producer->compute_at : producer->compute_with;
@@ -128,7 +129,7 @@ void check_storage(const Stage& stage) {
                             schedule::describe(stage)),
                 "place it at a loop of the update that holds it");
   }
-  if (!stage.store_at) {
+  if (!stage.store_at || stage.member) {
     return;
   }
   const Location& location = stage.store_at->loop.location;
@@ -269,7 +270,7 @@ void spread_prepare(Pipeline& pipeline) {
     }
     for (const Symbol& tensor : tensors_read(*stage)) {
       auto* producer = const_cast<Stage*>(find_definition(pipeline, tensor));
-      if (producer != nullptr && is_on_demand(pipeline, *producer)) {
+      if (producer != nullptr && producer->recurrence == 0 && is_on_demand(pipeline, *producer)) {
         producer->prepared = stage->prepared;
       } else if (!pipeline.program.tensor(tensor).is_const) {
         throw Error(*stage->prepared,

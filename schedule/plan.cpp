@@ -18,6 +18,8 @@
 #include "schedule/online_softmax.h"
 #include "schedule/placement.h"
 #include "schedule/reads.h"
+#include "schedule/recurrence/recurrences.h"
+#include "schedule/recurrence/repair.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/snapshots.h"
 #include "schedule/supports.h"
@@ -211,21 +213,22 @@ void check_inlined(const Pipeline& pipeline, const Inliner& inliner) {
   }
 }
 
-}  // namespace
-
-Pipeline plan(const Program& program, const Schedule& schedule,
-              const ElementChecker& check_element) {
-  const std::vector<Segment> segments = segments_of(schedule);
+/// Lays out all stages. If `violation` is given, it gets what is wrong with a recurrence's order.
+Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
+                 const ElementChecker& check_element, std::optional<Violation>* violation) {
   const Mentions mentions = mentions_of(segments);
 
   // Rewrites, while expressions are still those of the program.
   Pipeline pipeline = build_stages(program);
   std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
+  mark_recurrences(pipeline);
   infer_domains(pipeline);
   const auto merges = rewrite_softmaxes(pipeline, segments, mentions, check_element, owned);
   Inliner inliner(pipeline.program);
   for (Stage& stage : pipeline.stages) {
-    if (is_on_demand(pipeline, stage)) {
+    const bool closes_cycle =
+        stage.recurrence != 0 && pipeline.program.tensor(stage.tensor).role != Role::Function;
+    if (is_on_demand(pipeline, stage) && !closes_cycle) {
       inliner.remember(stage);
     }
     if (const auto merge = merges.find(&stage); merge != merges.end()) {
@@ -245,6 +248,7 @@ Pipeline plan(const Program& program, const Schedule& schedule,
     narrow_data_ranges(pipeline, stage);
     reset_loops(stage);
   }
+  Recurrences recurrences(pipeline, segments, check_element);
   apply_segments(pipeline, segments, check_element);
 
   check_inlined(pipeline, inliner);
@@ -253,13 +257,42 @@ Pipeline plan(const Program& program, const Schedule& schedule,
   resolve_sites(pipeline);
   std::ranges::for_each(pipeline.stages, finish_loops);
   remove_dead_stages(pipeline);
+  recurrences.nest();
   if (has_sparse_tensors(pipeline)) {
     add_conversions(pipeline);
     find_supports(pipeline);
   }
   check_placement(pipeline);
+  if (violation != nullptr) {
+    *violation = recurrences.prove();
+  }
   add_snapshots(pipeline);
   return pipeline;
+}
+
+}  // namespace
+
+Pipeline plan(const Program& program, const Schedule& schedule,
+              const ElementChecker& check_element) {
+  std::vector<Segment> segments = segments_of(schedule);
+  std::optional<Violation> violation;
+  Pipeline pipeline = lay_out(program, segments, check_element, &violation);
+  if (violation) {
+    const OrderTrial trial = [&](std::vector<Segment> edited) {
+      std::optional<Violation> remaining;
+      lay_out(program, edited, check_element, &remaining);
+      return remaining;
+    };
+    throw Error(violation->location, violation->message,
+                suggest_repair(*violation, segments, trial));
+  }
+  return pipeline;
+}
+
+Pipeline sketch(const Program& program, const Schedule& schedule,
+                const ElementChecker& check_element) {
+  std::vector<Segment> segments = segments_of(schedule);
+  return lay_out(program, segments, check_element, nullptr);
 }
 
 }  // namespace weft::schedule

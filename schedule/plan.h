@@ -15,4 +15,8 @@ namespace weft::schedule {
 Pipeline plan(const ir::Program& program, const Schedule& schedule,
               const ElementChecker& check_element);
 
+/// The same without the proofs about recurrences, for a look at the stages. Not for lowering.
+Pipeline sketch(const ir::Program& program, const Schedule& schedule,
+                const ElementChecker& check_element);
+
 }  // namespace weft::schedule

@@ -117,6 +117,17 @@ void adopt_reduction(Stage& stage, const Expr& reduction) {
   });
 }
 
+void release_reduction(Stage& stage) {
+  if (!stage.reduction) {
+    return;
+  }
+  const OwnReduction own = *std::exchange(stage.reduction, std::nullopt);
+  const Expr whole = reduce({own.reducer, own.binders, own.body}, stage.location);
+  stage.value = replace(
+      stage.value, [&](const Expr& node) { return node.symbol() == own.result ? whole : Expr(); });
+  reset_loops(stage);
+}
+
 std::optional<Op> combining_op(Reducer reducer) {
   switch (reducer) {
     case Reducer::Sum:

@@ -16,6 +16,9 @@ void detach_reductions(Pipeline& pipeline, Stage& stage, const std::set<size_t>&
 /// combines as the update does. Not for index form.
 void adopt_reduction(Stage& stage, const ir::Expr& reduction);
 
+/// Undoes `adopt_reduction` for a definition in index form whose loops are untouched.
+void release_reduction(Stage& stage);
+
 /// The operation that a reducer applies, or none for `argmax` and `argmin`.
 std::optional<ir::Op> combining_op(ir::Reducer reducer);
 /// The one operation that combines the partial results of a stage, if there is one.

@@ -5,6 +5,7 @@
 
 #include "ir/index/interval.h"
 #include "ir/traverse.h"
+#include "schedule/recurrence/members.h"
 
 namespace weft::schedule {
 
@@ -66,6 +67,11 @@ bool Regions::is_unknown_here(const Expr& part) const {
 Box Regions::infer(const Stage& stage, Facts& facts) const {
   const auto outer = regions_.find(&stage);
   Box region = outer != regions_.end() ? outer->second : pipeline_->domains.at(stage.tensor);
+  if (stage.member) {
+    const Stage* leader = stage.compute_site.stage;
+    region = outer != regions_.end() ? region : stage.member->span;
+    return leader != nullptr ? linked_region(stage, scope_of(*leader), region, facts) : region;
+  }
   if (!is_on_demand(*pipeline_, stage)) {
     return region;
   }

@@ -90,7 +90,7 @@ class SupportFinder {
       own.where = both(mask_of(stage.value, own.result), own.where);
       own.touched = needs_flag_ ? own.touched : Symbol();
     }
-    if (!tensor.format && value.fill && is_on_demand(pipeline_, stage)) {
+    if (!tensor.format && value.fill && stage.recurrence == 0 && is_on_demand(pipeline_, stage)) {
       analysis_.declare(stage, value);
       derived_.insert(stage.tensor);
     }
@@ -199,7 +199,8 @@ Expr mask_of_read(const Program& program, const Read& read, const Stage& produce
 void pass_masks_to_producers(Pipeline& pipeline) {
   std::map<Symbol, std::vector<Read>> uses;
   for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
-    if (is_on_demand(pipeline, *stage) && !stage->prepared && !stage->is_conversion) {
+    if (is_on_demand(pipeline, *stage) && !stage->prepared && !stage->is_conversion &&
+        stage->recurrence == 0) {
       Expr needed = boolean(false);
       for (const Read& read : uses[stage->tensor]) {
         needed = either(needed, mask_of_read(pipeline.program, read, *stage));

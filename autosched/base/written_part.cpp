@@ -54,7 +54,7 @@ schedule::Pipeline plan_at_root(const ir::Program& program, schedule::Schedule s
       }
     }
   }
-  return plan(program, schedule, check_element);
+  return sketch(program, schedule, check_element);
 }
 
 }  // namespace weft::autosched

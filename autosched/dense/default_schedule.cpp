@@ -106,7 +106,7 @@ class DefaultScheduler {
     std::set<const Stage*> free;
     for (const Stage& stage : pipeline.stages) {
       const bool is_mentioned = written_.mentions.scheduled.contains(stage.name);
-      if (stage.name.empty() || stage.is_gathered ||
+      if (stage.name.empty() || stage.is_gathered || stage.recurrence != 0 ||
           (is_mentioned && !written_.has(stage.name, "auto"))) {
         continue;
       }

@@ -140,7 +140,7 @@ class SparseScheduler {
  private:
   /// A stage that reads what the user placed is left to follow it there.
   bool is_open(const Stage& stage) const {
-    return !stage.name.empty() && !stage.is_gathered &&
+    return !stage.name.empty() && !stage.is_gathered && stage.recurrence == 0 &&
            (!named_.contains(stage.name) ||
             (asking_.contains(stage.name) && is_untouched(stage))) &&
            !named_.contains(stage.name + ".reduction(0)") && stage.relations.empty() &&

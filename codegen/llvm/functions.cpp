@@ -239,9 +239,9 @@ class FunctionEmitter {
     worker.define_worker(loop);
     const Expr many = ir::real_constant(Scalar::F32, std::numeric_limits<float>::max());
     Value nanoseconds = expressions_.emit(loop.work ? loop.work : many);
-    frame_.exit_unless_zero(
-        builder_.call("weft_rt_parallel", builder_.type(Scalar::I32),
-                      {function, closure.fill(builder_), begin, end, nanoseconds}));
+    frame_.exit_unless_zero(builder_.call(
+        loop.keeps_team ? "weft_rt_team" : "weft_rt_parallel", builder_.type(Scalar::I32),
+        {function, closure.fill(builder_), begin, end, nanoseconds}));
   }
 
   void emit(const ir::While& loop) {

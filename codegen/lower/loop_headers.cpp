@@ -139,7 +139,7 @@ std::vector<Header> main_headers(const LoopSpace& space, size_t reduction_level,
   std::vector<Header> headers(space.levels.size() + 1);
   for (size_t position = 0; position < headers.size(); ++position) {
     for (const Constraint& constraint : space.constraints) {
-      if (position == (constraint.on_reduction ? reduction_level : 0)) {
+      if (position == (constraint.on_reduction ? reduction_level : constraint.first_level)) {
         writer.require(constraint);
       }
     }
@@ -171,7 +171,7 @@ Header partial_header(const LoopSpace& space, int site, const std::vector<size_t
   for (const Constraint& constraint : space.constraints) {
     const std::set<size_t> used = space.levels_of(constraint.value.to_expr());
     const bool concerns_nest =
-        (elements_only && used.empty()) ||
+        (elements_only && (used.empty() || constraint.first_level > 0)) ||
         std::ranges::any_of(levels, [&](size_t level) { return used.contains(level); });
     if (concerns_nest && !(elements_only && constraint.on_reduction)) {
       writer.require(constraint);

@@ -9,6 +9,7 @@
 
 #include "codegen/lower/lower.h"
 #include "codegen/lower/reducer.h"
+#include "codegen/lower/run_time_order.h"
 #include "codegen/lower/shared_loops.h"
 #include "codegen/lower/sliding_window.h"
 #include "codegen/lower/sparse_tensors.h"
@@ -17,6 +18,7 @@
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
 #include "schedule/placement.h"
+#include "schedule/recurrence/members.h"
 #include "schedule/regions.h"
 
 namespace weft::codegen {
@@ -118,14 +120,17 @@ class PipelineLowering final : public Surroundings {
         members.push_back(&stage);
       }
     }
-    Block work = produce_all(members);
+    const auto last = std::ranges::stable_partition(
+        members, [&](const Stage* stage) { return !schedule::runs_last(pipeline_, *stage); });
+    Block work = produce_all({members.begin(), last.begin()});
     if (site.stage != nullptr && !members.empty()) {
       work.push_back(resuming_comment(*site.stage));
     }
     append(work, rest());
+    append(work, produce_all({last.begin(), last.end()}));
     // A buffer's folds are known only once the stage has been reached, which may be further in.
     for (const Stage& stage : pipeline_.stages) {
-      if (stage.store_site == site && stage.compute_site != site) {
+      if (stage.store_site == site && stage.compute_site != site && !stage.member) {
         append(block, std::move(buffers_.at(&stage).allocation));
       }
     }
@@ -133,7 +138,7 @@ class PipelineLowering final : public Surroundings {
     for (const Stage* member : members) {
       if (is_sparse(*member)) {
         append(block, sparse_.release(*member));
-      } else if (is_temporary(*member)) {
+      } else if (is_temporary(*member) && !member->member) {
         memory_.remove(member->tensor);
       }
     }
@@ -170,6 +175,10 @@ class PipelineLowering final : public Surroundings {
         continue;
       }
       stages.push_back(&stage);
+      if (stage.member) {
+        wanted.insert(stage.compute_site.stage);
+        continue;
+      }
       for (const Readers::Use& use : readers_.of(stage.tensor)) {
         wanted.insert(use.reader);
       }
@@ -193,6 +202,13 @@ class PipelineLowering final : public Surroundings {
         std::vector<Let> data;  // Shared, so that the extent of a window at data is a constant.
         region[d] = {named(region[d].begin, name + "_begin", data, block),
                      named(region[d].end, name + "_end", data, block)};
+      }
+      if (stage.member) {
+        if (is_temporary(stage) && site.stage == nullptr) {
+          reserve(stage, pipeline_.domains.at(stage.tensor), block);
+        }
+        regions_.set(stage, std::move(region));
+        continue;
       }
       if (is_sparse(stage) && stage.compute_site == site) {
         require_bounds(stage, region);
@@ -259,7 +275,9 @@ class PipelineLowering final : public Surroundings {
       }
       buffer.extents.push_back(extent);
     }
-    if (stage.store_site != stage.compute_site) {
+    if (stage.member) {
+      buffer.window = region;
+    } else if (stage.store_site != stage.compute_site) {
       buffer.sliding.emplace(stage, block);
     }
     buffers_.insert_or_assign(&stage, std::move(buffer));
@@ -273,8 +291,9 @@ class PipelineLowering final : public Surroundings {
                                return is_vectorized(*use.reader);
                              });
     const std::vector<int64_t> folds =
-        buffer.sliding ? buffer.sliding->folds(buffer.window, !has_vectors, facts())
-                       : requested_folds(stage, buffer.window, facts());
+        stage.member     ? stage.member->folds
+        : buffer.sliding ? buffer.sliding->folds(buffer.window, !has_vectors, facts())
+                         : requested_folds(stage, buffer.window, facts());
     std::vector<Expr> extents = buffer.extents;
     for (size_t d = 0; d < folds.size(); ++d) {
       extents[d] = folds[d] != 0 ? index_constant(folds[d]) : extents[d];
@@ -319,6 +338,9 @@ class PipelineLowering final : public Surroundings {
     if (leader.is_conversion) {
       return sparse_.convert(leader);
     }
+    if (leader.member) {
+      return produce_member(leader);
+    }
     Block block = is_sparse(leader) ? sparse_.start(leader, regions_.of(leader)) : Block();
     for (const Stage* stage : group) {
       append(block, is_temporary(*stage) ? allocate(*stage) : Block());
@@ -332,6 +354,26 @@ class PipelineLowering final : public Surroundings {
     }
     append(block, group.empty() ? std::move(nest.block) : clone(nest.block));
     append(block, is_sparse(leader) ? sparse_.finish(leader) : Block());
+    return block;
+  }
+
+  /// The first member of a recurrence to be reached allocates them all.
+  Block produce_member(const Stage& member) {
+    Block block;
+    std::vector<const Stage*> members;
+    if (started_recurrences_.insert(member.recurrence).second) {
+      for (const Stage& stage : pipeline_.stages) {
+        if (stage.member && stage.recurrence == member.recurrence) {
+          append(block, is_temporary(stage) ? allocate(stage) : Block());
+          members.push_back(&stage);
+        }
+      }
+    }
+    if (!member.member->is_ordered_at_run_time) {
+      append(block, nest_of(member).block);
+    } else if (!members.empty()) {
+      append(block, lower_in_run_time_order(pipeline_, members, memory_));
+    }
     return block;
   }
 
@@ -363,6 +405,7 @@ class PipelineLowering final : public Surroundings {
   SparseTensors sparse_;
   std::map<const Stage*, const LoopSpace*> spaces_;
   std::map<const Stage*, Buffer> buffers_;
+  std::set<int> started_recurrences_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
 #include "ir/traverse_loops.h"
+#include "schedule/recurrence/members.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/sparsity.h"
 
@@ -339,7 +340,9 @@ Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& 
     domain[d] = {domain[d].index, substitute(range.begin, outer), substitute(range.end, outer)};
   }
   const Expr where = substitute(condition_of_terms(stage), outer);
-  const LoopSpace space = make_loop_space(stage, std::move(domain), where, surroundings.facts());
+  LoopSpace space = make_loop_space(stage, std::move(domain), where, surroundings.facts());
+  find_limits(stage, space, surroundings.facts());
+  keep_within_domain(surroundings.pipeline(), stage, space);
 
   const NestContext context{stage, space, surroundings};
   check_unrolling(context);

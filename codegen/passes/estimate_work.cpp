@@ -51,7 +51,18 @@ class Estimator {
       iterations = real(std::max(1.0, static_cast<double>(loop.limit) / 8));
     }
     const double for_entries = static_cast<double>(loop.entries_per_task) * nanoseconds_per_entry;
-    return make(Op::Mul, {iterations, make(Op::Add, {block_cost(loop.body), real(for_entries)})});
+    Expr cost =
+        make(Op::Mul, {iterations, make(Op::Add, {block_cost(loop.body), real(for_entries)})});
+    if (loop.kind == LoopKind::Parallel) {
+      longest_parallel_ = make(Op::Max, {longest_parallel_, cost});
+    }
+    return cost;
+  }
+
+  /// What a team is kept for: the longest of the parallel loops inside.
+  Expr team_cost(const For& team) {
+    block_cost(team.body);
+    return longest_parallel_;
   }
 
  private:
@@ -91,6 +102,7 @@ class Estimator {
 
   Substitution values_;
   std::set<Symbol> unknown_;
+  Expr longest_parallel_ = real(0);
 };
 
 }  // namespace
@@ -98,7 +110,7 @@ class Estimator {
 Block estimate_work(Block block) {
   for (Stmt& stmt : block) {
     if (auto* loop = std::get_if<For>(&stmt.node); loop && loop->kind == LoopKind::Parallel) {
-      loop->work = Estimator().loop_cost(*loop);
+      loop->work = loop->keeps_team ? Estimator().team_cost(*loop) : Estimator().loop_cost(*loop);
     }
     for_each_block(stmt, [](Block& inner) { inner = estimate_work(std::move(inner)); });
   }

@@ -1,7 +1,6 @@
 #include "codegen/sparse/serialize.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "ir/traverse_loops.h"
@@ -10,23 +9,6 @@ namespace weft::codegen {
 namespace {
 
 using namespace ir;
-
-bool uses_outer_variable(const Block& body) {
-  std::set<Symbol> own;
-  bool found = false;
-  for_each_stmt(body, [&](const Stmt& stmt) {
-    own.insert(declared_symbol(stmt));
-    const auto* assign = std::get_if<Assign>(&stmt.node);
-    found = found || (assign != nullptr && !own.contains(assign->name));
-    for_each_expr(stmt, [&](const Expr& expr) {
-      walk(expr, [&](const Expr& node) {
-        found = found || (node.op() == Op::Read && !own.contains(node.symbol()));
-        return node->reads_memory;
-      });
-    });
-  });
-  return found;
-}
 
 bool has_scalar_work(const Block& body) {
   bool found = false;

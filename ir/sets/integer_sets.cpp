@@ -3,6 +3,7 @@
 #include <isl/aff.h>
 #include <isl/ctx.h>
 #include <isl/id.h>
+#include <isl/ilp.h>
 #include <isl/options.h>
 #include <isl/point.h>
 #include <isl/set.h>
@@ -185,6 +186,16 @@ Set Affine::domain() const {
 
 Affine Affine::where(const Set& set) const {
   return Affine(isl_pw_aff_intersect_params(copy(), set.copy()));
+}
+
+std::optional<int64_t> Affine::greatest() const {
+  isl_val* bound = isl_pw_aff_max_val(copy());
+  const bool fits = isl_val_is_int(bound) == isl_bool_true &&
+                    isl_val_cmp_si(bound, int64_t{1} << 62) < 0 &&
+                    isl_val_cmp_si(bound, -(int64_t{1} << 62)) > 0;
+  const auto result = fits ? std::optional<int64_t>(isl_val_get_num_si(bound)) : std::nullopt;
+  isl_val_free(bound);
+  return result;
 }
 
 Affine Affine::operator+(const Affine& other) const {

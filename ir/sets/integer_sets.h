@@ -81,6 +81,8 @@ class Affine {
   int variable_count() const;
   Set domain() const;
   Affine where(const Set& set) const;
+  /// Over all variables. Nothing if it is unbounded, unknown or defined nowhere.
+  std::optional<int64_t> greatest() const;
 
   Affine operator+(const Affine& other) const;
   Affine operator-(const Affine& other) const;

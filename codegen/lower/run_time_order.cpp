@@ -1,0 +1,245 @@
+// A depth-first search. The element on top of a stack looks at what it reads: it is computed if all
+// of that is done, and otherwise puts the rest on top of itself. The stack is a doubly linked list
+// through the elements, so one that already waits further down can move up, and is there only once.
+#include "codegen/lower/run_time_order.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+#include <utility>
+
+#include "ir/index/arithmetic.h"
+#include "ir/traverse.h"
+#include "ir/traverse_loops.h"
+#include "runtime/include/weft/status.h"
+
+namespace weft::codegen {
+namespace {
+
+using namespace ir;
+using schedule::Stage;
+
+enum class Progress : uint8_t { Unseen, Waiting, Begun, Done };
+
+Expr value_of(Progress progress) {
+  return constant(Scalar::U8, static_cast<int64_t>(progress));
+}
+
+/// The elements of all members are numbered together, from 1. Number 0 is the stack's bottom.
+struct Numbering {
+  const Stage* member = nullptr;
+  Expr first;
+  Expr count;
+  std::vector<Expr> extents;
+  std::vector<Expr> strides;
+};
+
+class OrderWriter {
+ public:
+  OrderWriter(const schedule::Pipeline& pipeline, const std::vector<const Stage*>& members,
+              const Memory& memory)
+      : pipeline_(pipeline), memory_(memory) {
+    for (const Stage* member : members) {
+      Numbering numbering{member, end_, index_constant(1)};
+      for (const Interval& range : pipeline.domains.at(member->tensor)) {
+        numbering.extents.push_back(maximum(range.end - range.begin, index_constant(0)));
+        numbering.count = numbering.count * numbering.extents.back();
+      }
+      numbering.strides = compact_strides(numbering.extents);
+      end_ = end_ + numbering.count;
+      numberings_.emplace(member->tensor, std::move(numbering));
+    }
+  }
+
+  Block write() {
+    Block block{{Comment{"find the order at run time"}}};
+    for (const Symbol& buffer : {progress_, below_, above_}) {
+      block.push_back({Allocate{buffer, {end_}}});
+    }
+    block.push_back({Declare{top_, index_constant(0)}});
+    const Symbol cleared("element", Scalar::Index);
+    block.push_back({For{cleared,
+                         index_constant(0),
+                         end_,
+                         LoopKind::Serial,
+                         {{Store{progress_, var(cleared), value_of(Progress::Unseen)}}}}});
+    const Symbol start("start", Scalar::Index);
+    Block search = guarded(is(var(start), Progress::Unseen), push(var(start)));
+    search.push_back({While{less(index_constant(0), read(top_)), visit_top()}});
+    block.push_back({For{start, index_constant(1), end_, LoopKind::Serial, std::move(search)}});
+    return block;
+  }
+
+ private:
+  Expr is(const Expr& element, Progress progress) const {
+    return make(Op::Equal, {load(progress_, element), value_of(progress)});
+  }
+
+  Block push(const Expr& element) const {
+    return {{Store{below_, element, read(top_)}},
+            {Store{above_, read(top_), element}},
+            {Store{progress_, element, value_of(Progress::Waiting)}},
+            {Assign{top_, element}}};
+  }
+
+  Block unlink(const Expr& element) const {
+    const Symbol under("under", Scalar::Index);
+    const Expr over = load(above_, element);
+    return {{Let{under, load(below_, element)}},
+            {Branch{make(Op::Equal, {read(top_), element}),
+                    {{Assign{top_, var(under)}}},
+                    {{Store{above_, var(under), over}}, {Store{below_, over, var(under)}}}}}};
+  }
+
+  Block visit_top() {
+    const Symbol element("element", Scalar::Index);
+    Block block{{Let{element, read(top_)}},
+                {Store{progress_, var(element), value_of(Progress::Begun)}},
+                {Declare{missing_, index_constant(0)}}};
+    for (const auto& [tensor, numbering] : numberings_) {
+      const Expr number = var(element) - numbering.first;
+      append(block,
+             guarded(both(less_equal(index_constant(0), number), less(number, numbering.count)),
+                     visit(numbering, var(element))));
+    }
+    return block;
+  }
+
+  Block visit(const Numbering& numbering, const Expr& element) {
+    const Stage& member = *numbering.member;
+    Block block;
+    Substitution indices;
+    std::vector<Expr> subscripts;
+    for (size_t d = 0; d < member.indices.size(); ++d) {
+      const Expr quotient = make(Op::FloorDiv, {element - numbering.first, numbering.strides[d]});
+      const Expr offset = d == 0 ? quotient : make(Op::Mod, {quotient, numbering.extents[d]});
+      const Symbol index(member.indices[d].index.name(), Scalar::Index);
+      block.push_back({Let{index, pipeline_.domains.at(member.tensor)[d].begin + offset}});
+      subscripts.push_back(indices[member.indices[d].index] = var(index));
+    }
+    const Expr value = substitute(member.value, indices);
+    append(block, scan_afresh(value));
+    const Storage& storage = memory_.storage(member.tensor);
+    append(block,
+           guarded(make(Op::Equal, {read(missing_), index_constant(0)}),
+                   {{Store{storage.buffer, storage.offset(subscripts), memory_.lower(value)}},
+                    {Store{progress_, element, value_of(Progress::Done)}},
+                    {Assign{top_, load(below_, element)}}}));
+    return block;
+  }
+
+  bool reads_members(const Expr& expr) const {
+    return std::ranges::any_of(numberings_, [&](const auto& one) { return uses(expr, one.first); });
+  }
+
+  Block scan_afresh(const Expr& expr) {
+    auto outer = std::exchange(seen_, {});
+    Block block = scan(expr);
+    seen_ = std::move(outer);
+    return block;
+  }
+
+  /// Statements that put on the stack what `expr` reads and is not done, and count it as missing.
+  Block scan(const Expr& expr) {
+    if (!reads_members(expr) || !seen_.insert(expr).second) {
+      return {};
+    }
+    const Op op = expr.op();
+    if (op == Op::If || op == Op::Select || op == Op::And || op == Op::Or) {
+      Branch branch{memory_.lower(expr.arg(0)), scan_afresh(expr.arg(1))};
+      if (op == Op::Or) {
+        std::swap(branch.then_body, branch.else_body);
+      } else if (op != Op::And) {
+        branch.else_body = scan_afresh(expr.arg(2));
+      }
+      return once_known({expr.arg(0)}, {{std::move(branch)}});
+    }
+    if (op == Op::Reduce) {
+      const Reduction reduction = as_reduction(expr);
+      Block block = scan_afresh(reduction.body);
+      for (const Binder& binder : std::views::reverse(reduction.binders)) {
+        block = once_known({binder.begin, binder.end},
+                           {{For{binder.index, memory_.lower(binder.begin),
+                                 memory_.lower(binder.end), LoopKind::Serial, std::move(block)}}});
+      }
+      return clone(block);
+    }
+    if (op == Op::Access && numberings_.contains(expr.symbol())) {
+      return once_known(expr.args(), need(expr));
+    }
+    Block block;
+    for (const Expr& arg : expr.args()) {
+      append(block, scan(arg));
+    }
+    return block;
+  }
+
+  /// Scans `operands`, and runs `then` only if their values can be computed.
+  Block once_known(const std::vector<Expr>& operands, Block then) {
+    Block scans;
+    for (const Expr& operand : operands) {
+      append(scans, scan_afresh(operand));
+    }
+    if (scans.empty()) {
+      return then;
+    }
+    const Symbol before("missing_before", Scalar::Index);
+    Block block{{Let{before, read(missing_)}}};
+    append(block, std::move(scans));
+    append(block, guarded(make(Op::Equal, {read(missing_), var(before)}), std::move(then)));
+    return block;
+  }
+
+  Block need(const Expr& access) const {
+    const Numbering& numbering = numberings_.at(access.symbol());
+    const schedule::Box& domain = pipeline_.domains.at(access.symbol());
+    Block block;
+    std::vector<Expr> subscripts;
+    Expr number = numbering.first;
+    Message cycle{fmt::format("{}\nnote: `{}[",
+                              render_error(numbering.member->location,
+                                           describe(*numbering.member) + " depends on itself"),
+                              access.symbol().name())};
+    for (size_t d = 0; d < domain.size(); ++d) {
+      const Symbol subscript("subscript", Scalar::Index);
+      block.push_back({Let{subscript, memory_.lower(access.arg(d))}});
+      subscripts.push_back(var(subscript));
+      number = number + (var(subscript) - domain[d].begin) * numbering.strides[d];
+      cycle.insert(cycle.end(),
+                   {std::string(d > 0 ? ", " : ""), cast(Scalar::I64, var(subscript))});
+    }
+    cycle.emplace_back("]` is needed for its own value");
+
+    const Symbol needed("needed", Scalar::Index);
+    Block wait = guarded(is(var(needed), Progress::Begun), {{Fail{WEFT_CYCLE, std::move(cycle)}}});
+    append(wait, guarded(is(var(needed), Progress::Waiting), unlink(var(needed))));
+    append(wait, push(var(needed)));
+    wait.push_back({Assign{missing_, read(missing_) + 1}});
+    Block inside{{Let{needed, number}}};
+    append(inside, guarded(negation(is(var(needed), Progress::Done)), std::move(wait)));
+    append(block, guarded(memory_.in_domain(access.symbol(), subscripts), std::move(inside)));
+    return block;
+  }
+
+  const schedule::Pipeline& pipeline_;
+  const Memory& memory_;
+  std::map<Symbol, Numbering> numberings_;
+  Expr end_ = index_constant(1);
+  Symbol progress_{"progress", Scalar::U8};
+  Symbol below_{"below", Scalar::Index};
+  Symbol above_{"above", Scalar::Index};
+  Symbol top_{"top", Scalar::Index};
+  Symbol missing_{"missing", Scalar::Index};
+  std::unordered_set<Expr, ExprHash> seen_;
+};
+
+}  // namespace
+
+Block lower_in_run_time_order(const schedule::Pipeline& pipeline,
+                              const std::vector<const Stage*>& members, const Memory& memory) {
+  return OrderWriter(pipeline, members, memory).write();
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,139 @@
+#include "schedule/recurrence/cycles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/components.h"
+#include "ir/index/arithmetic.h"
+#include "schedule/reads.h"
+#include "schedule/regions.h"
+
+namespace weft::schedule {
+namespace {
+
+using namespace ir;
+
+bool is_function(const Pipeline& pipeline, const Stage& stage) {
+  return pipeline.program.tensor(stage.tensor).role == Role::Function;
+}
+
+/// What `stage` reads, also behind padded views.
+std::set<Symbol> sources_of(const Program& program, const Stage& stage) {
+  std::set<Symbol> sources = tensors_read(stage);
+  for (const Symbol& tensor : std::set(sources)) {
+    if (const std::optional<Padding>& padding = program.tensor(tensor).padding) {
+      sources.insert(padding->source);
+      sources.merge(tensors_read({.value = padding->value}));
+    }
+  }
+  return sources;
+}
+
+void bound_member(Pipeline& pipeline, const Stage& stage, Box& region, Facts& facts) {
+  for (size_t d = 0; d < region.size(); ++d) {
+    region[d] = widened(region[d], [](const Expr& part) { return part->reads_memory; }, facts);
+    region[d] = intersection(region[d], pipeline.domains.at(stage.tensor)[d]);
+    if (!region[d].is_bounded()) {
+      throw Error(stage.location,
+                  fmt::format("cannot store {}, which is in a recurrence: nothing bounds the "
+                              "values of `{}` that are read",
+                              describe(stage), stage.indices[d].index.name()),
+                  "use `compute_inline()`, or give it a shape with `let`");
+    }
+    region[d] = simplify(region[d], facts);
+  }
+  pipeline.domains[stage.tensor] = region;
+}
+
+}  // namespace
+
+int mark_recurrences(Pipeline& pipeline) {
+  std::vector<std::list<Stage>::iterator> definitions;
+  std::map<Symbol, size_t> nodes;
+  for (auto stage = pipeline.stages.begin(); stage != pipeline.stages.end(); ++stage) {
+    stage->recurrence = 0;
+    if (stage->kind == StageKind::Definition) {
+      nodes[stage->tensor] = definitions.size();
+      definitions.push_back(stage);
+    }
+  }
+  Graph graph(definitions.size());
+  for (size_t node = 0; node < graph.size(); ++node) {
+    for (const Symbol& tensor : sources_of(pipeline.program, *definitions[node])) {
+      if (const auto found = nodes.find(tensor); found != nodes.end()) {
+        graph[node].push_back(found->second);
+      }
+    }
+  }
+  int count = 0;
+  for (std::vector<size_t>& component : components_of(graph)) {
+    if (!is_cycle(graph, component)) {
+      continue;
+    }
+    ++count;
+    // What inlining or a detached reduction has cut out of a cycle may stand among its stages. It
+    // goes before them if they read it, and after them if not.
+    const auto first = definitions[component.front()];
+    const auto end = std::next(definitions[component.back()]);
+    std::set<Symbol> wanted;
+    for (const size_t node : component) {
+      definitions[node]->recurrence = count;
+      wanted.merge(sources_of(pipeline.program, *definitions[node]));
+    }
+    std::list<Stage> range;
+    range.splice(range.end(), pipeline.stages, first, end);
+    for (const Stage& stage : std::views::reverse(range)) {
+      if (wanted.contains(stage.tensor)) {
+        wanted.merge(sources_of(pipeline.program, stage));
+      }
+    }
+    const auto turn = [&](const Stage& stage) {
+      if (stage.recurrence == count) {
+        return is_function(pipeline, stage) ? 1 : 2;
+      }
+      return wanted.contains(stage.tensor) ? 0 : 3;
+    };
+    range.sort([&](const Stage& a, const Stage& b) { return turn(a) < turn(b); });
+    pipeline.stages.splice(end, range);
+  }
+  return count;
+}
+
+std::vector<Stage*> stages_of(Pipeline& pipeline, int recurrence) {
+  std::vector<Stage*> stages;
+  for (Stage& stage : pipeline.stages) {
+    if (stage.recurrence == recurrence) {
+      stages.push_back(&stage);
+    }
+  }
+  return stages;
+}
+
+RootRegions choose_members(Pipeline& pipeline, const std::set<std::string>& placed) {
+  const Readers readers(pipeline);
+  Regions regions(pipeline, readers);
+  Facts facts;
+  for (const SizeBinding& binding : pipeline.program.sizes) {
+    facts.assume_non_negative(Polynomial(index_var(binding.size)));
+  }
+  RootRegions boxes;
+  const auto first = std::ranges::find_if(pipeline.stages, &Stage::recurrence);
+  for (Stage& stage : std::ranges::subrange(first, pipeline.stages.end()) | std::views::reverse) {
+    if (stage.kind != StageKind::Definition) {
+      continue;
+    }
+    const bool is_declared = stage.recurrence != 0 && !is_function(pipeline, stage);
+    Box region = is_declared ? pipeline.domains.at(stage.tensor) : regions.infer(stage, facts);
+    if (stage.recurrence != 0 && (is_declared || !placed.contains(stage.name))) {
+      bound_member(pipeline, stage, region, facts);
+      stage.member = Membership{.span = region, .folds = std::vector<int64_t>(region.size())};
+    }
+    regions.set(stage, region);
+    boxes[&stage] = std::move(region);
+  }
+  return boxes;
+}
+
+}  // namespace weft::schedule
