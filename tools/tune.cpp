@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -28,6 +29,9 @@ using autosched::Standing;
 /// How far a candidate may run past the end before it is abandoned.
 constexpr double grace_seconds = 0.1;
 constexpr double profile_seconds = 0.1;
+/// A candidate whose first call is this long, and this much slower than another, is not run again.
+constexpr double costly_call_seconds = 0.1;
+constexpr double hopeless_ratio = 3;
 /// Between lines of progress, where one cannot be written over the last.
 constexpr double log_period_seconds = 2;
 constexpr int most_refusals_shown = 3;
@@ -148,7 +152,16 @@ class TestBench {
     const driver::Executable executable(replay(text), options_.target);
     const auto state = executable.prepare(call_.packed());
     const auto run = [this, executable, state] { executable.run(state, call_.packed()); };
-    check_.verify(run);
+    double first_call = 0;
+    check_.verify([&] {
+      const Clock::time_point start = Clock::now();
+      run();
+      first_call = seconds_since(start);
+    });
+    fastest_first_call_ = std::min(fastest_first_call_, first_call);
+    if (first_call > costly_call_seconds && first_call > hopeless_ratio * fastest_first_call_) {
+      return [first_call] { return first_call; };
+    }
     return [stopwatch = Stopwatch(run)] { return stopwatch.warm_sample(); };
   }
 
@@ -183,6 +196,7 @@ class TestBench {
   const ir::Program guarded_;
   const driver::Options options_;
   const driver::Compilation model_;
+  double fastest_first_call_ = std::numeric_limits<double>::infinity();
 };
 
 Clock::time_point after(Clock::time_point start, double seconds) {
