@@ -54,6 +54,21 @@ void add_places(StageGraph& graph) {
   }
 }
 
+/// Stages whose order is found at run time share one loop, which counts as that of the last.
+void join_run_time_orders(StageGraph& graph) {
+  std::map<int, size_t> last_members;
+  for (size_t stage = graph.stages.size(); stage-- > 0;) {
+    StageNode& node = graph.stages[stage];
+    if (node.stage->member && node.stage->member->is_ordered_at_run_time) {
+      const auto [last, is_last] = last_members.emplace(node.stage->recurrence, stage);
+      if (!is_last) {
+        node.host = last->second;
+        node.place = "with " + graph.stages[last->second].label;
+      }
+    }
+  }
+}
+
 void add_groups(StageGraph& graph) {
   std::map<int, size_t> last_of_recurrence;
   std::vector<size_t> roots;
@@ -160,6 +175,7 @@ StageGraph stage_graph(const ir::Program& written, const driver::Compilation& co
     }
   }
   add_places(graph);
+  join_run_time_orders(graph);
   add_groups(graph);
   add_edges(graph);
   add_inlined(written, graph);

@@ -122,12 +122,16 @@ class PipelineLowering final : public Surroundings {
     }
     const auto last = std::ranges::stable_partition(
         members, [&](const Stage* stage) { return !schedule::runs_last(pipeline_, *stage); });
-    Block work = produce_all({members.begin(), last.begin()});
-    if (site.stage != nullptr && !members.empty()) {
-      work.push_back(resuming_comment(*site.stage));
-    }
+    const auto produce = [&](const std::vector<const Stage*>& stages) {
+      Block nests = produce_all(stages);
+      if (site.stage != nullptr && !stages.empty()) {
+        nests.push_back(resuming_comment(*site.stage));
+      }
+      return nests;
+    };
+    Block work = produce({members.begin(), last.begin()});
     append(work, rest());
-    append(work, produce_all({last.begin(), last.end()}));
+    append(work, produce({last.begin(), last.end()}));
     // A buffer's folds are known only once the stage has been reached, which may be further in.
     for (const Stage& stage : pipeline_.stages) {
       if (stage.store_site == site && stage.compute_site != site && !stage.member) {
@@ -336,7 +340,9 @@ class PipelineLowering final : public Surroundings {
 
   Block produce_together(const Stage& leader, std::vector<const Stage*> group) {
     if (leader.is_conversion) {
-      return sparse_.convert(leader);
+      Block block{starting_comment(leader)};
+      append(block, sparse_.convert(leader));
+      return block;
     }
     if (leader.member) {
       return produce_member(leader);
@@ -372,6 +378,7 @@ class PipelineLowering final : public Surroundings {
     if (!member.member->is_ordered_at_run_time) {
       append(block, nest_of(member).block);
     } else if (!members.empty()) {
+      block.push_back(starting_comment(*members.back()));
       append(block, lower_in_run_time_order(pipeline_, members, memory_));
     }
     return block;

@@ -96,6 +96,18 @@ TEST_F(Report, ShowsKernelsOfEveryKind) {
   EXPECT_THAT(page("layer.weft M=8 N=8 K=8 --profile"), HasSubstr("a call, measured"));
 }
 
+TEST_F(Report, ShowsARecurrenceAsOneGroupWithItsCycle) {
+  write("cycle.weft", R"(kernel cycle(x: f32[T, D], w: f32[D, D]) -> (h: f32[T, D]) {
+    let c: f32[T, D]
+    c[t, d] = if t == 0 then 0 else sum[k in 0..D](h[t - 1, k] * w[k, d])
+    h[t, d] = tanh(c[t, d] + x[t, d])
+  })");
+  EXPECT_THAT(page("cycle.weft --no-auto"),
+              AllOf(HasSubstr("in 1 group"), HasSubstr(">recurrence<"), HasSubstr("edge back")));
+  EXPECT_THAT(succeed("bench cycle.weft T=20 D=64 --profile --json --no-auto"),
+              ContainsRegex(R"("name": "c", "seconds": (0\.0|[1-9]))"));
+}
+
 TEST_F(Report, ShowsTwoHundredStages) {
   std::string text = "kernel chain(t0: f32[N]) -> (t200: f32[N]) {\n";
   for (int stage = 1; stage <= 200; ++stage) {

@@ -15,7 +15,7 @@ void LoopPoint::enter(const For& loop, Value index, double length) {
 }
 
 void LoopPoint::set(const Symbol& variable, const Expr& expr) {
-  bind(variable, value(expr), loops_behind(expr));
+  bind(variable, expr ? value(expr) : std::nullopt, expr ? loops_behind(expr) : 0);
 }
 
 void LoopPoint::write(const Symbol& buffer) {

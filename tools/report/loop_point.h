@@ -23,6 +23,7 @@ class LoopPoint {
   void enter(const ir::For& loop, Value index, double length);
   void leave() { lengths_.pop_back(); }
 
+  /// An empty `expr` is one that is not known.
   void set(const ir::Symbol& variable, const ir::Expr& expr);
   void write(const ir::Symbol& buffer);
 

@@ -180,7 +180,9 @@ class Counter {
   void visit(const Declare& declare, double /*unused*/) {
     point_.set(declare.name, declare.initial);
   }
-  void visit(const Assign& assign, double /*unused*/) { point_.set(assign.name, assign.value); }
+  void visit(const Assign& assign, double /*unused*/) {
+    point_.set(assign.name, undecided_branches_ > 0 ? Expr() : assign.value);
+  }
 
   void visit(const Allocate& allocation, double weight) {
     Buffer& buffer = buffers_[allocation.buffer];
@@ -204,8 +206,10 @@ class Counter {
       return;
     }
     weight /= branch.else_body.empty() ? 1 : 2;
+    ++undecided_branches_;
     visit(branch.then_body, weight);
     visit(branch.else_body, weight);
+    --undecided_branches_;
   }
 
   void visit(const While& loop, double weight) {
@@ -291,6 +295,7 @@ class Counter {
   Block waiting_;
   size_t group_ = 0;
   int pass_ = 0;
+  int undecided_branches_ = 0;  // Around the statement that is being visited.
   std::map<Symbol, Buffer> buffers_;
   std::vector<std::map<Symbol, Use>> uses_;
   std::map<const For*, LoopPlan> plans_;
