@@ -1,4 +1,6 @@
 add_subdirectory(base)
+add_subdirectory(model)
+add_subdirectory(nest)
 add_subdirectory(dense)
 add_subdirectory(sparse)
 add_subdirectory(tune)

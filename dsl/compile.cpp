@@ -13,6 +13,7 @@
 #include "codegen/passes/estimate_work.h"
 #include "codegen/passes/keep_teams.h"
 #include "codegen/passes/partition.h"
+#include "codegen/passes/transposes.h"
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
 #include "frontend/check/check.h"
@@ -80,7 +81,7 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   block = after("separating edge sizes", separate_edge_sizes(std::move(block)));
   block = after("separating full tiles", separate_full_tiles(std::move(block)));
   block = after("separating interiors", separate_interiors(std::move(block)));
-  block = vectorize(std::move(block), kernel.prepared, options.target);
+  block = transpose_in_registers(vectorize(std::move(block), kernel.prepared, options.target));
   return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
 }
 
@@ -91,21 +92,25 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
   const schedule::ElementChecker check_element = [&](const auto& indices, const auto& element) {
     return frontend::check_element(checked, indices, element);
   };
-  if (options.automatic) {
-    const auto start = std::chrono::steady_clock::now();
-    result.choices = autosched::Choices(options.overrides);
-    const autosched::Request request{program, options.target, check_element, options.estimates,
-                                     result.choices};
-    result.schedule =
-        autosched::add_sparse_defaults(program, written, options.target, check_element);
-    result.schedule = autosched::complete_schedule(request, result.schedule);
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    result.schedule_seconds = spent.count();
+  auto lowering_start = std::chrono::steady_clock::now();
+  const auto plan_and_lower = [&](const schedule::Schedule& schedule) {
+    lowering_start = std::chrono::steady_clock::now();
+    std::vector<Variant> variants;
+    plan_variants(program, schedule, ir::boolean(true), check_element, variants);
+    result.nest = lower(program, variants, options.target);
+    result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+  };
+  if (!options.automatic) {
+    plan_and_lower(written);
+    return result;
   }
-  std::vector<Variant> variants;
-  plan_variants(program, result.schedule, ir::boolean(true), check_element, variants);
-  result.nest = lower(program, variants, options.target);
-  result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+  const auto start = std::chrono::steady_clock::now();
+  result.choices = autosched::Choices(options.overrides);
+  const autosched::Request request{program, options.target, check_element, options.estimates,
+                                   result.choices};
+  result.schedule = autosched::add_sparse_defaults(program, written, options.target, check_element);
+  result.schedule = autosched::complete_schedule(request, result.schedule, plan_and_lower);
+  result.schedule_seconds = std::chrono::duration<double>(lowering_start - start).count();
   return result;
 }
 

@@ -70,7 +70,8 @@ Type result_type(Op op, const std::vector<Expr>& args) {
   if (op == Op::If || op == Op::Select) {
     return args[1].type();
   }
-  return op == Op::Lane ? args[0].type().element() : args[0].type();
+  return op == Op::Lane ? args[0].type().with_lanes(static_cast<int>(args.size()) - 1)
+                        : args[0].type();
 }
 
 }  // namespace

@@ -112,8 +112,11 @@ bool is_well_typed(const Expr& node) {
     case Op::Broadcast:
       return type.is_vector() && takes(node, {type.element()});
     case Op::Lane:
-      return first.is_vector() && type == first.element() && is_position(last) &&
-             takes(node, {first, last.element()});
+      return first.is_vector() &&
+             type == first.with_lanes(static_cast<int>(node.args().size()) - 1) &&
+             is_position(last) && !last.is_vector() &&
+             std::all_of(node.args().begin(), node.args().end() - 1,
+                         [&](const Expr& row) { return row.type() == first; });
     case Op::VectorReduce:
       return first.is_vector() && type == first.element() && takes(node, {first}) &&
              combines(static_cast<Op>(node->integer));

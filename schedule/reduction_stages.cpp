@@ -128,6 +128,23 @@ void release_reduction(Stage& stage) {
   reset_loops(stage);
 }
 
+bool is_short(const Reduction& reduction) {
+  constexpr double most_terms = 27;
+  constexpr double most_nodes = 3000;
+  double terms = 1;
+  for (const Binder& binder : reduction.binders) {
+    const std::optional<int64_t> begin = as_integer(binder.begin);
+    const std::optional<int64_t> end = as_integer(binder.end);
+    if (!begin || !end) {
+      return false;
+    }
+    terms *= std::max(static_cast<double>(*end) - static_cast<double>(*begin), 1.0);
+  }
+  const Expr& body = reduction.body;
+  return terms <= most_terms && terms * body->tree_size <= most_nodes && !body.type().is_bool() &&
+         !contains(body, Op::Reduce) && !contains(body, Op::Position);
+}
+
 std::optional<Op> combining_op(Reducer reducer) {
   switch (reducer) {
     case Reducer::Sum:

@@ -33,4 +33,8 @@ ir::Expr identity_of(ir::Op combine, ir::Type type);
 /// The same, but -0.0 for a float sum, since adding that changes no value at all.
 ir::Expr exact_identity_of(ir::Op combine, ir::Type type);
 
+/// Whether a reduction has a few small terms, as the window of a stencil does. Where it is not
+/// among a stage's loops, they are written out.
+bool is_short(const ir::Reduction& reduction);
+
 }  // namespace weft::schedule

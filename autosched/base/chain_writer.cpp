@@ -1,5 +1,6 @@
 #include "autosched/base/chain_writer.h"
 
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -8,10 +9,6 @@ namespace {
 
 syntax::Expr share(syntax::Node node) {
   return std::make_shared<const syntax::Node>(std::move(node));
-}
-
-syntax::Expr number(int64_t value) {
-  return share({.kind = syntax::Kind::Integer, .magnitude = static_cast<uint64_t>(value)});
 }
 
 /// The chain that selects a stage: `y.update(0).reduction(1)` for the name that is spelled so.
@@ -27,7 +24,7 @@ schedule::Chain selecting(const std::string& name, const ir::Location& location)
 
 syntax::Expr reference(const std::string& name, const ir::Location& location) {
   const schedule::Chain path = selecting(name, location);
-  syntax::Expr expr = share({syntax::Kind::Name, location, path.stage.text});
+  syntax::Expr expr = name_of(path.stage.text, location);
   for (const schedule::Directive& selector : path.directives) {
     expr =
         share({syntax::Kind::Member, location, selector.name.text, {expr, selector.arguments[0]}});
@@ -35,7 +32,35 @@ syntax::Expr reference(const std::string& name, const ir::Location& location) {
   return expr;
 }
 
+syntax::Expr access_to(const ChainWriter::Element& element, const ir::Location& location) {
+  syntax::Node access{syntax::Kind::Access, location, element.tensor};
+  for (const auto& [index, offset] : element.subscripts) {
+    syntax::Expr subscript = index.empty() ? number(offset) : name_of(index, location);
+    if (!index.empty() && offset != 0) {
+      subscript =
+          operation(offset > 0 ? ir::Op::Add : ir::Op::Sub, subscript, number(std::abs(offset)));
+    }
+    access.args.push_back(subscript);
+  }
+  return syntax::make(std::move(access));
+}
+
 }  // namespace
+
+syntax::Expr number(int64_t value) {
+  return share({.kind = syntax::Kind::Integer,
+                .magnitude = static_cast<uint64_t>(std::abs(value)),
+                .negative = value < 0});
+}
+
+syntax::Expr name_of(const std::string& text, const ir::Location& location) {
+  return share({syntax::Kind::Name, location, text});
+}
+
+syntax::Expr operation(ir::Op op, const syntax::Expr& a, const syntax::Expr& b) {
+  return syntax::make(
+      {.kind = syntax::Kind::Operator, .location = a->location, .args = {a, b}, .op = op});
+}
 
 ChainWriter::ChainWriter(const schedule::Stage& stage)
     : chain_(selecting(stage.name, stage.location)), selectors_(chain_.directives.size()) {
@@ -58,6 +83,8 @@ ChainWriter& ChainWriter::add(const std::string& directive,
         call.args.push_back(number(value));
       }
       added.arguments.push_back(share(std::move(call)));
+    } else if (const auto* element = std::get_if<Element>(&argument)) {
+      added.arguments.push_back(access_to(*element, location));
     } else {
       added.arguments.push_back(number(std::get<int64_t>(argument)));
     }
@@ -70,15 +97,15 @@ ChainWriter& ChainWriter::because(std::string reason) {
   return *this;
 }
 
-std::string ChainWriter::fresh_loop(std::string wanted) {
+std::string ChainWriter::fresh_loop(std::string wanted, const std::string& filler) {
   while (!loops_.insert(wanted).second) {
-    wanted += '_';
+    wanted += filler;
   }
   return wanted;
 }
 
 void ChainWriter::append_to(schedule::Schedule& schedule) const {
-  if (chain_.directives.size() > selectors_) {
+  if (!is_empty()) {
     schedule.chains.push_back(chain_);
   }
 }

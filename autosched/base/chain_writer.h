@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <utility>
 #include "schedule/schedule.h"
 #include "schedule/stage.h"
 
@@ -19,8 +20,13 @@ class ChainWriter {
     std::string name;
     std::vector<int64_t> numbers;
   };
+  /// Such as `x[n + 1, 0]`. A subscript with no index is its offset.
+  struct Element {
+    std::string tensor;
+    std::vector<std::pair<std::string, int64_t>> subscripts;
+  };
   /// A string is a word, a loop, a tensor or a stage such as `y.reduction(0)`.
-  using Argument = std::variant<std::string, int64_t, Function>;
+  using Argument = std::variant<std::string, int64_t, Function, Element>;
 
   explicit ChainWriter(const schedule::Stage& stage);
 
@@ -29,8 +35,10 @@ class ChainWriter {
   /// Sets the line that is printed above the chain.
   ChainWriter& because(std::string reason);
 
-  /// A name that none of the stage's loops has, made from `wanted`.
-  std::string fresh_loop(std::string wanted);
+  /// A name that none of the stage's loops has, made from `wanted` by adding `filler`.
+  std::string fresh_loop(std::string wanted, const std::string& filler = "_");
+
+  bool is_empty() const { return chain_.directives.size() == selectors_; }
 
   /// Does nothing if no directive was added.
   void append_to(schedule::Schedule& schedule) const;
@@ -40,5 +48,10 @@ class ChainWriter {
   size_t selectors_;
   std::set<std::string> loops_;
 };
+
+/// Pieces of the syntax of a directive's arguments, or of the condition of a `specialize`.
+syntax::Expr number(int64_t value);
+syntax::Expr name_of(const std::string& text, const ir::Location& location);
+syntax::Expr operation(ir::Op op, const syntax::Expr& a, const syntax::Expr& b);
 
 }  // namespace weft::autosched

@@ -1,1 +1,1 @@
-weft_layer(weft_autosched PUBLIC weft_autosched_base)
+weft_layer(weft_autosched PUBLIC weft_autosched_nest)

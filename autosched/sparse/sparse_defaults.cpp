@@ -8,7 +8,7 @@
 
 #include "autosched/base/chain_writer.h"
 #include "autosched/base/written_part.h"
-#include "autosched/dense/inline_choice.h"
+#include "autosched/sparse/inline_choice.h"
 #include "autosched/sparse/loop_order.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"

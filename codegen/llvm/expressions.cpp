@@ -3,6 +3,7 @@
 #include <llvm-c/Target.h>
 
 #include "codegen/llvm/arithmetic.h"
+#include "codegen/llvm/column.h"
 #include "codegen/llvm/conversion.h"
 #include "codegen/llvm/lane_mask.h"
 #include "codegen/llvm/laziness.h"
@@ -188,6 +189,9 @@ Value ExpressionEmitter::operation(const Expr& expr, const std::vector<Value>& a
     case Op::Broadcast:
       return builder_.splat(args[0], expr.type().lanes);
     case Op::Lane:
+      if (args.size() > 2) {
+        return emit_column(builder_, std::span(args).first(args.size() - 1), args.back());
+      }
       return lanes_of(args[0]) > 1 ? LLVMBuildExtractElement(builder_.get(), args[0], args[1], "")
                                    : args[0];
     case Op::VectorReduce:

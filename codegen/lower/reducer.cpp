@@ -125,6 +125,13 @@ class ReductionExpander {
     const Binder& binder = reduction.binders[depth];
     const auto bound = [&](const Expr& expr) { return (*this)(substitute(expr, indices)); };
     For loop{{}, bound(binder.begin), bound(binder.end)};
+    if (schedule::is_short(reduction)) {
+      for (int64_t value = loop.begin->integer; value < loop.end->integer; ++value) {
+        indices[binder.index] = index_constant(value);
+        nest(reduction, depth + 1, indices, combiner, state);
+      }
+      return;
+    }
     loop.index = Symbol(binder.index.name(), Scalar::Index);
     indices[binder.index] = var(loop.index);
     ReductionExpander(loop.body, may_stop_early_, done_)

@@ -1,4 +1,5 @@
-// Which temporaries are not worth storing.
+// Which temporaries of a sparse kernel are not worth storing. Its sizes say little about its work,
+// so this counts reads where the dense scheduler weighs costs.
 #pragma once
 
 #include <set>

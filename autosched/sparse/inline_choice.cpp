@@ -1,4 +1,4 @@
-#include "autosched/dense/inline_choice.h"
+#include "autosched/sparse/inline_choice.h"
 
 #include <algorithm>
 #include <map>

@@ -1,0 +1,22 @@
+// The ranges of unknown sizes that deserve a schedule of their own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "autosched/dense/decision.h"
+#include "autosched/model/model.h"
+
+namespace weft::autosched {
+
+struct Variant {
+  syntax::Expr condition;
+  Assumptions assumptions;  // Sizes that are typical under it.
+};
+
+/// A few, in the order in which to test them. They come from the loops that take the most time
+/// under `usual`, which `decisions` were made for.
+std::vector<Variant> propose_variants(const Model& model, const Assumptions& usual,
+                                      const Decisions& decisions);
+
+}  // namespace weft::autosched

@@ -1,0 +1,1 @@
+weft_layer(weft_autosched_model PUBLIC weft_autosched_base)

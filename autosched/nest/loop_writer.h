@@ -1,0 +1,37 @@
+// Writes loop directives, and follows the order in which they leave the loops.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "autosched/base/chain_writer.h"
+
+namespace weft::autosched {
+
+class LoopWriter {
+ public:
+  LoopWriter(const schedule::Stage& stage, ChainWriter& chain);
+
+  ChainWriter& chain() { return chain_; }
+
+  /// The inner part keeps the name. Gives that of the outer part, which ends in `suffix`.
+  std::string split(const std::string& loop, const std::string& suffix, int64_t factor);
+  /// The outer part keeps the name. Gives that of the copies.
+  std::string unroll(const std::string& loop, int64_t count);
+  /// The outer part keeps the name, and `nest` puts the lanes last.
+  void vectorize(const std::string& loop, int64_t lanes, bool shifts);
+  /// Makes `inner` the innermost loops, in this order. Writes nothing if they are already.
+  void nest(const std::vector<std::string>& inner);
+  /// Makes one parallel loop of adjacent ones, and gives its name.
+  std::string share(const std::vector<std::string>& loops);
+
+ private:
+  void insert_after(const std::string& loop, const std::string& inner);
+
+  ChainWriter& chain_;
+  std::vector<std::string> order_;
+  std::string lanes_;
+};
+
+}  // namespace weft::autosched

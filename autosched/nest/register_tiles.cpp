@@ -1,0 +1,230 @@
+#include "autosched/nest/register_tiles.h"
+
+#include <algorithm>
+#include <bit>
+#include <ranges>
+#include <set>
+
+#include "autosched/nest/tile_cost.h"
+#include "ir/index/polynomial.h"
+#include "ir/limits.h"
+
+namespace weft::autosched {
+namespace {
+
+/// A longer body gains nothing from fewer loop tests, and takes long to compile.
+constexpr double most_instructions = 260;
+/// A reduction's step is unrolled until it is about this long.
+constexpr double unrolled_instructions = 100;
+/// A reduction with a known number of terms, up to this, has no loop.
+constexpr int64_t most_unrolled_terms = 27;
+/// A sweep adds this many rows at once to totals in memory.
+constexpr int64_t swept_rows = 8;
+/// Copies beyond this have too few registers for their addresses.
+constexpr int64_t most_rows = 8;
+
+class TileLister {
+ public:
+  TileLister(const Nest& nest, const Machine& machine)
+      : nest_(nest), machine_(machine), reductions_(reduction_axes(nest)) {}
+
+  std::vector<Plan> list() {
+    const Plan plain = plain_plan();
+    tiles_.push_back(plain);
+    if (nest_.axes.size() * 3 > ir::max_loops) {
+      return tiles_;
+    }
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      for (const int64_t lanes : lane_counts(a)) {
+        Plan plan = plain;
+        plan.vector = a;
+        plan.tile[a] = lanes;
+        add_with_rows(plan);
+      }
+    }
+    return std::move(tiles_);
+  }
+
+ private:
+  bool scatters() const { return std::ranges::any_of(nest_.axes, &Axis::scatters); }
+
+  /// The loops that move the written element go outside those over its row, which is then whole.
+  Plan plain_plan() const {
+    Plan plan{.tile = Counts(nest_.axes.size(), 1), .block = extents_of(nest_)};
+    plan.packing.resize(nest_.operands.size());
+    bool is_outside = false;
+    for (const size_t a : std::views::reverse(reductions_)) {
+      is_outside |= nest_.axes[a].scatters;
+      plan.block[a] = is_outside ? 1 : plan.block[a];
+    }
+    return plan;
+  }
+
+  bool can_run_in_step(size_t a) const {
+    const Axis& axis = nest_.axes[a];
+    return !axis.is_pinned && !axis.steers && axis.extent > 1;
+  }
+
+  std::set<int64_t> lane_counts(size_t a) const {
+    const Axis& axis = nest_.axes[a];
+    if (!can_run_in_step(a) || (axis.reduces && (nest_.keeps_order || scatters()))) {
+      return {};
+    }
+    const int64_t lanes = machine_.lanes(nest_.widest_bytes);
+    const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
+    std::set<int64_t> counts;
+    for (const int64_t registers : {1, 2, 3, 4, 6, 8}) {
+      const bool is_odd = !std::has_single_bit(static_cast<uint64_t>(registers));
+      const bool holds_results = !reductions_.empty() && !axis.reduces;
+      if ((holds_results || (!is_odd && registers <= 4)) && registers * lanes <= ir::max_lanes) {
+        counts.insert(std::min(registers * lanes, std::max(enough, axis.unknowns ? lanes : 1)));
+      }
+    }
+    return counts;
+  }
+
+  /// Unrolled copies gain where they share a read, or overlap the latency of their reductions.
+  std::vector<int64_t> row_counts(size_t a, const Plan& plan) const {
+    const Axis& axis = nest_.axes[a];
+    if (!can_run_in_step(a) || axis.reduces || a == plan.vector || scatters()) {
+      return {};
+    }
+    const auto is_shared = [&](const Operand& operand) {
+      return !operand.is_in_epilogue && !has(operand.axes, a) &&
+             (operand.axes & (nest_.reducing_axes() | AxisSet{1} << *plan.vector)) != 0;
+    };
+    const auto is_transposed = [&](const Operand& operand) {
+      return operand.is_contiguous(a) && has(operand.axes, *plan.vector) && !operand.is_result;
+    };
+    std::vector<int64_t> counts;
+    const auto is_interleaved = [&](const Operand& operand) { return operand.is_contiguous(a); };
+    if (axis.unknowns == 0 && axis.extent <= 4 &&
+        std::ranges::any_of(nest_.operands, is_interleaved) &&
+        nest_.result().stride(*plan.vector) != 1) {
+      counts.push_back(axis.extent);
+    }
+    if (nest_.is_contraction() && std::ranges::any_of(nest_.operands, is_shared)) {
+      const int64_t most = machine_.target().vector_registers > 16 ? 14 : most_rows;
+      for (int64_t count = 2; count <= std::min(most, axis.extent); ++count) {
+        counts.push_back(count);
+      }
+    } else if (std::ranges::any_of(nest_.operands, is_transposed)) {
+      counts.insert(counts.end(), {4, 8});
+    } else if (axis.shared_work > 0.2 || nest_.axes[*plan.vector].reduces) {
+      counts.insert(counts.end(), {2, 4});
+    }
+    std::erase_if(counts, [&](int64_t count) { return count > axis.extent; });
+    return counts;
+  }
+
+  /// With the lanes on a reduction, two axes of elements are left to be unrolled.
+  void add_with_rows(const Plan& lanes) {
+    add_with_terms(lanes);
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      for (const int64_t rows : row_counts(a, lanes)) {
+        Plan plan = lanes;
+        plan.tile[a] = rows;
+        if (!add_with_terms(plan) || !nest_.axes[*lanes.vector].reduces ||
+            !nest_.is_contraction()) {
+          continue;
+        }
+        for (size_t b = a + 1; b < nest_.axes.size(); ++b) {
+          for (const int64_t columns : row_counts(b, lanes)) {
+            plan.tile[b] = columns;
+            add_with_terms(plan);
+          }
+          plan.tile[b] = 1;
+        }
+      }
+    }
+  }
+
+  /// Unrolls the reduction. Gives whether the tile fits the registers.
+  bool add_with_terms(Plan plan) {
+    const StepCost step = step_cost(nest_, plan, machine_);
+    const bool is_smallest =
+        step.partial_results <= 2 && plan.tile[*plan.vector] <= machine_.lanes(nest_.widest_bytes);
+    if (!is_smallest &&
+        (step.instructions > most_instructions || (step.spills > 0 && !reductions_.empty()))) {
+      return false;
+    }
+    if (reductions_.empty() || scatters()) {
+      tiles_.push_back(plan);
+      return true;
+    }
+    const size_t last = reductions_.back();
+    if (!unroll_short_reductions(plan, step.instructions) && last != plan.vector &&
+        !nest_.axes[last].is_steered) {
+      add_sweep(plan, step);
+      plan.tile[last] = unrolled_steps(plan, step);
+    }
+    tiles_.push_back(std::move(plan));
+    return true;
+  }
+
+  /// From the innermost on. Gives whether it unrolled any.
+  bool unroll_short_reductions(Plan& plan, double instructions) const {
+    int64_t terms = 1;
+    for (const size_t a : std::views::reverse(reductions_)) {
+      const Axis& axis = nest_.axes[a];
+      if (a == plan.vector || axis.unknowns != 0 || terms * axis.extent > most_unrolled_terms ||
+          static_cast<double>(terms * axis.extent) * (instructions - 3) > most_instructions) {
+        break;
+      }
+      plan.tile[a] = axis.extent;
+      terms *= axis.extent;
+    }
+    return terms > 1;
+  }
+
+  /// One line of a prepared operand is prefetched in each step, so few rows need short steps.
+  int64_t unrolled_steps(const Plan& plan, const StepCost& step) const {
+    double most = std::min(unrolled_instructions / step.instructions,
+                           static_cast<double>(nest_.axes[reductions_.back()].extent) / 8);
+    for (const Operand& operand : nest_.operands) {
+      if (operand.is_const && !operand.is_in_epilogue && has(operand.axes, *plan.vector)) {
+        double passes = 1;
+        for (size_t a = 0; a < nest_.axes.size(); ++a) {
+          passes *= has(operand.axes, a)
+                        ? 1
+                        : static_cast<double>(ir::ceil_divide(nest_.axes[a].extent, plan.tile[a]));
+        }
+        const auto step_bytes = static_cast<double>(plan.tile[*plan.vector] * operand.bytes);
+        most = std::min(most, passes * machine_.target().cache_line_bytes / step_bytes);
+      }
+    }
+    return most >= 4 ? 4 : most >= 2 ? 2 : 1;
+  }
+
+  /// A sweep reads its operand along memory, a few rows at a time, as a sum of columns should.
+  void add_sweep(Plan plan, const StepCost& step) {
+    const size_t last = reductions_.back();
+    const auto has_more_rows = [&](size_t a) {
+      return a != plan.vector && plan.tile[a] > 1 && plan.tile[a] < nest_.axes[a].extent;
+    };
+    if (nest_.keeps_order || std::ranges::any_of(element_axes(nest_, plan), has_more_rows) ||
+        nest_.axes[*plan.vector].reduces || step.partial_results > 4 ||
+        std::ranges::any_of(nest_.axes, &Axis::is_steered) ||
+        nest_.axes[last].extent <= 2 * swept_rows ||
+        step.instructions * swept_rows > most_instructions) {
+      return;
+    }
+    for (const size_t a : reductions_) {
+      plan.block[a] = plan.tile[a] = a == last ? swept_rows : 1;
+    }
+    tiles_.push_back(std::move(plan));
+  }
+
+  const Nest& nest_;
+  const Machine& machine_;
+  std::vector<size_t> reductions_;
+  std::vector<Plan> tiles_;
+};
+
+}  // namespace
+
+std::vector<Plan> register_tiles(const Nest& nest, const Machine& machine) {
+  return TileLister(nest, machine).list();
+}
+
+}  // namespace weft::autosched

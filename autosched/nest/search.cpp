@@ -1,0 +1,246 @@
+#include "autosched/nest/search.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "autosched/nest/plan_cost.h"
+#include "autosched/nest/register_tiles.h"
+#include "autosched/nest/tile_cost.h"
+#include "ir/index/polynomial.h"
+
+namespace weft::autosched {
+namespace {
+
+using ir::ceil_divide;
+
+constexpr size_t tiles_for_each_axis = 4;
+constexpr size_t searched_tiles = 7;
+constexpr size_t offered_rivals = 6;
+/// A plan that the model finds this much slower is not worth a tuner's time.
+constexpr double rival_margin = 1.35;
+constexpr int most_sweeps = 3;
+
+void rank(std::vector<Plan>& plans) {
+  std::ranges::stable_sort(plans, {}, &Plan::cycles);
+}
+
+bool is_reused(const Nest& nest, const Operand& operand, const Plan& plan) {
+  for (size_t a = 0; a < nest.axes.size(); ++a) {
+    if (!has(operand.axes, a) && nest.axes[a].extent > plan.tile[a]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool has_lanes(const Operand& operand, const Plan& plan) {
+  return plan.vector && has(operand.axes, *plan.vector);
+}
+
+/// A copy pays if it is read again, or costs nothing.
+bool may_gain_from_packing(const Nest& nest, const Operand& operand, const Plan& plan) {
+  const AxisSet reducing = nest.reducing_axes();
+  if (!operand.can_pack || operand.reads > 1 || operand.steps.empty()) {
+    return false;
+  }
+  // A row that is broadcast term by term is read along memory as it is.
+  const Operand::Step& nearest = operand.steps.front();
+  const bool is_in_order =
+      operand.is_contiguous(nearest.axis) &&
+      (std::ranges::count_if(
+           operand.steps,
+           [&](const Operand::Step& step) { return nest.axes[step.axis].extent > 1; }) <= 1 ||
+       (!has_lanes(operand, plan) && has(reducing, nearest.axis) && !operand.is_const));
+  const bool is_gathered = has_lanes(operand, plan) && !operand.is_contiguous(*plan.vector);
+  return !is_in_order && ((operand.axes & reducing) != 0 || is_gathered) &&
+         (operand.is_const || is_reused(nest, operand, plan));
+}
+
+/// `pack` names a tensor, so all of its operands go together.
+void pack_tensor(const Nest& nest, const Operand& operand, Packing packing, Plan& plan) {
+  for (size_t n = 1; n < nest.operands.size(); ++n) {
+    if (nest.operands[n].tensor() == operand.tensor() && !nest.operands[n].is_in_epilogue) {
+      plan.packing[n] = packing;
+    }
+  }
+}
+
+/// Packs the operands in the lanes in one way, and those that are broadcast in another.
+Plan with_packing(const Nest& nest, Plan plan, Packing in_lanes, Packing broadcast) {
+  std::ranges::fill(plan.packing, Packing::None);
+  for (const bool lanes : {false, true}) {
+    for (const Operand& operand : nest.operands) {
+      const Packing packing = lanes ? in_lanes : broadcast;
+      if (has_lanes(operand, plan) == lanes && packing != Packing::None &&
+          may_gain_from_packing(nest, operand, plan)) {
+        pack_tensor(nest, operand, operand.is_const ? Packing::Whole : packing, plan);
+      }
+    }
+  }
+  return plan;
+}
+
+std::vector<Plan> ways_to_pack(const Nest& nest, const Plan& tile) {
+  std::vector<Plan> plans;
+  for (const Packing in_lanes : {Packing::None, Packing::EachBlock, Packing::Whole}) {
+    for (const Packing broadcast : {Packing::None, Packing::Whole}) {
+      Plan plan = with_packing(nest, tile, in_lanes, broadcast);
+      if (std::ranges::count(plans, plan.packing, &Plan::packing) == 0) {
+        plans.push_back(std::move(plan));
+      }
+    }
+  }
+  return plans;
+}
+
+bool may_have_blocks(const Nest& nest, size_t a) {
+  const Axis& axis = nest.axes[a];
+  const auto is_irregular = [](const Axis& other) { return other.is_steered || other.scatters; };
+  return !axis.is_pinned &&
+         (!axis.reduces || (!nest.keeps_order && std::ranges::none_of(nest.axes, is_irregular)));
+}
+
+/// Small multiples of the tile, and the sizes that cut the axis into a few even parts.
+std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile) {
+  const int64_t tiles = ceil_divide(axis.extent, tile);
+  std::set<int64_t> counts{tiles};
+  for (int64_t count = 1; count < tiles; count *= 2) {
+    counts.insert(axis.unknowns == 0 ? ceil_divide(tiles, ceil_divide(tiles, count)) : count);
+  }
+  for (const int64_t parts : {2, 3, 4, 6, 8, 12}) {
+    counts.insert(ceil_divide(tiles, parts));
+  }
+  std::vector<int64_t> sizes;
+  for (const int64_t count : counts) {
+    sizes.push_back(count * tile);
+  }
+  return sizes;
+}
+
+/// Improves one axis at a time, and adds to `tried` what it met on the way.
+Plan descend(const Nest& nest, Plan best, const Machine& machine, std::vector<Plan>* tried) {
+  best.cycles = cycles_of(nest, best, machine);
+  Plan plan = best;
+  size_t unchanged = 0;
+  const size_t axes = nest.axes.size();
+  for (size_t turn = 0; turn < most_sweeps * axes && unchanged < axes; ++turn, ++unchanged) {
+    const size_t a = turn % axes;
+    if (!may_have_blocks(nest, a) || nest.axes[a].extent <= plan.tile[a]) {
+      continue;
+    }
+    for (const int64_t size : block_sizes(nest.axes[a], plan.tile[a])) {
+      plan.block[a] = size;
+      plan.cycles = cycles_of(nest, plan, machine);
+      if (tried != nullptr) {
+        tried->push_back(plan);
+      }
+      if (plan.cycles < best.cycles) {
+        best = plan;
+        unchanged = 0;
+      }
+    }
+    plan.block = best.block;
+  }
+  return best;
+}
+
+/// The best blocks and packing for a tile. The search starts from no blocks, and from narrow ones.
+Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
+              std::vector<Plan>* tried = nullptr) {
+  std::vector<Plan> found;
+  for (Plan plan : ways_to_pack(nest, tile)) {
+    plan.is_parallel = nest.may_use_threads;
+    found.push_back(descend(nest, plan, machine, tried));
+    if (plan.vector && may_have_blocks(nest, *plan.vector) && nest.operands.size() > 1 &&
+        nest.axes[*plan.vector].extent > 4 * plan.tile[*plan.vector] && nest.axes.size() > 1) {
+      plan.block[*plan.vector] = 4 * plan.tile[*plan.vector];
+      found.push_back(descend(nest, plan, machine, tried));
+    }
+  }
+  return std::ranges::min(found, {}, &Plan::cycles);
+}
+
+/// The best plan of each promising tile, best first.
+std::vector<Plan> ranked_plans(const Nest& nest, const Machine& machine) {
+  std::vector<Plan> plans;
+  for (const Plan& tile : promising_tiles(nest, machine)) {
+    plans.push_back(complete(nest, tile, machine));
+  }
+  rank(plans);
+  return plans;
+}
+
+void keep_rivals(std::vector<Plan>& plans) {
+  const double limit = plans.front().cycles * rival_margin;
+  std::erase_if(plans, [&](const Plan& plan) { return plan.cycles > limit; });
+  plans.resize(std::min(plans.size(), offered_rivals));
+}
+
+/// Blocks within a factor of two of each other run much alike.
+bool are_alike(const Plan& a, const Plan& b) {
+  return a.packing == b.packing && std::ranges::equal(a.block, b.block, [](int64_t x, int64_t y) {
+           return x < 2 * y && y < 2 * x;
+         });
+}
+
+}  // namespace
+
+std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
+  const Counts extents = extents_of(nest);
+  std::vector<Plan> tiles = register_tiles(nest, machine);
+  for (Plan& tile : tiles) {
+    double copying = 0;
+    for (const Operand& operand : nest.operands) {
+      if (has_lanes(operand, tile) && !operand.is_contiguous(*tile.vector) &&
+          may_gain_from_packing(nest, operand, tile)) {
+        pack_tensor(nest, operand, Packing::Whole, tile);
+        copying += operand.is_const ? 0 : packing_cycles(operand, tile, extents, machine);
+      }
+    }
+    tile.cycles =
+        copying + compute_cycles(nest, tile, step_cost(nest, tile, machine), extents, machine);
+  }
+  rank(tiles);
+  // Memory may favour a tile that is slower in the core, so some of each sort stay.
+  std::vector<Plan> kept;
+  const auto sweeps = [&](const Plan& plan) {
+    return std::ranges::any_of(reduction_axes(nest),
+                               [&](size_t a) { return has_blocks(nest, plan, a); });
+  };
+  for (const Plan& tile : tiles) {
+    const auto similar = std::ranges::count_if(kept, [&](const Plan& other) {
+      return other.vector == tile.vector && sweeps(other) == sweeps(tile);
+    });
+    const bool has_room =
+        kept.size() < searched_tiles && std::cmp_less(similar, tiles_for_each_axis);
+    if (tile.cycles <= tiles.front().cycles * (similar == 0 ? 3 : 1.5) &&
+        (similar == 0 || has_room)) {
+      kept.push_back(tile);
+    }
+  }
+  return kept;
+}
+
+Plan best_plan(const Nest& nest, const Machine& machine) {
+  return ranked_plans(nest, machine).front();
+}
+
+Plan choose_plan(const Model& model, const Nest& nest) {
+  std::vector<Plan> tiles = ranked_plans(nest, model.machine);
+  keep_rivals(tiles);
+  std::vector<Plan> blocks{model.pick(*nest.stage, "register tile", tiles)};
+  std::vector<Plan> tried;
+  complete(nest, blocks.front(), model.machine, &tried);
+  rank(tried);
+  for (const Plan& plan : tried) {
+    if (blocks.size() < offered_rivals &&
+        std::ranges::none_of(blocks, [&](const Plan& other) { return are_alike(plan, other); })) {
+      blocks.push_back(plan);
+    }
+  }
+  keep_rivals(blocks);
+  return model.pick(*nest.stage, "blocks", blocks);
+}
+
+}  // namespace weft::autosched

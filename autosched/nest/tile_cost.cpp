@@ -1,0 +1,254 @@
+#include "autosched/nest/tile_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::autosched {
+namespace {
+
+constexpr double instructions_per_cycle = 5;
+constexpr double loop_instructions = 3;
+constexpr double spill_cycles = 1.2;
+/// The processor runs ahead into the next iteration, which hides all but this much of a chain.
+constexpr double exposed_latency = 0.08;
+/// A chain of this many dependent additions is too long for it to run ahead of.
+constexpr double unhidden_chain = 24;
+/// The mispredicted exit of a reduction loop, and the wait for its last additions.
+constexpr double tile_exit_cycles = 20;
+constexpr double across_lanes_cycles = 4;
+constexpr double masked_store_cycles = 20;
+
+double real(int64_t count) {
+  return static_cast<double>(count);
+}
+
+/// How many registers of values that vary along `axes` one tile has.
+double count_in_tile(AxisSet axes, int bytes, const Plan& plan, const Machine& machine) {
+  double count = 1;
+  for (size_t a = 0; a < plan.tile.size(); ++a) {
+    if (has(axes, a)) {
+      count *= a == plan.vector ? machine.registers(plan.tile[a], bytes) : real(plan.tile[a]);
+    }
+  }
+  return count;
+}
+
+double lanes_in_register(const Operand& operand, const Plan& plan, const Machine& machine) {
+  return real(std::min(plan.tile[*plan.vector], machine.lanes(operand.bytes)));
+}
+
+/// Whether unrolled copies read neighbouring columns, which are then transposed in registers.
+bool is_transposed_in_registers(const Operand& operand, const Plan& plan) {
+  return operand.bytes >= 4 && operand.irregular == 0 && plan.tile[*plan.vector] % 4 == 0 &&
+         std::ranges::any_of(operand.steps, [&](const Operand::Step& step) {
+           return step.stride == 1 && plan.tile[step.axis] % 4 == 0;
+         });
+}
+
+double write_cycles(const Operand& result, const Plan& plan, const Machine& machine) {
+  const bool is_scattered =
+      plan.vector && has(result.axes, *plan.vector) && !result.is_contiguous(*plan.vector);
+  return store_cycles * (is_scattered ? 1.2 * lanes_in_register(result, plan, machine) : 1);
+}
+
+/// The partial results that differ between the tile's elements and between its lanes.
+AxisSet partial_axes(const Nest& nest, const Plan& plan) {
+  return ~nest.reducing_axes() | (plan.vector ? AxisSet{1} << *plan.vector : 0);
+}
+
+/// Values that the first unrolled loop shares are loaded once, and held while it runs.
+double held_values(const Nest& nest, const Plan& plan, const Machine& machine) {
+  size_t row = 0;
+  while (row < nest.axes.size() &&
+         (nest.axes[row].reduces || plan.tile[row] == 1 || row == plan.vector)) {
+    ++row;
+  }
+  double held = 1;
+  for (const Operand& operand : nest.operands) {
+    if (!operand.is_result && !operand.is_in_epilogue && operand.axes != 0 &&
+        row < nest.axes.size() && !has(operand.axes, row)) {
+      held +=
+          count_in_tile(operand.axes & partial_axes(nest, plan), nest.widest_bytes, plan, machine);
+    }
+  }
+  return held;
+}
+
+double lacking_registers(const Nest& nest, const Plan& plan, const Machine& machine,
+                         double partial_results) {
+  const double width =
+      plan.vector ? machine.registers(plan.tile[*plan.vector], nest.widest_bytes) : 1;
+  double needed = width * nest.live_values;
+  if (nest.reducing_axes() != 0) {
+    const double temporaries = std::max(nest.live_values - 2, 0) * width;
+    needed = partial_results + held_values(nest, plan, machine) + temporaries +
+             (nest.combine.cycles > 0 ? 1 : 0);
+  }
+  return std::max(needed - machine.target().vector_registers, 0.0);
+}
+
+/// The part of a tile's work that is left once its copies have shared what they can.
+double unshared_part(const Nest& nest, const Plan& plan) {
+  double part = 1;
+  for (size_t a = 0; a < nest.axes.size(); ++a) {
+    part *= a == plan.vector ? 1 : 1 - nest.axes[a].shared_work * (1 - 1 / real(plan.tile[a]));
+  }
+  return part;
+}
+
+/// Each partial result waits for its own last addition.
+double chain_cycles(const Nest& nest, const Plan& plan) {
+  double in_step = 1;
+  double in_tile = 1;
+  for (size_t a = 0; a < nest.axes.size(); ++a) {
+    if (nest.axes[a].reduces) {
+      const int64_t lanes = a == plan.vector ? plan.tile[a] : 1;
+      in_step *= real(plan.tile[a] / lanes);
+      in_tile *= std::ceil(real(std::min(plan.block[a], nest.axes[a].extent)) / real(lanes));
+    }
+  }
+  return nest.combine.latency * in_step * std::min(in_tile / unhidden_chain, 1.0);
+}
+
+/// The tiles along an axis, with a partial one counted by what it costs.
+double tiles_along(const Nest& nest, const Plan& plan, size_t a, int64_t extent, double masked) {
+  const double size = real(plan.tile[a]);
+  const double rest = real(extent % plan.tile[a]);
+  const double partial = a == plan.vector ? masked : std::max(rest / size, 0.4) + 0.1;
+  const double count = real(extent / plan.tile[a]) + (rest > 0 ? partial : 0);
+  if (nest.axes[a].unknowns == 0 || size == 1 || real(extent) <= size) {
+    return count;
+  }
+  return (count + real(extent) / size + (a == plan.vector ? masked - 0.5 : 0.2)) / 2;
+}
+
+/// Storing one tile's results, or adding them to the totals.
+double flush_cycles(const Nest& nest, const Plan& plan, const StepCost& step,
+                    const Machine& machine) {
+  const Operand& result = nest.result();
+  const double stores = count_in_tile(result.axes, result.bytes, plan, machine);
+  double cycles = stores * write_cycles(result, plan, machine);
+  if (plan.vector && nest.axes[*plan.vector].reduces) {
+    cycles += stores * across_lanes_cycles + step.partial_results * 0.5;
+  }
+  return cycles;
+}
+
+double epilogue_cycles(const Nest& nest, const Plan& plan, const Machine& machine) {
+  double cycles = 0;
+  for (const Work& work : nest.work) {
+    cycles +=
+        work.is_in_epilogue ? work.cycles * count_in_tile(work.axes, work.bytes, plan, machine) : 0;
+  }
+  for (const Operand& operand : nest.operands) {
+    if (operand.is_in_epilogue) {
+      cycles += operand.reads * read_cycles(operand, plan, machine) *
+                count_in_tile(operand.axes, operand.bytes, plan, machine);
+    }
+  }
+  return cycles;
+}
+
+}  // namespace
+
+double read_cycles(const Operand& operand, const Plan& plan, const Machine& machine) {
+  if (!plan.vector || !has(operand.axes, *plan.vector)) {
+    return load_cycles * (plan.vector && operand.bytes < 4 ? 2 : 1);
+  }
+  if (operand.is_contiguous(*plan.vector)) {
+    return load_cycles;
+  }
+  const double stride = operand.stride(*plan.vector);
+  if (stride <= 4 && !has(operand.irregular, *plan.vector)) {
+    return 1.2 * stride;
+  }
+  return is_transposed_in_registers(operand, plan)
+             ? 1.8
+             : (has(operand.irregular, *plan.vector) ? 1.4 : 0.9) *
+                   lanes_in_register(operand, plan, machine);
+}
+
+StepCost step_cost(const Nest& nest, const Plan& plan, const Machine& machine) {
+  const bool reduces = nest.reducing_axes() != 0;
+  // What the innermost loop does not move is computed before it.
+  const AxisSet moving = reduces       ? nest.reducing_axes()
+                         : plan.vector ? AxisSet{1} << *plan.vector
+                                       : ~AxisSet{0};
+  double arithmetic = 0;
+  for (const Work& work : nest.work) {
+    if (!work.is_in_epilogue && (work.axes & moving) != 0) {
+      arithmetic += work.cycles * count_in_tile(work.axes, work.bytes, plan, machine);
+    }
+  }
+  double loads = 0;
+  for (size_t n = 1; n < nest.operands.size(); ++n) {
+    const Operand& operand = nest.operands[n];
+    if (!operand.is_in_epilogue && (operand.axes & moving) != 0) {
+      const bool is_packed = operand.is_packed || plan.packing[n] != Packing::None;
+      loads += operand.reads * count_in_tile(operand.axes, operand.bytes, plan, machine) *
+               (is_packed ? load_cycles : read_cycles(operand, plan, machine));
+    }
+  }
+  StepCost step;
+  double stores = 0;
+  double waiting = 0;
+  if (reduces) {
+    step.partial_results =
+        count_in_tile(partial_axes(nest, plan), nest.partial_bytes, plan, machine);
+    arithmetic +=
+        nest.combine.cycles * count_in_tile(~AxisSet{0}, nest.partial_bytes, plan, machine);
+    waiting = chain_cycles(nest, plan);
+  } else {
+    const Operand& result = nest.result();
+    arithmetic *= unshared_part(nest, plan);
+    loads *= unshared_part(nest, plan);
+    stores = count_in_tile(result.axes, result.bytes, plan, machine) *
+             write_cycles(result, plan, machine);
+  }
+  step.instructions = 2 * (arithmetic + loads) + stores + loop_instructions;
+  step.spills = lacking_registers(nest, plan, machine, step.partial_results);
+  step.cycles = overlapped({arithmetic, loads, stores, waiting}) + step.spills * spill_cycles +
+                exposed_latency * std::max(nest.latency - 8, 0.0);
+  step.cycles =
+      std::max(step.cycles, step.instructions / instructions_per_cycle) + (reduces ? 0.1 : 0.5);
+  return step;
+}
+
+double compute_cycles(const Nest& nest, const Plan& plan, const StepCost& step,
+                      const Counts& extents, const Machine& machine) {
+  const bool shifts = shifts_last_vector(nest, plan);
+  double tiles = 1;
+  double steps = 1;    // Of the reduction, for one tile.
+  double flushes = 1;  // Of one tile.
+  double rows = 1;     // Runs of the innermost loop over elements.
+  double masked_rows = 0;
+  size_t innermost = nest.axes.size();
+  for (size_t a = 0; a < nest.axes.size(); ++a) {
+    const double count = tiles_along(nest, plan, a, extents[a], shifts ? 1 : 1.25);
+    if (nest.axes[a].reduces) {
+      steps *= count;
+      flushes *= std::ceil(real(extents[a]) / real(plan.block[a]));
+    } else if (!nest.axes[a].is_pinned) {
+      tiles *= count;
+      innermost = innermost == plan.vector ? innermost : a;
+    }
+  }
+  if (innermost < nest.axes.size()) {
+    const int64_t extent = extents[innermost];
+    rows = tiles /
+           std::ceil(real(std::min(plan.block[innermost], extent)) / real(plan.tile[innermost]));
+    if (innermost == plan.vector && !shifts && extent % machine.lanes(nest.result().bytes) != 0) {
+      masked_rows = tiles / std::ceil(real(extent) / real(plan.tile[innermost]));
+    }
+  }
+  double cycles = tiles * steps * step.cycles + rows * flushes * loop_restart_cycles +
+                  masked_rows * flushes * masked_store_cycles;
+  if (nest.reducing_axes() != 0) {
+    const double exit = steps > flushes ? tile_exit_cycles : 1;
+    const double passes = flushes > 1 ? flushes * 1.2 + 2 : 1;  // Totals are cleared, and finished.
+    cycles += tiles * (flushes * exit + passes * flush_cycles(nest, plan, step, machine));
+  }
+  return cycles + tiles * epilogue_cycles(nest, plan, machine);
+}
+
+}  // namespace weft::autosched
