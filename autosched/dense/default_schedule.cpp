@@ -172,12 +172,6 @@ Schedule complete_schedule(const Request& request, const Schedule& written,
       if (caution.leaves_loops) {
         throw;
       }
-      if (getenv("WEFT_DEBUG_REFUSALS")) {
-        fprintf(stderr, "REFUSED %s\n%s\n", refusal.what(), to_string(schedule, "k").c_str());
-        if (getenv("WEFT_DEBUG_REFUSALS")[0] == '2') {
-          abort();
-        }
-      }
       const size_t blamed = caution.tensors.size();
       blame(schedule, refusal.what(), caution.tensors);
       caution.leaves_loops = caution.is_for_all;

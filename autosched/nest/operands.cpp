@@ -140,7 +140,10 @@ void OperandFinder::add_read(const Expr& access, double repeats, bool is_in_epil
 bool OperandFinder::can_pack(const Expr& access) const {
   const Stage& stage = *nest_.stage;
   const Tensor& tensor = estimates_.pipeline().program.tensor(access.symbol());
-  const bool has_name = !tensor.is_hidden && access.symbol().name().find('.') == std::string::npos;
+  const Stage* definition = estimates_.definition(access.symbol());
+  const bool has_name = !tensor.is_hidden &&
+                        (definition == nullptr || definition->name == access.symbol().name()) &&
+                        access.symbol().name().find('.') == std::string::npos;
   return has_name && !tensor.format && access.symbol() != stage.tensor &&
          version(access) != running_version &&
          std::ranges::none_of(access.args(), [](const Expr& part) { return part->reads_memory; }) &&
