@@ -102,10 +102,10 @@ def fits(precision: int) -> list[Fit]:
         ),
         fit(
             "erfc",
-            "erf(1 + u) = 1 - exp(P(u))",
-            (lambda u: mp.log(mp.erfc(1 + u)), lambda u: mp.erfc(1 + u)),
+            "erf(1 + u) = 1 - P(u)^4",
+            (lambda u: mp.erfc(1 + u) ** 0.25, lambda u: mp.erfc(1 + u) ** 0.75),
             (0, 3 if precision == SINGLE else 5),
-            (7, 19),
+            (9, 21),
         ),
     ]
 

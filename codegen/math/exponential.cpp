@@ -87,7 +87,10 @@ Term erf(const Term& x) {
   const Format& format = format_of(x);
   const Term magnitude = min(abs(x), format.erf_saturation);
   const Term near = fma(magnitude, polynomial(magnitude * magnitude, format.erf), magnitude);
-  const Term far = 1 - exp_of_moderate(reduce(polynomial(magnitude - 1, format.erfc)));
+  // The fourth root of `erfc` falls gently enough for a polynomial, which spares an `exp`.
+  const Term root = polynomial(magnitude - 1, format.erfc);
+  const Term square = root * root;
+  const Term far = fma(-square, square, 1);
   return flip_sign(select(magnitude > 1, far, near), x);
 }
 
