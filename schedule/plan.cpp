@@ -213,9 +213,13 @@ void check_inlined(const Pipeline& pipeline, const Inliner& inliner) {
   }
 }
 
-/// Lays out all stages. If `violation` is given, it gets what is wrong with a recurrence's order.
+/// How far to take recurrences.
+enum class Extent : uint8_t { Stages, Nesting, Order, Storage };
+
+/// Lays out all stages. `violation` gets what is wrong with a recurrence's order.
 Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
-                 const ElementChecker& check_element, std::optional<Violation>* violation) {
+                 const ElementChecker& check_element, Extent extent,
+                 std::optional<Violation>& violation) {
   const Mentions mentions = mentions_of(segments);
 
   // Rewrites, while expressions are still those of the program.
@@ -257,14 +261,17 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
   resolve_sites(pipeline);
   std::ranges::for_each(pipeline.stages, finish_loops);
   remove_dead_stages(pipeline);
-  recurrences.nest();
+  if (extent >= Extent::Nesting) {
+    recurrences.nest();
+  }
   if (has_sparse_tensors(pipeline)) {
     add_conversions(pipeline);
     find_supports(pipeline);
   }
   check_placement(pipeline);
-  if (violation != nullptr) {
-    *violation = recurrences.prove();
+  violation = extent >= Extent::Order ? recurrences.check_order() : std::nullopt;
+  if (extent == Extent::Storage && !violation) {
+    recurrences.fold_storage();
   }
   add_snapshots(pipeline);
   return pipeline;
@@ -276,11 +283,11 @@ Pipeline plan(const Program& program, const Schedule& schedule,
               const ElementChecker& check_element) {
   std::vector<Segment> segments = segments_of(schedule);
   std::optional<Violation> violation;
-  Pipeline pipeline = lay_out(program, segments, check_element, &violation);
+  Pipeline pipeline = lay_out(program, segments, check_element, Extent::Storage, violation);
   if (violation) {
     const OrderTrial trial = [&](std::vector<Segment> edited) {
       std::optional<Violation> remaining;
-      lay_out(program, edited, check_element, &remaining);
+      lay_out(program, edited, check_element, Extent::Order, remaining);
       return remaining;
     };
     throw Error(violation->location, violation->message,
@@ -289,10 +296,19 @@ Pipeline plan(const Program& program, const Schedule& schedule,
   return pipeline;
 }
 
-Pipeline sketch(const Program& program, const Schedule& schedule,
-                const ElementChecker& check_element) {
+bool is_valid(const Program& program, const Schedule& schedule,
+              const ElementChecker& check_element) {
   std::vector<Segment> segments = segments_of(schedule);
-  return lay_out(program, segments, check_element, nullptr);
+  std::optional<Violation> violation;
+  lay_out(program, segments, check_element, Extent::Order, violation);
+  return !violation;
+}
+
+Pipeline sketch(const Program& program, const Schedule& schedule,
+                const ElementChecker& check_element, bool nests) {
+  std::vector<Segment> segments = segments_of(schedule);
+  std::optional<Violation> none;
+  return lay_out(program, segments, check_element, nests ? Extent::Nesting : Extent::Stages, none);
 }
 
 }  // namespace weft::schedule

@@ -15,8 +15,13 @@ namespace weft::schedule {
 Pipeline plan(const ir::Program& program, const Schedule& schedule,
               const ElementChecker& check_element);
 
-/// The same without the proofs about recurrences, for a look at the stages. Not for lowering.
+/// Whether the recurrences' order is valid. It looks for no remedy, and throws as `plan` does.
+bool is_valid(const ir::Program& program, const Schedule& schedule,
+              const ElementChecker& check_element);
+
+/// Like `plan` without the proofs about recurrences, for a look at the stages. Not for lowering.
+/// Unless it `nests`, the stages of recurrences stay at root, and none is a member yet.
 Pipeline sketch(const ir::Program& program, const Schedule& schedule,
-                const ElementChecker& check_element);
+                const ElementChecker& check_element, bool nests = true);
 
 }  // namespace weft::schedule

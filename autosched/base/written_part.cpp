@@ -43,8 +43,7 @@ std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
   return names;
 }
 
-schedule::Pipeline plan_at_root(const ir::Program& program, schedule::Schedule schedule,
-                                const schedule::ElementChecker& check_element) {
+schedule::Schedule unplaced(const ir::Program& program, schedule::Schedule schedule) {
   keep_hosts_detached(program, schedule);
   for (schedule::Chain& chain : schedule.chains) {
     for (schedule::Directive& directive : chain.directives) {
@@ -54,7 +53,12 @@ schedule::Pipeline plan_at_root(const ir::Program& program, schedule::Schedule s
       }
     }
   }
-  return sketch(program, schedule, check_element);
+  return schedule;
+}
+
+schedule::Pipeline plan_at_root(const ir::Program& program, const schedule::Schedule& schedule,
+                                const schedule::ElementChecker& check_element, bool nests) {
+  return sketch(program, unplaced(program, schedule), check_element, nests);
 }
 
 }  // namespace weft::autosched

@@ -75,6 +75,42 @@ std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> lev
   return levels;
 }
 
+/// A dimension that a loop around the stage picks, as the layer does in a stack of weights. The
+/// prepare step cannot know which, so it packs them all.
+struct Slice {
+  Symbol index;
+  Expr extent;
+  Expr wanted;
+};
+
+/// `read` with the index of a new slice in each such dimension.
+Expr over_all_slices(const NestContext& context, const Expr& read, std::vector<Slice>& slices) {
+  const schedule::Pipeline& pipeline = context.surroundings.pipeline();
+  const std::vector<SizeBinding>& sizes = pipeline.program.sizes;
+  const auto is_size = [&](const Symbol& symbol) {
+    return std::ranges::count(sizes, symbol, &SizeBinding::size) > 0;
+  };
+  std::vector<Expr> subscripts = read.args();
+  for (size_t d = subscripts.size(); d-- > 0 && pipeline.program.tensor(read.symbol()).is_const;) {
+    if (!subscripts[d]->reads_memory && context.space.levels_of(subscripts[d]).empty() &&
+        !std::ranges::all_of(free_variables(subscripts[d]), is_size)) {
+      const Expr extent = maximum(pipeline.domains.at(read.symbol())[d].end, index_constant(1));
+      slices.push_back({Symbol("slice", Scalar::Index), extent,
+                        maximum(minimum(subscripts[d], extent - 1), index_constant(0))});
+      subscripts[d] = var(slices.back().index);
+    }
+  }
+  return with_args(read, std::move(subscripts));
+}
+
+Expr element_count(const std::vector<Expr>& extents) {
+  Expr count = index_constant(1);
+  for (const Expr& extent : extents) {
+    count = count * extent;
+  }
+  return count;
+}
+
 /// The copy shares its work among threads if the loops that it serves do.
 void spread_over_threads(const LoopSpace& space, int site, Header& header) {
   const auto first = std::ranges::find(space.levels, LoopKind::Parallel, &Level::kind);
@@ -162,22 +198,35 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
     const std::vector<size_t> levels = levels_inside(space, site, read);
     Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
     Expr offset;
-    const auto copy = [&](Facts& facts) {
+    const auto copy = [&](const Expr& source, const std::vector<Slice>& slices, Facts& facts) {
       LoopBuffer layout = loop_buffer(context, site, levels, cause, facts);
-      offset = layout.offset;
+      Substitution wanted;
+      for (const Slice& slice : slices) {
+        layout.offset = layout.offset + var(slice.index) * element_count(layout.extents);
+        layout.extents.insert(layout.extents.begin(), slice.extent);
+        wanted[slice.index] = slice.wanted;
+      }
+      offset = substitute(layout.offset, wanted);
       Header header = partial_header(space, site, source_order(space, levels, read), false, facts);
+      for (const Slice& slice : slices) {
+        header.insert(header.begin(), For{slice.index, index_constant(0), slice.extent});
+      }
       spread_over_threads(space, site, header);
       Block statements = std::move(layout.declarations);
       statements.push_back({Allocate{buffer, layout.extents, SpareLanes::Unused}});
       append(statements, context.partial_nest(header, facts, [&] {
-        return Block{{Store{buffer, offset, context.surroundings.memory().lower_anywhere(read)}}};
+        return Block{
+            {Store{buffer, layout.offset, context.surroundings.memory().lower_anywhere(source)}}};
       }));
       return statements;
     };
-    if (const Symbol prepared = context.surroundings.try_to_prepare(copy)) {
+    std::vector<Slice> slices;
+    const Expr any_slice = over_all_slices(context, read, slices);
+    if (const Symbol prepared = context.surroundings.try_to_prepare(
+            [&](Facts& facts) { return copy(any_slice, slices, facts); })) {
       buffer = prepared;
     } else {
-      append(block, copy(context.surroundings.facts()));
+      append(block, copy(read, {}, context.surroundings.facts()));
     }
     packed[read] = load(buffer, offset);
   }

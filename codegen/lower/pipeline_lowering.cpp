@@ -46,6 +46,23 @@ bool outlives_names(const Stage& stage, const Site& site) {
   return stage.prepared && site.stage == nullptr;
 }
 
+/// The rows and planes of a recurrence are read side by side. If they lay a power of two apart they
+/// would evict each other, so a long row gets an odd number of cache lines, and a plane odd rows.
+Expr padded(const Stage& stage, size_t dimension, const Expr& extent, const Target& target) {
+  constexpr int64_t least_padded_extent = 256;
+  const size_t rank = stage.indices.size();
+  const size_t place = stage.layout.empty()
+                           ? dimension
+                           : std::ranges::find(stage.layout, dimension) - stage.layout.begin();
+  if (place == 0 || place + 2 < rank) {
+    return extent;
+  }
+  const int64_t unit =
+      place + 1 == rank ? target.cache_line_bytes / stage.tensor.type().bytes() : 1;
+  const Expr odd = floor_divide(extent + (unit - 1), 2 * unit) * (2 * unit) + unit;
+  return make(Op::If, {less(extent, index_constant(least_padded_extent)), extent, odd});
+}
+
 /// The depth to which a stage shares the loops of its leader.
 size_t shared_depth(const Stage& stage) {
   const Site& site = stage.compute_with->site;
@@ -270,6 +287,9 @@ class PipelineLowering final : public Surroundings {
       const std::string& index = stage.indices[d].index.name();
       Facts& known = stage.prepared ? prepare_facts_ : facts();
       Expr extent = simplify(maximum(region[d].end - region[d].begin, index_constant(0)), known);
+      if (stage.member && region.size() > 1 && is_vectorized(stage)) {
+        extent = simplify(padded(stage, d, extent, target_), known);
+      }
       const std::optional<int64_t> bound = known.constant_upper_bound(extent);
       if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
         extent = index_constant(std::max<int64_t>(*bound, 0));

@@ -31,6 +31,50 @@ std::set<Symbol> sources_of(const Program& program, const Stage& stage) {
   return sources;
 }
 
+using Position = std::list<Stage>::iterator;
+
+/// `compute_with` makes one recurrence of two stages, if either is in one already.
+void join_by_request(const std::vector<Position>& definitions,
+                     const std::map<Symbol, size_t>& nodes, Graph& graph) {
+  std::vector<std::pair<size_t, size_t>> requests;
+  for (size_t node = 0; node < graph.size(); ++node) {
+    const auto& request = definitions[node]->compute_with;
+    const Stage* partner = request ? request->site.stage : nullptr;
+    if (partner != nullptr && partner->kind == StageKind::Definition) {
+      requests.emplace_back(node, nodes.at(partner->tensor));
+    }
+  }
+  std::vector<bool> is_in_cycle(graph.size());
+  for (const auto& component : requests.empty() ? Graph() : components_of(graph)) {
+    for (const size_t node : component) {
+      is_in_cycle[node] = is_cycle(graph, component);
+    }
+  }
+  for (const auto& [node, partner] : requests) {
+    if (is_in_cycle[node] || is_in_cycle[partner]) {
+      graph[node].push_back(partner);
+      graph[partner].push_back(node);
+    }
+  }
+}
+
+/// Only definitions and checks can move out of the way of stages that are joined.
+void refuse_updates_between(Position first, Position end, int recurrence) {
+  const auto is_request = [&](const Stage& s) {
+    return s.recurrence == recurrence && s.compute_with;
+  };
+  const auto obstacle = std::find_if(first, end, [](const Stage& stage) {
+    return stage.kind == StageKind::Update || stage.kind == StageKind::Block || stage.block;
+  });
+  if (const auto request = std::find_if(first, end, is_request);
+      obstacle != end && request != end) {
+    throw Error(request->compute_with->loop.location,
+                fmt::format("cannot share loops with a recurrence here: {} has to run in between",
+                            describe(*obstacle)),
+                "leave out `compute_with`");
+  }
+}
+
 void bound_member(Pipeline& pipeline, const Stage& stage, Box& region, Facts& facts) {
   for (size_t d = 0; d < region.size(); ++d) {
     region[d] = widened(region[d], [](const Expr& part) { return part->reads_memory; }, facts);
@@ -50,7 +94,7 @@ void bound_member(Pipeline& pipeline, const Stage& stage, Box& region, Facts& fa
 }  // namespace
 
 int mark_recurrences(Pipeline& pipeline) {
-  std::vector<std::list<Stage>::iterator> definitions;
+  std::vector<Position> definitions;
   std::map<Symbol, size_t> nodes;
   for (auto stage = pipeline.stages.begin(); stage != pipeline.stages.end(); ++stage) {
     stage->recurrence = 0;
@@ -67,21 +111,27 @@ int mark_recurrences(Pipeline& pipeline) {
       }
     }
   }
+  join_by_request(definitions, nodes, graph);
   int count = 0;
   for (std::vector<size_t>& component : components_of(graph)) {
     if (!is_cycle(graph, component)) {
       continue;
     }
     ++count;
-    // What inlining or a detached reduction has cut out of a cycle may stand among its stages. It
-    // goes before them if they read it, and after them if not.
-    const auto first = definitions[component.front()];
-    const auto end = std::next(definitions[component.back()]);
-    std::set<Symbol> wanted;
+    // Other stages may stand in between, as what inlining has cut out of the cycle does. They go
+    // before it if it reads them, and after it if not.
     for (const size_t node : component) {
       definitions[node]->recurrence = count;
+    }
+    const auto is_inside = [&](const Stage& stage) { return stage.recurrence == count; };
+    const auto first = std::ranges::find_if(pipeline.stages, is_inside);
+    const auto end =
+        std::find_if(pipeline.stages.rbegin(), pipeline.stages.rend(), is_inside).base();
+    std::set<Symbol> wanted;
+    for (const size_t node : component) {
       wanted.merge(sources_of(pipeline.program, *definitions[node]));
     }
+    refuse_updates_between(first, end, count);
     std::list<Stage> range;
     range.splice(range.end(), pipeline.stages, first, end);
     for (const Stage& stage : std::views::reverse(range)) {

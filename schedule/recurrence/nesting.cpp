@@ -108,6 +108,7 @@ class Nester {
   /// Gives the leader, with the others placed in its loops.
   Stage& nest(Knot knot) {
     Stage& leader = leader_of(knot);
+    first_misfit_.reset();
     const auto moving = moving_loops(leader);
     for (size_t level = 0; knot.members.size() > 1; ++level) {
       if (level == leader.loops.size() || leader.loops[level].reduces) {
@@ -152,9 +153,11 @@ class Nester {
         return *axis;
       }
     }
+    first_misfit_ = first_misfit_.value_or(level);
     Axis axis = likely_axis(knot, leader, dimension);
     for (const Stage* member : knot.members) {
       if (!axis.contains(member)) {
+        level = first_misfit_.value_or(level);
         throw Error(
             leader.loops[level].location,
             fmt::format("loop `{}` of {} is among those that carry its recurrence, but {} "
@@ -284,6 +287,7 @@ class Nester {
   std::map<const Stage*, LoopReference> pins_;
   std::map<const Stage*, std::vector<Stage*>> inside_;  // Members, in the order that they run.
   std::set<const Stage*> emitted_;
+  std::optional<size_t> first_misfit_;  // A level for which no valid axis was found.
 };
 
 }  // namespace

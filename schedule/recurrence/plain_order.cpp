@@ -6,19 +6,6 @@
 namespace weft::schedule {
 namespace {
 
-std::optional<PlainLoop> next_loop(const Knot& knot, const Stage& leader, IndexSets& sets) {
-  for (size_t d = 0; d < leader.indices.size(); ++d) {
-    for (const int direction : {1, -1}) {
-      auto axis =
-          knot.has_axis_for(leader, d) ? std::nullopt : find_axis(knot, leader, d, direction, sets);
-      if (axis) {
-        return PlainLoop{&leader, std::move(*axis), direction};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 /// Allen and Kennedy's method: share a loop, and distribute whatever is then no longer a cycle.
 bool add_loops(const Knot& whole, const Claims& claims, IndexSets& sets,
                std::vector<PlainLoop>& loops) {
@@ -26,7 +13,8 @@ bool add_loops(const Knot& whole, const Claims& claims, IndexSets& sets,
     if (knot.open.empty()) {
       continue;
     }
-    std::optional<PlainLoop> loop = next_loop(knot, choose_leader(knot.members, claims), sets);
+    std::optional<PlainLoop> loop =
+        next_plain_loop(knot, choose_leader(knot.members, claims), sets);
     if (!loop) {
       return false;
     }
@@ -48,6 +36,19 @@ Stage& choose_leader(const std::vector<Stage*>& members, const Claims& claims) {
     return std::pair(claim != claims.end() ? claim->second : Claims::mapped_type(),
                      member->indices.size());
   });
+}
+
+std::optional<PlainLoop> next_plain_loop(const Knot& knot, const Stage& leader, IndexSets& sets) {
+  for (size_t d = 0; d < leader.indices.size(); ++d) {
+    for (const int direction : {1, -1}) {
+      auto axis =
+          knot.has_axis_for(leader, d) ? std::nullopt : find_axis(knot, leader, d, direction, sets);
+      if (axis) {
+        return PlainLoop{&leader, std::move(*axis), direction};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<std::vector<PlainLoop>> find_plain_order(const Knot& whole, const Claims& claims,

@@ -11,7 +11,7 @@
 
 namespace weft::schedule {
 
-/// How much a schedule has to say about the loops that a member shares, the weightiest count
+/// How much a schedule has to say about the loops that a member shares, the weightiest kind
 /// first. Of the members that share a loop, the one with the greatest claim leads.
 using Claims = std::map<ir::Symbol, std::array<int, 4>>;
 
@@ -25,6 +25,9 @@ struct PlainLoop {
   int direction = 1;
   bool carries = false;  // Some iteration needs an earlier one.
 };
+
+/// The first dimension of `leader` that all of the knot can share next, if there is one.
+std::optional<PlainLoop> next_plain_loop(const Knot& knot, const Stage& leader, IndexSets& sets);
 
 /// Each loop comes after those around it. Nothing if no nest of plain loops is known to be valid.
 std::optional<std::vector<PlainLoop>> find_plain_order(const Knot& whole, const Claims& claims,

@@ -56,9 +56,9 @@ void refuse_unfit_directives(const Pipeline& pipeline, const Stage& stage) {
     if (partner != nullptr && partner->recurrence != 0) {
       throw Error(stage.compute_with->loop.location,
                   fmt::format("cannot share the loops of {}, which is in a recurrence, with {}, "
-                              "which is not in that one",
+                              "which is no definition",
                               describe(*partner), describe(stage)),
-                  "use `compute_at` to compute a producer inside those loops");
+                  "leave out `compute_with`");
     }
     return;
   }
@@ -153,6 +153,7 @@ void Recurrences::nest() {
     refuse_unfit_directives(pipeline_, stage);
   }
   sets_ = std::make_unique<IndexSets>(pipeline_);
+  timing_ = std::make_unique<Timing>(pipeline_, *sets_);
   for (int recurrence = 1; recurrence <= count; ++recurrence) {
     const std::vector<Stage*> stages = stages_of(pipeline_, recurrence);
     if (without_plain_order_.contains(stages.back()->tensor) &&
@@ -175,19 +176,23 @@ void Recurrences::nest() {
   }
 }
 
-std::optional<Violation> Recurrences::prove() {
+std::optional<Violation> Recurrences::check_order() {
   for (const auto& [recurrence, dependences] : dependences_) {
-    Timing timing(pipeline_, *sets_);
-    if (std::optional<Violation> violation = find_violation(dependences, timing, *sets_)) {
+    if (std::optional<Violation> violation = find_violation(dependences, *timing_, *sets_)) {
       return violation;
-    }
-    for (Stage* stage : stages_of(pipeline_, recurrence)) {
-      if (stage->member) {
-        fold_member(pipeline_, *stage, dependences, timing, *sets_);
-      }
     }
   }
   return std::nullopt;
+}
+
+void Recurrences::fold_storage() {
+  for (const auto& [recurrence, dependences] : dependences_) {
+    for (Stage* stage : stages_of(pipeline_, recurrence)) {
+      if (stage->member) {
+        fold_member(pipeline_, *stage, dependences, *timing_, *sets_);
+      }
+    }
+  }
 }
 
 }  // namespace weft::schedule

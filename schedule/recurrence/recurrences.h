@@ -26,14 +26,18 @@ class Recurrences {
   /// Places the members, once loops are finished and dead stages gone.
   void nest();
 
-  /// Checks the order, once all stages are placed, and folds storage if it is valid.
-  std::optional<Violation> prove();
+  /// Once all stages are placed.
+  std::optional<Violation> check_order();
+
+  /// Once the order is known to be valid.
+  void fold_storage();
 
  private:
   Pipeline& pipeline_;
   Claims claims_;
   std::set<ir::Symbol> without_plain_order_;
   std::unique_ptr<IndexSets> sets_;
+  std::unique_ptr<Timing> timing_;
   std::map<int, Dependences> dependences_;  // Of those that are not ordered at run time.
 };
 

@@ -166,7 +166,8 @@ std::string suggest_repair(const Violation& violation, const std::vector<Segment
     }
   }
   return violation.stage.empty()
-             ? "place it further in, inside the loops that carry the recurrence"
+             ? "keep placements, packs and reduction loops inside the loops that carry the "
+               "recurrence"
              : "keep the loops that carry the recurrence outermost, serial and in their order";
 }
 

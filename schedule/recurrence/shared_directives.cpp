@@ -181,9 +181,10 @@ void count_claims(const Stage& member, SharedNames shared, const std::vector<Seg
   };
   const auto is_shared = [&](const std::string& name) { return shared.contains(name); };
   for (const Segment& segment : segments) {
+    const auto earliness = static_cast<int>(&segments.back() - &segment) + 1;
     for (const Directive& directive : segment.directives) {
       if (is_placement(directive) && stage_named_by(directive.arguments[0]) == member.name) {
-        ++claim[3];
+        claim[3] = std::max(claim[3], earliness);
       }
       const LoopNames names = segment.stage == member.name ? loops_in(directive) : LoopNames();
       if (std::ranges::none_of(names.taken, is_shared)) {
@@ -191,20 +192,14 @@ void count_claims(const Stage& member, SharedNames shared, const std::vector<Seg
       }
       const bool has_carrier = std::ranges::any_of(names.taken, carries);
       // A directive that mixes shared loops with the member's own cannot be handed over.
-      ++claim[!has_carrier ? 2 : std::ranges::all_of(names.taken, carries) ? 1 : 0];
+      const size_t carrier_kind = std::ranges::all_of(names.taken, carries) ? 1 : 0;
+      int& kind = claim[has_carrier ? carrier_kind : 2];
+      kind = std::max(kind, earliness);
       for (const std::string& name : names.made) {
         shared[name] = has_carrier;
       }
     }
   }
-}
-
-bool says(const std::vector<Segment>& segments, const Stage& stage,
-          std::initializer_list<std::string_view> directives) {
-  return std::ranges::any_of(segments, [&](const Segment& segment) {
-    return segment.stage == stage.name &&
-           std::ranges::any_of(directives, [&](std::string_view one) { return segment.has(one); });
-  });
 }
 
 /// Whether a `reverse` in the member's chain names `index`, or a loop that may come from it.
@@ -281,8 +276,7 @@ std::map<ir::Symbol, std::vector<Directive>> plain_directives(
     leaders.insert(loop.leader);
   }
   for (const Stage* leader : leaders) {
-    const std::optional<Directive> reorder = plain_reorder(*leader, loops);
-    if (reorder && !says(segments, *leader, {"reorder", "fuse", "skew", "wavefront"})) {
+    if (const std::optional<Directive> reorder = plain_reorder(*leader, loops)) {
       directives[leader->tensor].push_back(*reorder);
     }
   }

@@ -18,8 +18,8 @@ void add_claims(const std::vector<PlainLoop>& loops, const std::vector<Segment>&
 std::vector<Segment> hand_to_leaders(const std::vector<PlainLoop>& loops,
                                      const std::vector<Segment>& segments);
 
-/// For each member's tensor, the `reverse` and `reorder` that give it its plain order. A member
-/// whose own directives choose a direction, or an order, is left to them in that.
+/// For each member's tensor, the `reverse` and `reorder` that give it its plain order. A loop
+/// that its chain reverses is left to that.
 std::map<ir::Symbol, std::vector<Directive>> plain_directives(const std::vector<PlainLoop>& loops,
                                                               const std::vector<Segment>& segments);
 

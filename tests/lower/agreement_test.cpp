@@ -248,6 +248,52 @@ constexpr auto examples = std::to_array<Example>({
     {"ASparseOperandGivesSubscripts", R"(
       # case 3 N=6
       kernel k(at_N_1: u8[N] as csf, x: i32[N]) -> (y: i32[N]) { y[i] = x[at_N_1[i]] })"},
+    // Recurrences.
+    {"TwoFieldsShareSkewedTilesWithAShift", R"(
+      # case 2 W=37 steps=11
+      # case 3 W=2 steps=1
+      kernel k(e0: i32[W], steps: i64) -> (out: i32[W]) {
+        let e: i32[steps + 1, W]
+        let h: i32[steps + 1, W - 1]
+        e[t, x] = if t == 0 then e0[x] else if x == 0 or x == W - 1 then 0
+                  else e[t - 1, x] + h[t - 1, x] - h[t - 1, x - 1]
+        h[t, x] = (if t == 0 then 0 else h[t - 1, x]) + e[t, x + 1] - e[t, x]
+        out[x] = e[steps, x]
+      }
+      schedule k {
+        e.skew(t, x, 1).tile(t, x, to, xo, ti, xi, 4, 8).wavefront(to, xo, w).parallel(xo)
+         .vectorize(xi)
+        h.vectorize(x, 8)
+      })"},
+    {"MembersRunInTheLanesOfAWavefront", R"(
+      # case 2 M=13 N=21
+      kernel k(a: i32[M], b: i32[N]) -> (h: i32[M, N]) {
+        let e: i32[M, N]
+        e[i, j] = if j == 0 then 0 else max(e[i, j - 1] - 1, h[i, j - 1] - 3)
+        h[i, j] = if i == 0 or j == 0 then 0 else max(h[i - 1, j - 1] + a[i] * b[j], e[i, j])
+      }
+      schedule k { e.wavefront(i, j, w).vectorize(j, 8) })"},
+    {"TheCarryingIndexIsWrittenLast", R"(
+      # case 2 N=6 steps=4
+      kernel k(a: i32[N, N], steps: i64) -> (v: i32[N, steps + 1]) {
+        w[i, t] = sum[k](a[i, k] * v[k, t])
+        top[t] = max[k in 0..N](w[k, t])
+        v[i, t] = if t == 0 then 1 else w[i, t - 1] - top[t - 1]
+      })"},
+    {"TwoDirectionsInOneTensorAreOrderedAtRunTime", R"(
+      # case 2 N=9
+      kernel k(x: i32[2, N]) -> (h: i32[2, N]) {
+        h[d, t] = x[d, t] + (if d == 0 then (if t == 0 then 0 else h[d, t - 1])
+                             else sum[k in t + 1..N](h[d, k]))
+      })"},
+    {"AReaderJoinsTheLoopsOfARecurrence", R"(
+      # case 2 T=9 D=5
+      kernel k(x: i32[T, D]) -> (y: i32[T]) {
+        let s: i32[T, D]
+        s[t, d] = x[t, d] + (if t == T - 1 then 0 else 3 * s[t + 1, d])
+        y[t] = sum[d](s[t, d] * x[t, d])
+      }
+      schedule k { y.compute_with(s, t) })"},
 });
 
 class Agreement : public testing::TestWithParam<Example> {};

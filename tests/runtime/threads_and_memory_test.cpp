@@ -96,6 +96,39 @@ TEST_F(Parallel, RunsNestedLoopsSerially) {
   EXPECT_TRUE(runs_serially(long_loop));
 }
 
+/// Runs `body` while a team stands by.
+int32_t with_team(std::function<int32_t()> body) {
+  const auto worker = [](void* closure, weft_rt_work* /*unused*/) {
+    return (*static_cast<std::function<int32_t()>*>(closure))();
+  };
+  return weft_rt_team(worker, &body, 0, 1, long_loop);
+}
+
+TEST_F(Parallel, AKeptTeamIsStartedOnceForManyLoops) {
+  int starts = 0;
+  // Its members run one after another, the last first, so none may wait for another.
+  const weft_team team{.start =
+                           [](void* user, int threads, void (*member)(void*, int), void* shared) {
+                             ++*static_cast<int*>(user);
+                             while (threads-- > 0) {
+                               member(shared, threads);
+                             }
+                           },
+                       .user = &starts,
+                       .threads = 4};
+  for (const weft_team* custom : {static_cast<const weft_team*>(nullptr), &team}) {
+    weft_set_team(custom);
+    const int32_t status = with_team([] {
+      for (int step = 0; step < 200; ++step) {
+        EXPECT_THAT(visits(0, 2 + step % 9, long_loop), Each(1));
+      }
+      return parallel(0, 9, long_loop, [](int64_t, int64_t) { return WEFT_OUT_OF_RANGE; });
+    });
+    EXPECT_EQ(status, WEFT_OUT_OF_RANGE);
+  }
+  EXPECT_EQ(starts, 1);
+}
+
 TEST_F(Parallel, RunsSeriallyInAForkedChild) {
   ASSERT_FALSE(runs_serially(long_loop));
   const pid_t child = fork();

@@ -1,0 +1,1 @@
+weft_layer(weft_autosched_poly PUBLIC weft_autosched_nest)

@@ -1,0 +1,71 @@
+#include "autosched/poly/profile.h"
+
+#include <algorithm>
+
+#include "schedule/reads.h"
+#include "schedule/recurrence/plain_order.h"
+
+namespace weft::autosched {
+namespace {
+
+using schedule::Stage;
+
+double terms_of(const Model& model, const Stage& member) {
+  const Region& region = model.estimates.region(member);
+  double points = 1;
+  for (const Extent& extent : model.estimates.index_extents(member, region)) {
+    points *= static_cast<double>(extent.count);
+  }
+  double inner = 1;
+  for (const schedule::Read& read : reads_of(member)) {
+    for (const ir::Binder& binder : read.binders) {
+      const Extent extent =
+          model.estimates.extent_of(binder, model.estimates.scope_of(member, region));
+      inner = std::max(inner, static_cast<double>(extent.count));
+    }
+  }
+  return points * inner;
+}
+
+}  // namespace
+
+KnotProfile profile_of(const Model& model, schedule::Knot knot, const Stage& leader,
+                       schedule::IndexSets& sets) {
+  KnotProfile profile{&leader, knot.members.size() > 1};
+  const Region& region = model.estimates.region(leader);
+  for (size_t d = 0; d < region.size(); ++d) {
+    profile.dimensions.push_back({leader.indices[d].index.name(), region[d].extent()});
+  }
+  for (const Stage* member : knot.members) {
+    profile.terms += terms_of(model, *member) / volume(region);
+    profile.bytes += member->tensor.type().bytes();
+    for (const ir::Symbol& tensor : tensors_read(*member)) {
+      profile.reads_sparse = profile.reads_sparse || model.pipeline.program.tensor(tensor).format;
+    }
+  }
+
+  // Every axis that all members can share, although the plain order may need fewer.
+  schedule::Knot level = knot;
+  while (const auto loop = next_plain_loop(level, leader, sets)) {
+    const size_t d = loop->axis.at(&leader).dimension;
+    std::vector<schedule::Dependence> all = knot.open;
+    profile.dimensions[d].is_free = !keep_level_pairs(all, loop->axis, sets);
+    profile.dimensions[d].carries = keep_level_pairs(level.open, loop->axis, sets);
+    profile.dimensions[d].direction = loop->direction;
+    profile.order.push_back(d);
+    level.axes.push_back(loop->axis);
+  }
+  for (size_t d = 0; d < region.size(); ++d) {
+    if (std::ranges::count(profile.order, d) == 0) {
+      profile.order.push_back(d);
+    }
+  }
+  const auto is_cyclic = [](const schedule::Knot& part) { return !part.open.empty(); };
+  if (!profile.is_heavy() && std::ranges::none_of(untangle(level), is_cyclic)) {
+    knot.axes = level.axes;
+    profile.band = outermost_band(knot, leader, sets);
+  }
+  return profile;
+}
+
+}  // namespace weft::autosched

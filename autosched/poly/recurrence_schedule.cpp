@@ -1,0 +1,79 @@
+#include "autosched/poly/recurrence_schedule.h"
+
+#include "autosched/base/written_part.h"
+#include "autosched/poly/member_loops.h"
+#include "autosched/poly/members.h"
+#include "autosched/poly/readers.h"
+#include "schedule/build_stages.h"
+#include "schedule/mentions.h"
+#include "schedule/plan.h"
+#include "schedule/recurrence/cycles.h"
+
+namespace weft::autosched {
+namespace {
+
+using schedule::Pipeline;
+using schedule::Schedule;
+
+/// From the boldest attempt to the plainest.
+enum class Ambition : uint8_t { WithReaders, Joined, Tiled, Plain };
+
+/// The stages whose outer loops the written schedule has a say in.
+std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segments) {
+  const schedule::Mentions mentions = mentions_of(segments);
+  std::set<std::string> directed = mentions.hosts;
+  directed.insert(mentions.directed.begin(), mentions.directed.end());
+  return directed;
+}
+
+Schedule attempt(const Request& request, const Schedule& written, const Assumptions& assumptions,
+                 const std::string& variant, Ambition ambition) {
+  const std::vector<schedule::Segment> segments = segments_of(written);
+  Schedule result{written.chains};
+  if (ambition != Ambition::Plain) {
+    shape_members(request, names_in(segments), result);
+  }
+  Pipeline plain = plan_at_root(request.program, result, request.check_element, false);
+  mark_recurrences(plain);
+  const schedule::RootRegions regions = schedule::choose_members(plain, {});
+  const Outline outline =
+      write_shared_loops(Model(request, plain, assumptions, variant), plain, regions,
+                         directed_stages(segments), ambition != Ambition::Plain, result);
+  Schedule so_far = unplaced(request.program, result);
+  Pipeline outlined = sketch(request.program, so_far, request.check_element);
+  if (ambition == Ambition::WithReaders) {
+    const Schedule readers = bring_readers_inside(Model(request, outlined, assumptions, variant),
+                                                  outline, names_in(segments_of(result)));
+    if (!readers.chains.empty()) {
+      so_far.chains.insert(so_far.chains.end(), readers.chains.begin(), readers.chains.end());
+      result.chains.insert(result.chains.end(), readers.chains.begin(), readers.chains.end());
+      outlined = sketch(request.program, so_far, request.check_element);
+    }
+  }
+  write_member_loops(Model(request, outlined, assumptions, variant), outline, written,
+                     ambition <= Ambition::Joined, result);
+  return result;
+}
+
+}  // namespace
+
+Schedule schedule_recurrences(const Request& request, const Schedule& written,
+                              const Assumptions& assumptions, const std::string& variant) {
+  if (Pipeline stages = schedule::build_stages(request.program); mark_recurrences(stages) == 0) {
+    return {written.chains};
+  }
+  for (const Ambition ambition :
+       {Ambition::WithReaders, Ambition::Joined, Ambition::Tiled, Ambition::Plain}) {
+    try {
+      Schedule result = attempt(request, written, assumptions, variant, ambition);
+      if (is_valid(request.program, result, request.check_element)) {
+        return result;
+      }
+    } catch (const ir::Error&) {
+      continue;  // If the written part is at fault, planning it alone will say so.
+    }
+  }
+  return {written.chains};
+}
+
+}  // namespace weft::autosched
