@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(nest)
+add_subdirectory(poly)
 add_subdirectory(dense)
 add_subdirectory(sparse)
 add_subdirectory(tune)

@@ -1,1 +1,1 @@
-weft_layer(weft_autosched PUBLIC weft_autosched_nest)
+weft_layer(weft_autosched PUBLIC weft_autosched_nest weft_autosched_poly)

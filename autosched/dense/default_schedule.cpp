@@ -13,6 +13,7 @@
 #include "autosched/dense/reductions.h"
 #include "autosched/dense/spell.h"
 #include "autosched/dense/variants.h"
+#include "autosched/poly/recurrence_schedule.h"
 #include "ir/print_syntax.h"
 #include "schedule/print.h"
 #include "schedule/supports.h"
@@ -33,10 +34,13 @@ class Completion {
   Completion(const Request& request, const Schedule& written, const Caution& caution,
              Assumptions assumptions, std::string variant)
       : request_(request),
-        written_(written, caution),
+        recurrences_(caution.leaves_loops
+                         ? RecurrenceSchedule{{written.chains}}
+                         : schedule_recurrences(request, written, assumptions, variant)),
+        written_(recurrences_.schedule, caution),
         assumptions_(std::move(assumptions)),
         variant_(std::move(variant)),
-        result_{written.chains} {}
+        result_(recurrences_.schedule) {}
 
   /// Fills in `variants`, unless that is null.
   Schedule run(std::vector<Variant>* variants) {
@@ -68,7 +72,9 @@ class Completion {
     const Decisions decisions = decide_loops(*model_, written_, freedoms, groups);
     spell(*model_, freedoms, decisions, result_);
     if (variants != nullptr) {
-      *variants = propose_variants(*model_, assumptions_, decisions);
+      *variants = recurrences_.batch_size.empty()
+                      ? propose_variants(*model_, assumptions_, decisions)
+                      : variants_by_batch(*model_, assumptions_, recurrences_.batch_size);
     }
     return std::move(result_);
   }
@@ -84,6 +90,7 @@ class Completion {
   }
 
   const Request& request_;
+  RecurrenceSchedule recurrences_;
   Written written_;
   Assumptions assumptions_;
   std::string variant_;

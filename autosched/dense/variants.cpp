@@ -28,6 +28,12 @@ class Proposer {
  public:
   Proposer(const Model& model, const Assumptions& usual) : model_(model), usual_(usual) {}
 
+  std::vector<Variant> by_batch(const std::string& size) {
+    const bool is_one = model_.sizes.likely(size) == 1;
+    add(size, is_one ? Op::Greater : Op::Equal, 1, is_one ? 2 * few_rows : 1);
+    return std::move(variants_);
+  }
+
   std::vector<Variant> run(const Decisions& decisions) {
     const Decision& costliest = *std::ranges::max_element(decisions, {}, work_of);
     const Stage& host = costliest.group != nullptr ? costliest.group->host() : costliest.stage();
@@ -176,6 +182,11 @@ class Proposer {
 };
 
 }  // namespace
+
+std::vector<Variant> variants_by_batch(const Model& model, const Assumptions& usual,
+                                       const std::string& size) {
+  return Proposer(model, usual).by_batch(size);
+}
 
 std::vector<Variant> propose_variants(const Model& model, const Assumptions& usual,
                                       const Decisions& decisions) {

@@ -19,4 +19,8 @@ struct Variant {
 std::vector<Variant> propose_variants(const Model& model, const Assumptions& usual,
                                       const Decisions& decisions);
 
+/// For a recurrence whose steps are products: one sequence, or many side by side.
+std::vector<Variant> variants_by_batch(const Model& model, const Assumptions& usual,
+                                       const std::string& size);
+
 }  // namespace weft::autosched

@@ -201,7 +201,9 @@ bool OperandFinder::is_prepared_with(const Operand& operand) const {
   const bool is_known = estimates_.pipeline().program.tensor(operand.tensor()).is_const ||
                         (definition != nullptr && definition->prepared);
   return is_known && std::ranges::all_of(operand.steps, [&](const Operand::Step& step) {
-           return estimates_.sizes().are_const(nest_.axes[step.axis].unknowns);
+           // Of an input, all the slices that an outer loop may pick are packed.
+           const bool is_slice = nest_.axes[step.axis].is_pinned && definition == nullptr;
+           return is_slice || estimates_.sizes().are_const(nest_.axes[step.axis].unknowns);
          });
 }
 

@@ -26,8 +26,9 @@ std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segm
   return directed;
 }
 
-Schedule attempt(const Request& request, const Schedule& written, const Assumptions& assumptions,
-                 const std::string& variant, Ambition ambition) {
+RecurrenceSchedule attempt(const Request& request, const Schedule& written,
+                           const Assumptions& assumptions, const std::string& variant,
+                           Ambition ambition) {
   const std::vector<schedule::Segment> segments = segments_of(written);
   Schedule result{written.chains};
   if (ambition != Ambition::Plain) {
@@ -52,28 +53,29 @@ Schedule attempt(const Request& request, const Schedule& written, const Assumpti
   }
   write_member_loops(Model(request, outlined, assumptions, variant), outline, written,
                      ambition <= Ambition::Joined, result);
-  return result;
+  return {std::move(result), outline.batch_size};
 }
 
 }  // namespace
 
-Schedule schedule_recurrences(const Request& request, const Schedule& written,
-                              const Assumptions& assumptions, const std::string& variant) {
+RecurrenceSchedule schedule_recurrences(const Request& request, const Schedule& written,
+                                        const Assumptions& assumptions,
+                                        const std::string& variant) {
   if (Pipeline stages = schedule::build_stages(request.program); mark_recurrences(stages) == 0) {
-    return {written.chains};
+    return {{written.chains}};
   }
   for (const Ambition ambition :
        {Ambition::WithReaders, Ambition::Joined, Ambition::Tiled, Ambition::Plain}) {
     try {
-      Schedule result = attempt(request, written, assumptions, variant, ambition);
-      if (is_valid(request.program, result, request.check_element)) {
+      RecurrenceSchedule result = attempt(request, written, assumptions, variant, ambition);
+      if (is_valid(request.program, result.schedule, request.check_element)) {
         return result;
       }
     } catch (const ir::Error&) {
       continue;  // If the written part is at fault, planning it alone will say so.
     }
   }
-  return {written.chains};
+  return {{written.chains}};
 }
 
 }  // namespace weft::autosched

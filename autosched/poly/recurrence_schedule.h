@@ -10,9 +10,14 @@
 
 namespace weft::autosched {
 
+struct RecurrenceSchedule {
+  schedule::Schedule schedule;
+  std::string batch_size;  // A size that counts independent sequences and would change the choices.
+};
+
 /// The chains of `written`, and more for the stages of recurrences that it leaves open. What is
 /// added has been proven valid: if a choice is not, a plainer one takes its place.
-schedule::Schedule schedule_recurrences(const Request& request, const schedule::Schedule& written,
+RecurrenceSchedule schedule_recurrences(const Request& request, const schedule::Schedule& written,
                                         const Assumptions& assumptions, const std::string& variant);
 
 }  // namespace weft::autosched

@@ -121,6 +121,10 @@ class SharedLoopWriter {
     std::vector<std::string> order;
     const std::optional<size_t> strip = strip_dimension(profile, model_.request.target.cores);
     const int64_t width = strip && may_tile_ ? strip_width(profile, *strip) : 0;
+    if (strip && profile.is_heavy() && !profile.reads_sparse) {
+      outline_.batch_size =
+          model_.sizes.only_size(model_.estimates.region(leader)[*strip].unknowns);
+    }
     if (width > 0) {
       for (size_t d = 0; d < *strip; ++d) {
         if (profile.dimensions[d].is_free) {

@@ -21,6 +21,7 @@ struct Outline {
   std::map<std::string, std::set<size_t>> carrying;  // The dimensions along which it must wait.
   std::map<std::string, Batch> batches;
   std::set<std::string> finished;  // They have their inner loops too.
+  std::string batch_size;          // The size of a free dimension, where steps are products.
 };
 
 /// Adds chains for the leaders of each recurrence that has no stage in `named`. `pipeline` is the
