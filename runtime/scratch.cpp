@@ -10,6 +10,7 @@
 #include <cinttypes>
 #include <cstdlib>
 
+#include <utility>
 #include "runtime/abi.h"
 #include "runtime/error.h"
 
@@ -20,6 +21,9 @@ constexpr size_t alignment = 64;
 constexpr size_t huge_page_bytes = size_t{2} << 20;
 constexpr size_t most_cached_bytes = size_t{64} << 20;
 constexpr size_t most_cached_blocks = 32;
+/// One larger block is kept too, with its pages offered back to the system. Unless that needs them,
+/// the next call is spared having them cleared.
+constexpr size_t most_offered_bytes = size_t{1} << 30;
 
 /// Comes just before the memory that is handed out.
 struct alignas(alignment) Block {
@@ -31,6 +35,7 @@ struct Cache {
   std::array<Block*, most_cached_blocks> blocks;  // The oldest first.
   size_t count;
   size_t bytes;
+  Block* offered;
   bool is_emptied_at_exit;
 
   Block* remove(size_t position) {
@@ -50,6 +55,7 @@ void empty_cache(void* address) {
   while (cache.count > 0) {
     std::free(cache.remove(cache.count - 1));
   }
+  std::free(std::exchange(cache.offered, nullptr));
   cache.is_emptied_at_exit = false;
 }
 
@@ -73,6 +79,12 @@ bool has_exit_key = false;
 /// The newest block that is large enough and not mostly wasted, or null.
 Block* take_cached(size_t bytes) {
   Cache& cache = thread_cache;
+  if (bytes > most_cached_bytes && cache.offered != nullptr) {
+    if (bytes <= cache.offered->bytes && cache.offered->bytes <= 2 * bytes) {
+      return std::exchange(cache.offered, nullptr);
+    }
+    std::free(std::exchange(cache.offered, nullptr));
+  }
   for (size_t position = cache.count; position > 0; --position) {
     const size_t size = cache.blocks[position - 1]->bytes;
     if (bytes <= size && size <= 2 * bytes) {
@@ -87,8 +99,15 @@ void cache_or_free(Block* block) {
   if (!cache.is_emptied_at_exit && has_exit_key) {
     cache.is_emptied_at_exit = pthread_setspecific(exit_key, &cache) == 0;
   }
-  if (!cache.is_emptied_at_exit || block->bytes > most_cached_bytes) {
+  if (!cache.is_emptied_at_exit || block->bytes > most_offered_bytes) {
     std::free(block);
+    return;
+  }
+  if (block->bytes > most_cached_bytes) {
+    // The first page has the header. This is only advice, so a refusal does not matter.
+    madvise(reinterpret_cast<char*>(block) + huge_page_bytes, block->bytes - huge_page_bytes,
+            MADV_FREE);
+    std::free(std::exchange(cache.offered, block));
     return;
   }
   while (cache.count == most_cached_blocks || cache.bytes + block->bytes > most_cached_bytes) {

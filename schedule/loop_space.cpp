@@ -161,8 +161,10 @@ class SpaceBuilder {
     const Expr steps = skew.factor >= 0 ? along.offset : along.extent - along.offset - 1;
     parent.offset = skewed.offset - steps * std::abs(skew.factor);
     parent.has_lanes = skewed.has_lanes || along.has_lanes;
-    conditions_.emplace_back(parent.offset, false);
-    conditions_.emplace_back(parent.extent - parent.offset - 1, false);
+    for (const Expr& inside : {parent.offset, parent.extent - parent.offset - 1}) {
+      conditions_.emplace_back(inside, false);
+      slants_.push_back(inside);
+    }
   }
 
   void undo(const Reverse& reverse) {
@@ -220,6 +222,9 @@ class SpaceBuilder {
     for (const auto& [value, on_reduction] : conditions_) {
       space_.constraints.push_back({Polynomial(final_form(value)), on_reduction});
     }
+    for (const Expr& slant : slants_) {
+      space_.slants.emplace_back(final_form(slant));
+    }
     for (auto& [index, value] : space_.values) {
       value = simplify(substitute(value, renamed));
     }
@@ -264,6 +269,7 @@ class SpaceBuilder {
   std::map<Symbol, Expr> begins_;
   std::vector<Let> loaded_;
   std::vector<Let> derived_;
+  std::vector<Expr> slants_;
   std::vector<std::pair<Expr, bool>> conditions_;  // Constraints, over the stage's indices too.
 };
 
@@ -310,7 +316,7 @@ std::vector<Binder> LoopSpace::box_inside(int level, Facts& facts) const {
     const Expr& value = values.at(binder.index);
     Interval range{value, value + 1};
     if (std::ranges::any_of(inside, [&](const Binder& b) { return uses(value, b.index); })) {
-      range = intersection(interval_over(value, inside, facts), {binder.begin, binder.end});
+      range = intersection(interval_over(value, inside, facts, slants), {binder.begin, binder.end});
     }
     range = simplify(range, facts);
     box.push_back({binder.index, range.begin, range.end});

@@ -46,7 +46,8 @@ struct LoopSpace {
   std::vector<ir::Let> loaded;  // Data in ranges that is read inside the last loop.
   ir::Substitution values;      // Of the stage's indices.
   std::vector<Constraint> constraints;
-  bool repeats = false;  // Some point is visited twice.
+  std::vector<ir::Polynomial> slants;  // Those of the constraints that skews bring.
+  bool repeats = false;                // Some point is visited twice.
 
   /// The loops and variables bound inside loop `level`, outermost first; a variable is a range of
   /// one point. For `level` -1, all of them.

@@ -150,7 +150,9 @@ class MemberWriter {
     const size_t settled = settled_loops(stage);
     std::vector<int64_t> extents;
     for (const Extent& extent : model_.estimates.loop_extents(stage, region_of(stage))) {
-      extents.push_back(extents.size() < settled ? 1 : extent.count);
+      // One that has joined its leader gets a part of a row or a few rows, so it only needs lanes.
+      const bool is_cut = joined_.contains(&stage) && extents.size() + 1 < stage.loops.size();
+      extents.push_back(extents.size() < settled || is_cut ? 1 : extent.count);
     }
     const auto is_sparse = [&](const Symbol& tensor) {
       return model_.pipeline.program.tensor(tensor).format.has_value();

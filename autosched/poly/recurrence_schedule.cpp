@@ -26,6 +26,26 @@ std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segm
   return directed;
 }
 
+/// Gives each stage one chain among those from `first` on.
+void merge_chains(Schedule& schedule, size_t first) {
+  std::vector<schedule::Chain> added(schedule.chains.begin() + static_cast<ptrdiff_t>(first),
+                                     schedule.chains.end());
+  schedule.chains.resize(first);
+  std::map<std::string, size_t> positions;
+  for (schedule::Chain& chain : added) {
+    const schedule::Segment own = schedule::segments_of({{chain}}).back();
+    const auto [entry, is_new] = positions.try_emplace(own.stage, schedule.chains.size());
+    if (is_new) {
+      schedule.chains.push_back(std::move(chain));
+      continue;
+    }
+    schedule::Chain& earlier = schedule.chains[entry->second];
+    earlier.directives.insert(earlier.directives.end(), own.directives.begin(),
+                              own.directives.end());
+    earlier.reason += "; " + chain.reason;
+  }
+}
+
 RecurrenceSchedule attempt(const Request& request, const Schedule& written,
                            const Assumptions& assumptions, const std::string& variant,
                            Ambition ambition) {
@@ -53,6 +73,7 @@ RecurrenceSchedule attempt(const Request& request, const Schedule& written,
   }
   write_member_loops(Model(request, outlined, assumptions, variant), outline, written,
                      ambition <= Ambition::Joined, result);
+  merge_chains(result, written.chains.size());
   return {std::move(result), outline.batch_size};
 }
 

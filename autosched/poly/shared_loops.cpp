@@ -145,10 +145,13 @@ class SharedLoopWriter {
         order.push_back(binder.index.name());
       }
     }
-    // Always written: it makes this stage the leader, whatever the others' chains say.
-    if (order.size() > 1) {
+    // Even if it changes nothing, it makes this stage the leader, whatever the others' chains say.
+    if (innermost.axis.size() > 1 || profile.has_followers) {
       chain.add("reorder", {order.begin(), order.end()});
+    } else {
+      writer.nest(order);
     }
+
     chain.because(fmt::format("the recurrence runs along {}", schedule::quoted_list(carriers)));
     if (width > 0) {
       chain.add("parallel", {task})

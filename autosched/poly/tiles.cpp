@@ -16,6 +16,11 @@ namespace {
 constexpr int64_t least_wavefront_extent = 512;
 constexpr int64_t tile_rows_for_each_core = 4;
 constexpr int64_t vectors_in_flight = 4;
+constexpr int64_t jammed_rows = 3;
+constexpr double least_tile_rows = 8;
+constexpr int64_t least_tile_steps = 8;
+/// The rows of a block that a step reads and does not compute.
+constexpr double halo_rows = 4;
 
 class TileWriter {
  public:
@@ -44,8 +49,10 @@ class TileWriter {
     if (!model_.decide(leader_, "band tiles", pays, true)) {
       return false;
     }
-    write_skews();
-    write_tiles(carriers == 1 ? stencil_sides() : wavefront_sides(), carriers == 1);
+    const std::vector<int64_t> sides = carriers == 1 ? stencil_sides() : wavefront_sides();
+    // A loop that stays whole and innermost has no use for its skew.
+    write_skews(sides.back() == 0 && has_lanes_ ? tiled_.back() : profile_.band.size());
+    write_tiles(sides, carriers == 1);
     return true;
   }
 
@@ -83,7 +90,7 @@ class TileWriter {
   }
 
   /// Inner loops go first, since each is skewed by outer ones as they were.
-  void write_skews() {
+  void write_skews(size_t spared) {
     for (size_t b = 0; b < profile_.band.size(); ++b) {
       if (profile_.band[b].direction < 0) {
         chain_.add("reverse", {dimension(b).name});
@@ -96,7 +103,7 @@ class TileWriter {
         const int64_t factor = profile_.band[b].skews[outer];
         const bool is_plain = std::ranges::count(profile_.band[outer].skews, 0) ==
                               std::ssize(profile_.band[outer].skews);
-        if (factor != 0) {
+        if (factor != 0 && b != spared) {
           chain_.add("skew",
                      {dimension(outer).name, dimension(b).name,
                       in_lanes && is_plain ? ir::ceil_divide(factor, lanes()) * lanes() : factor});
@@ -105,27 +112,56 @@ class TileWriter {
     }
   }
 
-  /// Many steps over a block that stays in L2, with rows as long as that allows.
+  /// Many steps over a block that stays in L2. Its rows are as long as that allows, which suits the
+  /// prefetchers. If they are whole, a wavefront may have only the time tiles to share out.
   std::vector<int64_t> stencil_sides() const {
     const size_t space = tiled_.size() - 1;
+    const int64_t cores = model_.request.target.cores;
+    const int64_t steps = dimension(tiled_.front()).extent;
+    const int64_t width = dimension(tiled_.back()).extent;
     const double points = model_.machine.capacity(L2) / point_bytes() *
                           model_.pick<double>(leader_, "tile volume", {1, 0.5, 2, 0.25});
-    const double row =
-        space == 1 ? points : model_.pick<double>(leader_, "tile row", {1024, 512, 2048, 256});
+    const int64_t longest = power_of_two_within(points / (space == 1 ? 8 : least_tile_rows));
+    const bool has_tasks = space > 2 || steps >= 2 * cores * least_tile_steps;
+    const bool is_whole = space > 1 && width <= longest && is_known() &&
+                          model_.decide(leader_, "whole rows", has_tasks, true);
+
     std::vector<int64_t> sides(tiled_.size());
-    const bool is_whole_row =
-        space > 2 && static_cast<double>(dimension(tiled_.back()).extent) <= row;
-    const double length = is_whole_row ? static_cast<double>(dimension(tiled_.back()).extent)
-                                       : std::min(row, points / 8);
-    sides.back() = is_whole_row ? 0 : power_of_two_within(space == 1 ? row : length);
+    const int64_t row =
+        is_whole ? width
+                 : std::min(longest, power_of_two_within(static_cast<double>(width / (2 * cores))));
+    sides.back() = is_whole ? 0 : std::max(row, 16 * lanes());
+    const double rows = points / static_cast<double>(std::max(row, sides.back()));
     for (size_t d = 1; d < space; ++d) {
-      sides[d] =
-          power_of_two_within(std::pow(points / length, 1.0 / static_cast<double>(space - 1)));
+      const double side = std::pow(rows, 1.0 / static_cast<double>(space - 1)) - halo_rows;
+      sides[d] = std::max<int64_t>(static_cast<int64_t>(side) / jammed_rows, 2) * jammed_rows;
     }
     const int64_t most = model_.pick<int64_t>(leader_, "steps in a tile", {32, 16, 64, 8});
-    const int64_t steps = dimension(tiled_.front()).extent;
-    sides.front() = ir::ceil_divide(steps, ir::ceil_divide(steps, space > 2 ? most / 2 : most));
+    int64_t count = ir::ceil_divide(steps, space > 2 ? most / 2 : most);
+    if (space == 1 || (space == 2 && is_whole)) {
+      count =
+          std::min(ir::ceil_divide(count, cores) * cores, ir::ceil_divide(steps, least_tile_steps));
+    }
+    sides.front() = ir::ceil_divide(steps, 2 * count) * 2;
     return sides;
+  }
+
+  bool is_known() const {
+    const Region& region = model_.estimates.region(leader_);
+    return std::ranges::none_of(region | std::views::drop(1), &Range::unknowns);
+  }
+
+  /// With both planes of a ring at constant distances, neighbouring rows can share their loads.
+  void write_lanes(const std::vector<std::string>& points, bool is_stencil) {
+    const bool may_jam = is_stencil && points.size() > 2 && is_known() && !profile_.has_followers &&
+                         !leader_.reduction;
+    if (!may_jam || !model_.decide(leader_, "jammed rows", true, true)) {
+      chain_.add("vectorize", {points.back(), lanes() * vectors_in_flight});
+      return;
+    }
+    loops_.unroll(points.front(), 2);
+    const std::string copies = loops_.unroll(points[points.size() - 2], jammed_rows);
+    chain_.add("reorder", {points.back(), copies}).add("vectorize", {points.back(), 2 * lanes()});
   }
 
   std::vector<int64_t> wavefront_sides() const {
@@ -177,7 +213,7 @@ class TileWriter {
     chain_.add("wavefront", {outer, tiles.back(), chain_.fresh_loop("front")})
         .add("parallel", {tiles.back()});
     if (has_lanes_) {
-      loops_.vectorize(last, lanes() * vectors_in_flight, false);
+      write_lanes(points, is_stencil);
     }
     chain_.because(is_stencil ? fmt::format("{} steps at a time over skewed tiles that stay in L2; "
                                             "the tiles of a wavefront run in parallel",

@@ -75,6 +75,17 @@ std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> lev
   return levels;
 }
 
+/// A stage inside the loops of another has a loop of one iteration for each index that those fix.
+Expr without_single_iterations(const LoopSpace& space, const Expr& read) {
+  Substitution first;
+  for (const Level& level : space.levels) {
+    if (as_integer(level.extent) == 1 && !level.is_by_position()) {
+      first[level.index] = index_constant(0);
+    }
+  }
+  return simplify(substitute(read, first));
+}
+
 /// A dimension that a loop around the stage picks, as the layer does in a stack of weights. The
 /// prepare step cannot know which, so it packs them all.
 struct Slice {
@@ -194,7 +205,8 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
   const Location& cause = pack.at.loop.location;
   const LoopSpace& space = context.space;
   Block block;
-  for (const Expr& read : reads_of(context, pack.tensor, body, cause)) {
+  for (const Expr& written : reads_of(context, pack.tensor, body, cause)) {
+    const Expr read = without_single_iterations(space, written);
     const std::vector<size_t> levels = levels_inside(space, site, read);
     Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
     Expr offset;
@@ -228,7 +240,7 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
     } else {
       append(block, copy(read, {}, context.surroundings.facts()));
     }
-    packed[read] = load(buffer, offset);
+    packed[written] = load(buffer, offset);
   }
   return block;
 }

@@ -47,9 +47,11 @@ bool outlives_names(const Stage& stage, const Site& site) {
 }
 
 /// The rows and planes of a recurrence are read side by side. If they lay a power of two apart they
-/// would evict each other, so a long row gets an odd number of cache lines, and a plane odd rows.
+/// would evict each other, and a load would wait for a store to the same place in another page. So
+/// a long row gets an odd number of cache lines, and planes start half a page apart.
 Expr padded(const Stage& stage, size_t dimension, const Expr& extent, const Target& target) {
-  constexpr int64_t least_padded_extent = 256;
+  constexpr int64_t half_page_bytes = 2048;
+  constexpr int64_t least_padded_units = 16;
   const size_t rank = stage.indices.size();
   const size_t place = stage.layout.empty()
                            ? dimension
@@ -57,10 +59,10 @@ Expr padded(const Stage& stage, size_t dimension, const Expr& extent, const Targ
   if (place == 0 || place + 2 < rank) {
     return extent;
   }
-  const int64_t unit =
-      place + 1 == rank ? target.cache_line_bytes / stage.tensor.type().bytes() : 1;
+  const int64_t unit = place + 1 == rank ? target.cache_line_bytes / stage.tensor.type().bytes()
+                                         : half_page_bytes / target.cache_line_bytes;
   const Expr odd = floor_divide(extent + (unit - 1), 2 * unit) * (2 * unit) + unit;
-  return make(Op::If, {less(extent, index_constant(least_padded_extent)), extent, odd});
+  return make(Op::If, {less(extent, index_constant(least_padded_units * unit)), extent, odd});
 }
 
 /// The depth to which a stage shares the loops of its leader.
