@@ -157,14 +157,18 @@ class OrderWriter {
       return once_known({expr.arg(0)}, {{std::move(branch)}});
     }
     if (op == Op::Reduce) {
-      const Reduction reduction = as_reduction(expr);
+      Substitution loops;
+      for (const Binder& binder : as_reduction(expr).binders) {
+        loops[binder.index] = var(Symbol(binder.index.name(), Scalar::Index));
+      }
+      const Reduction reduction = as_reduction(substitute(expr, loops));
       Block block = scan_afresh(reduction.body);
       for (const Binder& binder : std::views::reverse(reduction.binders)) {
         block = once_known({binder.begin, binder.end},
                            {{For{binder.index, memory_.lower(binder.begin),
                                  memory_.lower(binder.end), LoopKind::Serial, std::move(block)}}});
       }
-      return clone(block);
+      return block;
     }
     if (op == Op::Access && numberings_.contains(expr.symbol())) {
       return once_known(expr.args(), need(expr));

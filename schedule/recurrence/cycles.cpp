@@ -96,8 +96,10 @@ void bound_member(Pipeline& pipeline, const Stage& stage, Box& region, Facts& fa
 int mark_recurrences(Pipeline& pipeline) {
   std::vector<Position> definitions;
   std::map<Symbol, size_t> nodes;
+  std::map<const Stage*, std::set<Symbol>> sources;
   for (auto stage = pipeline.stages.begin(); stage != pipeline.stages.end(); ++stage) {
     stage->recurrence = 0;
+    sources[&*stage] = sources_of(pipeline.program, *stage);
     if (stage->kind == StageKind::Definition) {
       nodes[stage->tensor] = definitions.size();
       definitions.push_back(stage);
@@ -105,7 +107,7 @@ int mark_recurrences(Pipeline& pipeline) {
   }
   Graph graph(definitions.size());
   for (size_t node = 0; node < graph.size(); ++node) {
-    for (const Symbol& tensor : sources_of(pipeline.program, *definitions[node])) {
+    for (const Symbol& tensor : sources.at(&*definitions[node])) {
       if (const auto found = nodes.find(tensor); found != nodes.end()) {
         graph[node].push_back(found->second);
       }
@@ -118,13 +120,17 @@ int mark_recurrences(Pipeline& pipeline) {
       continue;
     }
     ++count;
-    // Other stages may stand in between, as what inlining has cut out of the cycle does. They go
-    // before it if it reads them, and after it if not.
+    // Other stages may stand in between or just before, as what inlining has cut out of the cycle
+    // does. They go before it if it reads them, and after it if not.
     for (const size_t node : component) {
       definitions[node]->recurrence = count;
     }
     const auto is_inside = [&](const Stage& stage) { return stage.recurrence == count; };
-    const auto first = std::ranges::find_if(pipeline.stages, is_inside);
+    const auto first = std::ranges::find_if(pipeline.stages, [&](const Stage& stage) {
+      return is_inside(stage) || std::ranges::any_of(component, [&](size_t node) {
+               return sources.at(&stage).contains(definitions[node]->tensor);
+             });
+    });
     const auto end =
         std::find_if(pipeline.stages.rbegin(), pipeline.stages.rend(), is_inside).base();
     std::set<Symbol> wanted;

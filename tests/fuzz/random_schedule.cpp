@@ -44,8 +44,10 @@ class ScheduleWriter {
   schedule::Schedule write(int most_moves) {
     try_online_softmax();
     // Sparse kernels are small, and their formats already vary the loops.
-    int tries = is_sparse_ && !has_recurrences_ ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
-                                                : random_.pick({0, 4, 8, 12, 16, 24, 32});
+    // Each move in a recurrence costs a proof.
+    int tries = has_recurrences_ ? random_.pick({0, 2, 4, 6, 8, 12})
+                : is_sparse_     ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
+                                 : random_.pick({0, 4, 8, 12, 16, 24, 32});
     for (tries = std::min(tries, most_moves); tries > 0 && !stages_.empty(); --tries) {
       const std::vector<Stage> before = stages_;
       chosen_ = choose_stage();

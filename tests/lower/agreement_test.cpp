@@ -22,6 +22,58 @@ struct Example {
 };
 
 constexpr auto examples = std::to_array<Example>({
+    // Recurrences.
+    {"AnOrderFoundAtRunTimeLooksInsideReductions", R"(
+      # case 2 N=9 M=3
+      kernel k(x: i32[N, M], at_N_0: i32[N]) -> (h: i32[N, M]) {
+        below[n] = if n % 2 == 0 then at_N_0[n] // 2 * 2 + 1 else N
+        h[n, j] = x[n, j] + (if below[n] < N then sum[k](h[below[n], k] * x[j, k]) else 0)
+      })"},
+    {"AFunctionThatInliningCutsOutOfACycleFollowsIt", R"(
+      # case 2 N=9
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        let h: i32[N]
+        f[i, t] = if t == 0 then 1 else h[t - 1] + i32(i)
+        h[t] = f[x[t], t] % 5
+        y[t] = f[0, t] + f[1, t]
+      })"},
+    {"OnlyTheNeededPartOfATrapezoidIsInRange", R"(
+      # case 2 N=11
+      kernel k(x: i32[N]) -> (y: i32[N]) {
+        let u: i32[N, N]
+        u[t, i] = if t == 0 then x[i] else u[t - 1, i] + u[t - 1, i + 1]
+        y[t] = u[t, 0]
+      })"},
+    {"AKnapsackStepsBackByItsData", R"(
+      # case 2 N=7 W=12
+      kernel k(at_W_0: i32[N], worth: i32[N], W: i64) -> (y: i32) {
+        let best: i32[N + 1, W + 1]
+        taken[i, w] = if at_W_0[i] <= w then best[i, w - at_W_0[i]] + worth[i] else 0
+        best[i, w] = if i == 0 then 0 else max(best[i - 1, w], taken[i - 1, w])
+        y = best[N, W]
+      })"},
+    {"ABackTraceFollowsItsOwnValues", R"(
+      # case 2 T=9 S=4
+      kernel k(step: i32[S, S], seen: i32[T, S]) -> (path: i64[T]) {
+        let v: i32[T, S]
+        v[t, s] = seen[t, s] + (if t == 0 then 0 else max[p](v[t - 1, p] + step[p, s]))
+        from[t, s] = argmax[p](v[t, p] + step[p, s])
+        path[t] = if t == T - 1 then argmax[s](v[t, s]) else from[t, path[t + 1]]
+      })"},
+    {"CholeskysLoopsAreTriangular", R"(
+      # case 2 N=7
+      kernel k(a: i32[N, N]) -> (c: i32[N, N]) {
+        rest[i, j] = a[i, j] - sum[k in 0..j](c[i, k] * c[j, k])
+        c[i, j] = if j > i then 0 else if j == i then rest[i, i] | 1 else rest[i, j] // c[j, j]
+      })"},
+    {"AParserCombinesShorterSpans", R"(
+      # case 2 N=8
+      kernel k(x: i32[N]) -> (y: i32) {
+        let c: i32[N + 1, N + 1]
+        c[i, j] = if j <= i + 1 then 0 else min[k in i + 1..j](c[i, k] + c[k, j] + x[k])
+        y = c[0, N]
+      })"},
+
     // Padded views.
     {"AnInlinedSourceIsInlinedBehindItsView", R"(
       # case 2 N=7
