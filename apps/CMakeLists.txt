@@ -14,6 +14,10 @@ weft_add_app(matmul SOURCE matmul/kernel.cpp)
 weft_add_app(softmax SOURCE softmax/kernel.weft SCHEDULE softmax/schedule.weft)
 weft_add_app(blur SOURCE blur/kernel.weft SCHEDULE blur/schedule.weft)
 
+weft_add_app(lstm SOURCE lstm/kernel.cpp)
+weft_add_app(heat SOURCE heat/kernel.weft)
+weft_add_app(smith_waterman SOURCE smith_waterman/kernel.weft)
+
 weft_add_app(spmv SOURCE spmv/kernel.weft)
 weft_add_app(spmm SOURCE spmm/kernel.cpp)
 weft_add_app(sddmm SOURCE sddmm/kernel.cpp)

@@ -73,6 +73,12 @@ const std::vector<Example> examples = {
     {"mttkrp", {sparse("X", {13, 11, 17}), {"b", {11, 19}}, {"c", {17, 19}}}, "a", 1e-5},
     {"triangles", {{"A", {67, 67}, 0, 1, true, false, 0.5}}, "count"},
     {"gcn", {sparse("A", {45, 45}), {"x", {45, 19}}, {"w", {19, 35}}}, "y", 1e-4},
+    {"lstm",
+     {{"x", {7, 3, 19}}, {"wx", {2, 76, 19}}, {"wh", {2, 76, 19}}, {"bias", {2, 76}}},
+     "y",
+     1e-4},
+    {"heat", {{"u0", {41, 75}}}, "out", 1e-5, "steps=13"},
+    {"shortest_paths", {{"G", {45, 45}, 1, 9}}, "dist", 1e-5, "source=3 hops=4"},
 };
 
 std::vector<double> random_values(const Input& input, std::mt19937& generator) {
