@@ -8,7 +8,8 @@ from pathlib import Path
 from harness.environment import BUILD, PEERS, output_of
 
 OUR_FILES = BUILD / "bench"
-PEER_FILES = PEERS / "weft-bench"  # They outlive the build, and serve every checkout.
+# Beside the peers, these outlive the build and serve every checkout.
+PEER_FILES = PEERS / "weft-bench" if PEERS.exists() else OUR_FILES
 
 
 def digest(parts: Iterable[object]) -> str:
