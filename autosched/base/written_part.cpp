@@ -58,7 +58,13 @@ schedule::Schedule unplaced(const ir::Program& program, schedule::Schedule sched
 
 schedule::Pipeline plan_at_root(const ir::Program& program, const schedule::Schedule& schedule,
                                 const schedule::ElementChecker& check_element, bool nests) {
-  return sketch(program, unplaced(program, schedule), check_element, nests);
+  const schedule::Schedule at_root = unplaced(program, schedule);
+  try {
+    return sketch(program, at_root, check_element, nests);
+  } catch (const ir::Error&) {
+    // At root, a function has to share its recurrence's loops, which its own may not allow.
+    return sketch(program, at_root, check_element, false);
+  }
 }
 
 }  // namespace weft::autosched

@@ -108,8 +108,9 @@ class CheckInserter {
     }
   }
 
-  /// A member that is needed whole gets a check, and the others get hidden tensors. Either goes
-  /// before the recurrence unless it reads that.
+  /// A member that is needed whole gets a check, which goes before the recurrence if it can. The
+  /// others get hidden tensors. Those come after it, so that a cycle that the data make is reported
+  /// under the user's names.
   void add_recurrence(Recurrence recurrence, std::span<ir::Statement> definitions,
                       std::vector<ir::Statement>& checked) {
     std::vector<const Evaluation*> temporaries;
@@ -120,24 +121,19 @@ class CheckInserter {
       (is_whole ? whole : temporaries).push_back(&member);
       late.insert(member.tensor);
     }
-    const auto is_late = [&](const ir::Statement& statement) { return reads_any(statement, late); };
-
     std::vector<ir::Statement> before;
     std::vector<ir::Statement> after;
-    add_hidden(temporaries, before);
-    before = order_statements(program_, before);
-    if (std::ranges::any_of(before, is_late)) {
-      after = std::exchange(before, {});
-      for (const ir::Statement& hidden : after) {
-        late.merge(written_by(hidden));
-      }
+    add_hidden(temporaries, after);
+    after = order_statements(program_, after);
+    for (const ir::Statement& hidden : after) {
+      late.merge(written_by(hidden));
     }
     std::vector<ir::Statement> checks;
     for (const Evaluation* member : whole) {
       add_check({fault_of_whole(usual_, *member), fault_of_whole(unusual_, *member)}, checks);
     }
     std::ranges::partition_copy(checks, std::back_inserter(after), std::back_inserter(before),
-                                is_late);
+                                [&](const ir::Statement& check) { return reads_any(check, late); });
     for (const std::span<ir::Statement> part : {std::span(before), definitions, std::span(after)}) {
       std::ranges::move(part, std::back_inserter(checked));
     }

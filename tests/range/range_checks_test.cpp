@@ -142,7 +142,7 @@ constexpr Case recurrences[] = {
     {"let s: i32[N]  s[i] = if i == 0 then 0 else a[s[i - 1]]  y[i] = f32(s[i])", "s check y"},
     {"let h: f32[N, M]  h[i, k] = z[a[i]] + (if i == 0 then 0 else sum[j](h[i - 1, j]))  y[i] = if "
      "x[i] > 0 then sum[k](h[i, k]) else 0",
-     "h_fault/1 h check y"},
+     "h h_fault/1 check y"},
 };
 
 TEST(RangeChecks, FollowDemandThroughRecurrences) {
