@@ -2,7 +2,10 @@
 
 #include <limits>
 #include "codegen/llvm/targets.h"
+#include "frontend/check/check.h"
+#include "frontend/check/order.h"
 #include "frontend/range/range_checks.h"
+#include "schedule/plan.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
@@ -39,6 +42,17 @@ void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
   }
 }
 
+bool has_valid_order(const ir::Program& program, const ir::Program& guarded,
+                     const schedule::Schedule& schedule) {
+  try {
+    return is_valid(guarded, schedule, [&](const auto& indices, const auto& element) {
+      return frontend::check_element(program, indices, element);
+    });
+  } catch (const ir::Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
@@ -62,9 +76,16 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
     }
     return trial;
   }
+  // Most of planning a recurrence goes into folds and remedies, which few trials need for each
+  // move.
+  const bool checks_order_only = !frontend::find_recurrences(program).empty() && random.percent(90);
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
     trial.schedule = schedule;
     announce(trial);
+    if (checks_order_only && schedule.specializations.empty() &&
+        !directives_in(schedule).contains("fold")) {
+      return has_valid_order(program, guarded, schedule);
+    }
     // What is legal alone must stay so when it is completed, which `compare` checks.
     return is_legal(program, guarded, trial, false) ||
            (trial.automatic && is_legal(program, guarded, trial, true));
