@@ -6,6 +6,7 @@
 
 #include "autosched/base/chain_writer.h"
 #include "autosched/model/model.h"
+#include "autosched/nest/nest.h"
 
 namespace weft::autosched {
 
@@ -14,6 +15,6 @@ namespace weft::autosched {
 /// or renamed, and ends up outside the others. The stage is one of the model's pipeline.
 void write_inner_schedule(const Model& model, const schedule::Stage& stage,
                           const std::vector<int64_t>& extents, bool may_use_threads,
-                          ChainWriter& chain);
+                          ChainWriter& chain, const StorageOf& storage_of);
 
 }  // namespace weft::autosched

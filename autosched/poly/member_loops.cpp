@@ -109,6 +109,20 @@ class MemberWriter {
     return region;
   }
 
+  /// A member was written a step ago at most, so it is in whichever cache holds a step of it.
+  std::optional<Storage> storage_of(const Symbol& tensor) const {
+    const Stage* member = model_.estimates.definition(tensor);
+    if (member == nullptr || !member->member) {
+      return std::nullopt;
+    }
+    Region step = region_of(*member);
+    if (const size_t settled = settled_loops(*member); settled > 0) {
+      step = model_.estimates.inside(*member, step, settled - 1);
+    }
+    const double bytes = 2 * volume(step) * tensor.type().bytes();
+    return Storage{model_.estimates.region(*member), model_.machine.level_holding(bytes)};
+  }
+
   /// The loops, from the outermost on, that carry something, hold a stage, or have their kind.
   size_t settled_loops(const Stage& stage) const {
     std::set<std::string> hosting;
@@ -160,7 +174,8 @@ class MemberWriter {
     if (std::ranges::any_of(tensors_read(stage), is_sparse)) {
       write_sparse_member(stage, extents, may_use_threads, chain);
     } else if (std::ranges::any_of(extents, [](int64_t extent) { return extent > 1; })) {
-      write_inner_schedule(model_, stage, extents, may_use_threads, chain);
+      write_inner_schedule(model_, stage, extents, may_use_threads, chain,
+                           [&](const Symbol& tensor) { return storage_of(tensor); });
     }
   }
 

@@ -68,7 +68,7 @@ void detach_reductions(const Program& program, const std::set<std::string>& name
       if (is_rectangular(stage, reduction) && (all.size() > 1 || !is_carried) &&
           !named.contains(part.name)) {
         ChainWriter(part)
-            .add("compute_root")
+            .add(is_carried ? "compute_root" : "auto")
             .because(is_carried ? "one of several reductions, so it needs loops of its own"
                                 : "the recurrence does not carry it, so it is done ahead")
             .append_to(schedule);

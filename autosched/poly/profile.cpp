@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "schedule/reads.h"
 #include "schedule/recurrence/plain_order.h"
 
@@ -46,11 +47,16 @@ KnotProfile profile_of(const Model& model, schedule::Knot knot, const Stage& lea
 
   // Every axis that all members can share, although the plain order may need fewer.
   schedule::Knot level = knot;
+  schedule::Knot cyclic = knot;
   while (const auto loop = next_plain_loop(level, leader, sets)) {
     const size_t d = loop->axis.at(&leader).dimension;
     std::vector<schedule::Dependence> all = knot.open;
     profile.dimensions[d].is_free = !keep_level_pairs(all, loop->axis, sets);
-    profile.dimensions[d].carries = keep_level_pairs(level.open, loop->axis, sets);
+    keep_level_pairs(level.open, loop->axis, sets);
+    profile.dimensions[d].carries = keep_level_pairs(cyclic.open, loop->axis, sets);
+    for (const schedule::Knot& part : untangle(std::exchange(cyclic, {knot.members}))) {
+      cyclic.open.insert(cyclic.open.end(), part.open.begin(), part.open.end());
+    }
     profile.dimensions[d].direction = loop->direction;
     profile.order.push_back(d);
     level.axes.push_back(loop->axis);
@@ -60,8 +66,8 @@ KnotProfile profile_of(const Model& model, schedule::Knot knot, const Stage& lea
       profile.order.push_back(d);
     }
   }
-  const auto is_cyclic = [](const schedule::Knot& part) { return !part.open.empty(); };
-  if (!profile.is_heavy() && std::ranges::none_of(untangle(level), is_cyclic)) {
+
+  if (!profile.is_heavy() && cyclic.open.empty()) {
     knot.axes = level.axes;
     profile.band = outermost_band(knot, leader, sets);
   }

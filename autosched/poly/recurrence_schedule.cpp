@@ -1,5 +1,8 @@
 #include "autosched/poly/recurrence_schedule.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "autosched/base/written_part.h"
 #include "autosched/poly/member_loops.h"
 #include "autosched/poly/members.h"
@@ -26,23 +29,26 @@ std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segm
   return directed;
 }
 
-/// Gives each stage one chain among those from `first` on.
+/// Gives each stage one chain among those from `first` on. It takes the place of the last, where
+/// leaders come before their followers.
 void merge_chains(Schedule& schedule, size_t first) {
-  std::vector<schedule::Chain> added(schedule.chains.begin() + static_cast<ptrdiff_t>(first),
-                                     schedule.chains.end());
-  schedule.chains.resize(first);
-  std::map<std::string, size_t> positions;
-  for (schedule::Chain& chain : added) {
-    const schedule::Segment own = schedule::segments_of({{chain}}).back();
-    const auto [entry, is_new] = positions.try_emplace(own.stage, schedule.chains.size());
-    if (is_new) {
-      schedule.chains.push_back(std::move(chain));
+  std::vector<schedule::Chain>& chains = schedule.chains;
+  const auto own_part = [](const schedule::Chain& chain) {
+    return schedule::segments_of({{chain}}).back();
+  };
+  for (auto chain = chains.begin() + static_cast<ptrdiff_t>(first); chain != chains.end();) {
+    const std::string stage = own_part(*chain).stage;
+    const auto later = std::find_if(chain + 1, chains.end(), [&](const schedule::Chain& other) {
+      return own_part(other).stage == stage;
+    });
+    if (later == chains.end()) {
+      ++chain;
       continue;
     }
-    schedule::Chain& earlier = schedule.chains[entry->second];
-    earlier.directives.insert(earlier.directives.end(), own.directives.begin(),
-                              own.directives.end());
-    earlier.reason += "; " + chain.reason;
+    std::ranges::copy(own_part(*later).directives, std::back_inserter(chain->directives));
+    chain->reason += "; " + later->reason;
+    *later = std::move(*chain);
+    chain = chains.erase(chain);
   }
 }
 

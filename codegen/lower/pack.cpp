@@ -76,10 +76,10 @@ std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> lev
 }
 
 /// A stage inside the loops of another has a loop of one iteration for each index that those fix.
-Expr without_single_iterations(const LoopSpace& space, const Expr& read) {
+Expr without_single_iterations(const LoopSpace& space, const Expr& read, const Facts& facts) {
   Substitution first;
   for (const Level& level : space.levels) {
-    if (as_integer(level.extent) == 1 && !level.is_by_position()) {
+    if (facts.proves_less_equal(level.extent, index_constant(1)) && !level.is_by_position()) {
       first[level.index] = index_constant(0);
     }
   }
@@ -206,7 +206,7 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
   const LoopSpace& space = context.space;
   Block block;
   for (const Expr& written : reads_of(context, pack.tensor, body, cause)) {
-    const Expr read = without_single_iterations(space, written);
+    const Expr read = without_single_iterations(space, written, context.surroundings.facts());
     const std::vector<size_t> levels = levels_inside(space, site, read);
     Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
     Expr offset;

@@ -10,6 +10,7 @@ using ir::Op;
 
 // Past these, a domain gives way to a simpler superset.
 constexpr int most_pieces = 24;
+constexpr uint32_t most_split_size = 200;
 constexpr size_t most_variables = 64;
 
 }  // namespace
@@ -35,7 +36,7 @@ void Reach::trace(const Evaluation& evaluation, const Domain& demand, const Visi
   Domain domain = enter(evaluation.binders, demand);
   if (evaluation.where) {
     reach(evaluation.where, domain);
-    domain = restricted(domain, model_.condition(evaluation.where).yes);
+    domain = under(domain, evaluation.where, true);
   }
   for (const ir::Expr& value : evaluation.values) {
     reach(value, domain);
@@ -112,8 +113,7 @@ void Reach::reach_operands(const ir::Expr& node, const Domain& domain) {
   const bool is_lazy = op == Op::If || op == Op::And || op == Op::Or;
   for (size_t i = 0; i < node.args().size(); ++i) {
     if (is_lazy && i > 0 && is_marked(node.arg(i))) {
-      const Outcomes outcomes = model_.condition(node.arg(0));
-      reach(node.arg(i), restricted(domain, op == Op::Or || i == 2 ? outcomes.no : outcomes.yes));
+      reach(node.arg(i), under(domain, node.arg(0), op != Op::Or && i == 1));
     } else {
       reach(node.arg(i), domain);
     }
@@ -143,6 +143,20 @@ Domain Reach::enter(const std::vector<ir::Binder>& binders, Domain domain) {
     }
   }
   return domain;
+}
+
+/// Takes a conjunction term by term. Each `x != 0` has two pieces, of which the domain drops one.
+Domain Reach::under(const Domain& domain, const ir::Expr& condition, bool truth) {
+  if (condition.op() == Op::Not) {
+    return under(domain, condition.arg(0), !truth);
+  }
+  if (condition.op() == (truth ? Op::And : Op::Or) && condition->tree_size <= most_split_size) {
+    return under(under(domain, condition.arg(0), truth), condition.arg(1), truth);
+  }
+  const Outcomes outcomes = model_.condition(condition);
+  Domain narrower = restricted(domain, truth ? outcomes.yes : outcomes.no);
+  narrower.points = narrower.points.coalesced();
+  return narrower;
 }
 
 Domain Reach::restricted(const Domain& domain, const Set& condition) {

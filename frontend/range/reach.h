@@ -47,6 +47,7 @@ class Reach {
   void reach_operands(const ir::Expr& node, const Domain& domain);
   void reach_behind_view(const ir::Expr& access, Domain domain);
   Domain enter(const std::vector<ir::Binder>& binders, Domain domain);
+  Domain under(const Domain& domain, const ir::Expr& condition, bool truth);
   Domain restricted(const Domain& domain, const Set& condition);
 
   const Needs& needs_;

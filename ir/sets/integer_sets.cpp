@@ -125,6 +125,10 @@ Set Set::pieces_without(const std::function<bool(Variable)>& is_barred) const {
   return kept;
 }
 
+Set Set::coalesced() const {
+  return Set(isl_set_coalesce(copy()));
+}
+
 Set Set::hull() const {
   return Set(isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(copy()))));
 }

@@ -49,6 +49,8 @@ class Set {
   Set renamed(const std::vector<Variable>& variables, const std::vector<Variable>& others) const;
   /// A subset: the pieces that say nothing about any variable that `is_barred`.
   Set pieces_without(const std::function<bool(Variable)>& is_barred) const;
+  /// The same points, in as few pieces as ISL finds.
+  Set coalesced() const;
   /// A superset in one piece.
   Set hull() const;
   std::optional<std::map<Variable, int64_t>> sample() const;

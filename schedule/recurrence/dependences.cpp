@@ -16,7 +16,6 @@ using namespace ir;
 
 /// A part of a DAG is visited again under each new guard. Past this many, guards are ignored.
 constexpr int max_guarded_visits = 512;
-constexpr int max_pieces = 48;
 
 /// For a tensor, and whether a reduction's terms read it: the points with the elements they read.
 using Reads = std::map<std::pair<Symbol, bool>, Set>;
@@ -77,7 +76,7 @@ class ReadFinder {
   Set bind_under(const OwnReduction& own, Set points) {
     const auto is_inside = [&](const Binder& binder) { return uses(own.where, binder.index); };
     if (std::ranges::none_of(own.binders, is_inside)) {
-      return bind(own.binders, points & sets_.where(own.where, true, scope_));
+      return bind(own.binders, sets_.under(points, own.where, true, scope_));
     }
     points = bind(own.binders, std::move(points));
     visit(own.where, points);
@@ -114,13 +113,13 @@ class ReadFinder {
     if (!matters(expr) || seen_.contains(expr)) {
       return;
     }
-    const Set narrower = points & sets_.where(condition, truth, scope_);
-    if (--guarded_visits_left_ < 0 || narrower.pieces() > max_pieces) {
+
+    if (--guarded_visits_left_ < 0) {
       visit(expr, points);
       return;
     }
     auto outer = std::exchange(seen_, {});
-    visit(expr, narrower);
+    visit(expr, sets_.under(points, condition, truth, scope_));
     seen_ = std::move(outer);
   }
 

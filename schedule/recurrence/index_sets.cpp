@@ -17,6 +17,7 @@ using namespace ir;
 /// Past these, knowing less is better than waiting.
 constexpr int max_context_pieces = 12;
 constexpr int max_value_pieces = 16;
+constexpr int max_pieces = 32;
 constexpr uint32_t max_condition_size = 2000;
 
 bool is_saturation(const Expr& expr, Op op) {
@@ -44,8 +45,7 @@ void IndexSets::find_context(const Program& program) {
   IndexForm form(program);
   context_ = solver_.everything();
   const auto add = [&](const Set& fact) {
-    // Uniting with nothing merges the pieces that can be merged.
-    const Set narrower = (context_ & fact) | solver_.nothing();
+    const Set narrower = (context_ & fact).coalesced();
     if (narrower.is_known() && narrower.pieces() <= max_context_pieces) {
       context_ = narrower;
     }
@@ -221,6 +221,18 @@ Set IndexSets::where(const Expr& condition, bool truth, Scope& scope) {
     return where(inside, truth, scope);
   }
   return is_comparison(op) ? comparison(condition, truth, scope) : solver_.everything();
+}
+
+Set IndexSets::under(const Set& points, const Expr& condition, bool truth, Scope& scope) {
+  if (condition.op() == Op::Not) {
+    return under(points, condition.arg(0), !truth, scope);
+  }
+  if (condition.op() == (truth ? Op::And : Op::Or) && condition->tree_size <= max_condition_size) {
+    return under(under(points, condition.arg(0), truth, scope), condition.arg(1), truth, scope);
+  }
+  solver_.start_query();
+  const Set narrower = (points & where(condition, truth, scope)).coalesced();
+  return narrower.is_known() && narrower.pieces() <= max_pieces ? narrower : points;
 }
 
 Set IndexSets::comparison(const Expr& condition, bool truth, Scope& scope) {

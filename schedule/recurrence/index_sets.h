@@ -43,6 +43,8 @@ class IndexSets {
   /// A variable that the scope does not know is a size or a scalar.
   ir::Affine value(const ir::Expr& expr, Scope& scope);
   ir::Set where(const ir::Expr& condition, bool truth, Scope& scope);
+  /// Those of `points` where the condition has that value, or more if they would be too intricate.
+  ir::Set under(const ir::Set& points, const ir::Expr& condition, bool truth, Scope& scope);
   ir::Set non_negative(const ir::Expr& value, Scope& scope);
   ir::Set within(const ir::Affine& value, const ir::Interval& range, Scope& scope);
   /// The elements of a box, in the variables of `part`.

@@ -35,7 +35,8 @@ class Liveness {
         sets_(sets) {}
 
   /// The smallest ring along one dimension that loses nothing, if no other is folded.
-  std::optional<Ring> least_ring(size_t dimension) {
+  /// Nothing if its extent would be more than `most`.
+  std::optional<Ring> least_ring(size_t dimension, int64_t most) {
     std::optional<Ring> best;
     for (const int direction : {1, -1}) {
       const Affine ahead = advance({dimension, direction});
@@ -43,7 +44,8 @@ class Liveness {
       for_each_clash({{dimension, direction, 1}}, [&](const Set& clash) {
         sets_.solver().start_query();
         const std::optional<int64_t> reach = ahead.where(clash).greatest();
-        furthest = reach ? std::optional(std::max(*reach, *furthest)) : std::nullopt;
+        furthest =
+            reach && *reach < most ? std::optional(std::max(*reach, *furthest)) : std::nullopt;
         return furthest.has_value();
       });
       if (furthest && (!best || *furthest + 1 < best->extent)) {
@@ -112,7 +114,7 @@ class Liveness {
     }
     const Event overwrite = timing_.overwrite(member_, Part::Overwriter);
     const auto precedes = [&](const Set& set, const Event& event, bool reads_first) {
-      return std::ranges::all_of(timing_.disorders(set, event, overwrite), [&](const auto& wrong) {
+      return timing_.precedes(set, event, overwrite, [&](const Disorder& wrong) {
         return (wrong.is_tie && reads_first) || visit(wrong.pairs);
       });
     };
@@ -140,7 +142,7 @@ class Liveness {
 std::vector<Ring> requested_rings(const Stage& member, Liveness& liveness, IndexSets& sets) {
   std::vector<Ring> rings;
   for (const Fold& fold : member.folds) {
-    const std::optional<Ring> least = liveness.least_ring(fold.dimension);
+    const std::optional<Ring> least = liveness.least_ring(fold.dimension, max_split_factor);
     Ring ring = least.value_or(Ring{fold.dimension});
     ring.extent = fold.extent != 0
                       ? fold.extent
@@ -180,8 +182,10 @@ std::vector<Ring> automatic_rings(const Pipeline& pipeline, const Stage& member,
         as_integer(domain[d].end - domain[d].begin).value_or(2 * max_automatic_fold);
     // Folding along a vector would turn its loads into gathers.
     std::optional<Ring> ring =
-        (is_contiguous && has_vectors) || extent < 2 ? std::nullopt : liveness.least_ring(d);
-    if (!ring || ring->extent > std::min(extent / 2, max_automatic_fold)) {
+        (is_contiguous && has_vectors) || extent < 2
+            ? std::nullopt
+            : liveness.least_ring(d, std::min(extent / 2, max_automatic_fold));
+    if (!ring) {
       continue;
     }
     if (is_contiguous) {

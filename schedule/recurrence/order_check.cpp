@@ -119,15 +119,17 @@ Violation describe(const Dependence& dependence, const Event& read, const Disord
 
 std::optional<Violation> find_violation(const Dependences& dependences, Timing& timing,
                                         IndexSets& sets) {
-  for (const Dependence& dependence : dependences.inside) {
-    const Event read = timing.first_read(dependence);
-    const std::vector<Disorder> disorders =
-        timing.disorders(dependence.pairs, timing.write(*dependence.source, Part::Source), read);
-    if (!disorders.empty()) {
-      return describe(dependence, read, disorders.front(), sets);
-    }
+  std::optional<Violation> violation;
+  for (auto one = dependences.inside.begin(); !violation && one != dependences.inside.end();
+       ++one) {
+    const Event read = timing.first_read(*one);
+    timing.precedes(one->pairs, timing.write(*one->source, Part::Source), read,
+                    [&](const Disorder& disorder) {
+                      violation = describe(*one, read, disorder, sets);
+                      return false;
+                    });
   }
-  return std::nullopt;
+  return violation;
 }
 
 Witness::Witness(Set set, IndexSets& sets) {

@@ -75,12 +75,9 @@ const LoopSpace& Timing::space_of(const Stage& member) {
 }
 
 /// Binds the loops of `stage` before `end` that pick an element.
-void Timing::add_loops(const Stage& stage, size_t end, Instance& instance) {
-  if (const Site& site = stage.compute_site; site.stage != nullptr) {
-    add_loops(*site.stage, site.level + 1, instance);
-  }
+Set Timing::bind_loops(const Stage& stage, size_t end, Scope& scope) {
   const LoopSpace& space = space_of(stage);
-  Set& iterations = instance.iterations;
+  Set iterations = sets_.solver().everything();
   std::set<size_t> bound;
   for (size_t position = 0; position < end; ++position) {
     const Level& level = space.levels[position];
@@ -92,36 +89,49 @@ void Timing::add_loops(const Stage& stage, size_t end, Instance& instance) {
     const Expr extent = level.is_by_position() ? Expr() : level.extent;
     for (const Let& part : level.loaded) {
       if (!part.value->reads_memory && std::ranges::includes(bound, space.levels_of(part.value))) {
-        iterations = iterations & bind_part(part, instance.scope, sets_);
+        iterations = iterations & bind_part(part, scope, sets_);
       }
     }
-    iterations = iterations & sets_.bind({level.index, index_constant(0), extent}, instance.scope);
+    iterations = iterations & sets_.bind({level.index, index_constant(0), extent}, scope);
     for (const Let& part : level.derived) {
-      iterations = iterations & bind_part(part, instance.scope, sets_);
+      iterations = iterations & bind_part(part, scope, sets_);
     }
   }
   for (const Constraint& constraint : space.constraints) {
     const Expr value = constraint.value.to_expr();
     if (!constraint.on_reduction && std::ranges::includes(bound, space.levels_of(value))) {
-      iterations = iterations & sets_.non_negative(value, instance.scope);
+      iterations = iterations & sets_.non_negative(value, scope);
     }
   }
+  return iterations;
 }
 
 Timing::Instance& Timing::instance_of(const Stage& member, Part part) {
   const auto [entry, is_new] = instances_.try_emplace({&member, part});
   Instance& instance = entry->second;
-  if (is_new) {
-    sets_.solver().start_query();
-    instance.iterations = sets_.elements(pipeline_.domains.at(member.tensor), part);
-    add_loops(member, member.loops.size(), instance);
-    for (size_t d = 0; d < member.indices.size(); ++d) {
-      const Expr& value = space_of(member).values.at(member.indices[d].index);
-      instance.iterations =
-          instance.iterations & sets_.subscript(part, d).equals(sets_.value(value, instance.scope));
-    }
-    instance.iterations = instance.iterations | sets_.solver().nothing();
+  if (!is_new) {
+    return instance;
   }
+  sets_.solver().start_query();
+  std::vector<Site> sites;
+  for (Site site = member.compute_site; site.stage != nullptr; site = site.stage->compute_site) {
+    sites.push_back(site);
+  }
+  instance.around = sets_.elements(pipeline_.domains.at(member.tensor), part);
+  for (const Site& site : std::views::reverse(sites)) {
+    instance.around = instance.around & bind_loops(*site.stage, site.level + 1, instance.scope);
+  }
+  const LoopSpace& space = space_of(member);
+  instance.own = bind_loops(member, member.loops.size(), instance.scope);
+  for (size_t d = 0; d < member.indices.size(); ++d) {
+    const Affine subscript = sets_.subscript(part, d);
+    const Binder& range = space.domain[d];
+    instance.around =
+        instance.around & sets_.within(subscript, {range.begin, range.end}, instance.scope);
+    instance.own =
+        instance.own & subscript.equals(sets_.value(space.values.at(range.index), instance.scope));
+  }
+  instance.own = (instance.around & instance.own).coalesced();
   return instance;
 }
 
@@ -204,40 +214,44 @@ Event Timing::first_read(const Dependence& dependence) const {
   return event;
 }
 
-std::vector<Disorder> Timing::disorders(Set pairs, const Event& first, const Event& second) {
+bool Timing::precedes(Set pairs, const Event& first, const Event& second,
+                      const std::function<bool(const Disorder&)>& is_harmless) {
   Instance& a = instance_of(*first.member, first.part);
   Instance& b = instance_of(*second.member, second.part);
   sets_.solver().start_query();
-  pairs = pairs & a.iterations & b.iterations & sets_.agreement(a.scope, b.scope);
-  std::vector<Disorder> found;
-  const auto add = [&](const Set& wrong, const Step& step, bool is_tie = false) {
-    if (!wrong.is_surely_empty()) {
-      found.push_back({wrong, step, is_tie});
-    }
+  pairs = pairs & a.around & b.around & sets_.agreement(a.scope, b.scope);
+  const auto allows = [&](const Disorder& disorder) {
+    const bool is_allowed = disorder.pairs.is_surely_empty() || is_harmless(disorder);
     sets_.solver().start_query();
+    return is_allowed;
   };
+  std::set<const Stage*> entered;
   for (size_t i = 0; i < std::min(first.steps.size(), second.steps.size()); ++i) {
     const Step& step = first.steps[i];
-    if (step.owner == nullptr && step.turn != second.steps[i].turn) {
-      add(step.turn < second.steps[i].turn ? sets_.solver().nothing() : pairs, step);
-      return found;
+    if (step.owner == nullptr) {
+      if (step.turn != second.steps[i].turn) {
+        return step.turn < second.steps[i].turn || allows({pairs, step});
+      }
+      continue;
     }
-    if (step.owner != nullptr) {
-      const Level& loop = space_of(*step.owner).levels[step.level];
-      const Affine& early = a.scope.indices.at(loop.index);
-      const Affine& late = b.scope.indices.at(loop.index);
-      if (loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vectorized) {
-        add(pairs & (early < late), step);
-      }
-      add(pairs & (late < early), step);
-      pairs = pairs & early.equals(late);
-      if (pairs.is_surely_empty()) {
-        return found;
-      }
+    if (entered.insert(step.owner).second) {
+      pairs = step.owner == first.member ? pairs & a.own : pairs;
+      pairs = step.owner == second.member ? pairs & b.own : pairs;
+    }
+    const Level& loop = space_of(*step.owner).levels[step.level];
+    const Affine& early = a.scope.indices.at(loop.index);
+    const Affine& late = b.scope.indices.at(loop.index);
+    const bool is_at_once = loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vectorized;
+    if ((is_at_once && !allows({pairs & (early < late), step})) ||
+        !allows({pairs & (late < early), step})) {
+      return false;
+    }
+    pairs = pairs & early.equals(late);
+    if (pairs.is_surely_empty()) {
+      return true;
     }
   }
-  add(pairs, {}, true);
-  return found;
+  return allows({pairs, {}, true});
 }
 
 }  // namespace weft::schedule

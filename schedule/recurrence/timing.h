@@ -45,19 +45,22 @@ class Timing {
   Event first_read(const Dependence& dependence) const;
   Event last_read(const Dependence& dependence) const;
 
-  /// Those of `pairs` for which `first` may not come before `second`, by the step that decides.
-  std::vector<Disorder> disorders(ir::Set pairs, const Event& first, const Event& second);
+  /// Shows `is_harmless` those of `pairs` for which `first` may not come before `second`, by the
+  /// step that decides. Stops at the first that are not harmless, and then gives false.
+  bool precedes(ir::Set pairs, const Event& first, const Event& second,
+                const std::function<bool(const Disorder&)>& is_harmless);
 
  private:
   /// The iterations of all loops around a member, with the element that each computes.
   struct Instance {
     Scope scope;
-    ir::Set iterations;
+    ir::Set around;  // The loops of its leaders, which leave it a box of elements.
+    ir::Set own;     // Its own loops. They have many pieces, and seldom decide anything.
   };
 
   const LoopSpace& space_of(const Stage& member);
   Instance& instance_of(const Stage& member, Part part);
-  void add_loops(const Stage& stage, size_t end, Instance& instance);
+  ir::Set bind_loops(const Stage& stage, size_t end, Scope& scope);
   std::vector<Step> steps_to(const Stage& stage) const;
   std::vector<Step> steps_into(const Stage& stage, int level) const;
   std::vector<Step> steps_to_value(const Stage& member) const;

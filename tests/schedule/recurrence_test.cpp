@@ -108,6 +108,19 @@ TEST(Recurrence, AReaderInsideTheLoopsKeepsNoHistory) {
               HasSubstr("allocate h: i32[2, "));
 }
 
+TEST(Recurrence, ManyBorderGuardsNeedNeitherAFaultPassNorAnOrderAtRunTime) {
+  const std::string nest = loops(R"((u0: f32[D, H, W], steps: i64) -> (out: f32[D, H, W]) {
+    let u: f32[steps + 1, D, H, W]
+    u[t, z, y, x] =
+      if t == 0 or z == 0 or z == D - 1 or y == 0 or y == H - 1 or x == 0 or x == W - 1
+      then u0[z, y, x]
+      else u[t, z - 1, y, x] + u[t - 1, z + 1, y, x] + u[t, z, y - 1, x] + u[t - 1, z, y, x + 1]
+    out[z, y, x] = u[steps, z, y, x]
+  })",
+                                 "");
+  EXPECT_THAT(nest, AllOf(HasSubstr("allocate u: f32[1, D, H, W]"), Not(HasSubstr("fault"))));
+}
+
 TEST(Recurrence, ThreadsEnterOnce) {
   EXPECT_THAT(to_string(compiled(rod, "u.parallel(x)").kernel.run),
               ContainsRegex("parallel for team in 0..1:\n *for t in"));
