@@ -193,7 +193,8 @@ Affine Affine::where(const Set& set) const {
 }
 
 std::optional<int64_t> Affine::greatest() const {
-  isl_val* bound = isl_pw_aff_max_val(copy());
+  // As a set, since ISL refuses to maximize a function that it has given a denominator.
+  isl_val* bound = isl_set_dim_max_val(isl_set_from_pw_aff(copy()), 0);
   const bool fits = isl_val_is_int(bound) == isl_bool_true &&
                     isl_val_cmp_si(bound, int64_t{1} << 62) < 0 &&
                     isl_val_cmp_si(bound, -(int64_t{1} << 62)) > 0;
