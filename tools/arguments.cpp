@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "autosched/model/model.h"
 #include "frontend/parse/parse.h"
 #include "ir/interpreter/host_types.h"
 #include "ir/limits.h"
@@ -139,13 +140,7 @@ std::map<std::string, int64_t> read_estimates(const ir::Program& program,
 interpreter::Bindings estimated_values(const ir::Program& program,
                                        const schedule::Schedule& schedule,
                                        std::map<std::string, int64_t> estimates) {
-  for (const schedule::Chain& chain : schedule.chains) {
-    for (const auto& [name, given] : chain.directives) {
-      if (name.text == "estimate" && given.size() == 2) {
-        estimates.emplace(given[0]->text, given[1]->magnitude);
-      }
-    }
-  }
+  estimates = autosched::assumptions_of(estimates, schedule).likely;
   interpreter::Bindings values;
   for (const ir::Symbol& symbol : settable_symbols(program)) {
     if (estimates.contains(symbol.name()) && symbol.type().is_integer()) {

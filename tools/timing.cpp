@@ -23,7 +23,7 @@ double seconds_since(Clock::time_point start) {
 Stopwatch::Stopwatch(std::function<void()> work) : work_(std::move(work)) {
   for (;; batch_ *= 2) {
     batch_seconds_ = time_batch();
-    if (batch_seconds_ < long_call_seconds) {
+    if (batch_seconds_ < 10 * least_batch_seconds) {
       // A batch that starts the threads, or is interrupted, says little about the next.
       batch_seconds_ = std::min(batch_seconds_, time_batch());
     }

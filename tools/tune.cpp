@@ -142,7 +142,10 @@ class TestBench {
     const driver::Compilation lowered =
         overrides.empty() ? model_
                           : driver::lower_only(program_, guarded_, source_.schedule, options);
-    return {schedule::to_string(lowered.schedule, program_.name), lowered.choices.decisions()};
+    const StageGraph graph = stage_graph(source_.program, lowered, call_.bindings());
+    return {schedule::to_string(lowered.schedule, program_.name),
+            schedule::to_string({graph.schedule->chains}, program_.name),
+            lowered.choices.decisions()};
   }
 
   const Call& call() const { return call_; }
@@ -220,7 +223,7 @@ void tune(const Request& request, const KernelSource& source,
   TestBench bench(source, program, options, std::move(arguments));
 
   const auto database = open_database(request, source, options.target);
-  const autosched::Sizes sizes = known_sizes(bench.call().specialized(), {});
+  const autosched::SizeValues sizes = known_sizes(bench.call().specialized(), {});
   const int threads = omp_get_max_threads();
   const Reporter::Save save = [&](const Standing& best) {
     const std::string measured = fmt::format("{} a call, {:.2f} times as fast as the model's pick",

@@ -33,7 +33,7 @@ std::optional<std::filesystem::path> database_folder(const Request& request) {
 
 /// Null if all of the entry's sizes are fixed.
 syntax::Expr condition_for(const TunedSchedule& entry, const ir::Program& program) {
-  const autosched::Sizes fixed = known_sizes(program, {});
+  const autosched::SizeValues fixed = known_sizes(program, {});
   std::string text;
   for (const auto& [name, range] : entry.ranges) {
     if (!fixed.contains(name)) {
@@ -65,15 +65,15 @@ std::optional<autosched::TuningDatabase> open_database(const Request& request,
                                    io::warn_on_standard_error);
 }
 
-autosched::Sizes known_sizes(const ir::Program& program,
-                             const std::map<std::string, int64_t>& estimates) {
+autosched::SizeValues known_sizes(const ir::Program& program,
+                                  const std::map<std::string, int64_t>& estimates) {
   std::set<ir::Symbol> symbols;
   for (const auto& [symbol, tensor] : program.tensors) {
     for (const ir::Expr& extent : tensor.shape) {
       symbols.merge(ir::free_variables(extent));
     }
   }
-  autosched::Sizes sizes;
+  autosched::SizeValues sizes;
   for (const ir::Symbol& symbol : symbols) {
     if (program.fixed.contains(symbol) && symbol.type().is_integer()) {
       sizes[symbol.name()] = program.fixed.at(symbol)->integer;

@@ -16,8 +16,8 @@ std::optional<autosched::TuningDatabase> open_database(const Request& request,
                                                        const ir::Target& target);
 
 /// Of the sizes and the scalars that shapes depend on, those that are fixed or have an estimate.
-autosched::Sizes known_sizes(const ir::Program& program,
-                             const std::map<std::string, int64_t>& estimates);
+autosched::SizeValues known_sizes(const ir::Program& program,
+                                  const std::map<std::string, int64_t>& estimates);
 
 /// The entries that may serve `program`. Says on standard error which they are.
 std::vector<autosched::TunedSchedule> find_tuned(const Request& request, const KernelSource& source,

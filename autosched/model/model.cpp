@@ -7,7 +7,12 @@
 namespace weft::autosched {
 
 Assumptions assumptions_of(const Request& request, const schedule::Schedule& written) {
-  Assumptions assumptions{request.estimates};
+  return assumptions_of(request.estimates, written);
+}
+
+Assumptions assumptions_of(const std::map<std::string, int64_t>& estimates,
+                           const schedule::Schedule& written) {
+  Assumptions assumptions{estimates};
   for (const schedule::Chain& chain : written.chains) {
     for (const auto& [name, arguments] : chain.directives) {
       if (name.text == "estimate" && arguments.size() == 2) {

@@ -13,6 +13,8 @@ namespace weft::autosched {
 
 /// The request's estimates, and those of the `estimate` directives in `written`.
 Assumptions assumptions_of(const Request& request, const schedule::Schedule& written);
+Assumptions assumptions_of(const std::map<std::string, int64_t>& estimates,
+                           const schedule::Schedule& written);
 
 class Model {
  public:

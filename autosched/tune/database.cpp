@@ -40,7 +40,7 @@ SizeRange range_around(int64_t size) {
 }
 
 /// Such as ` M from 513 to 1024, N from 1 to 1`.
-std::string ranges_around(const Sizes& sizes) {
+std::string ranges_around(const SizeValues& sizes) {
   std::string text;
   for (const auto& [name, size] : sizes) {
     const SizeRange range = range_around(size);
@@ -102,7 +102,7 @@ TuningDatabase::TuningDatabase(const std::filesystem::path& folder, const syntax
       prefix_(fmt::format("{}-{}-", kernel.name.text.substr(0, max_name_in_path),
                           io::digest(program_ + machine_))) {}
 
-std::vector<TunedSchedule> TuningDatabase::find(const Sizes& sizes,
+std::vector<TunedSchedule> TuningDatabase::find(const SizeValues& sizes,
                                                 std::optional<int> threads) const {
   std::vector<TunedSchedule> entries;
   for (const std::string& name : folder_.names_starting(prefix_)) {
@@ -125,7 +125,7 @@ std::vector<TunedSchedule> TuningDatabase::find(const Sizes& sizes,
   return entries;
 }
 
-std::optional<std::filesystem::path> TuningDatabase::store(const Sizes& sizes, int threads,
+std::optional<std::filesystem::path> TuningDatabase::store(const SizeValues& sizes, int threads,
                                                            const std::string& schedule_text,
                                                            const std::string& measured) const {
   const std::string place =

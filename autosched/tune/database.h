@@ -14,7 +14,7 @@
 
 namespace weft::autosched {
 
-using Sizes = std::map<std::string, int64_t>;
+using SizeValues = std::map<std::string, int64_t>;
 
 struct SizeRange {
   int64_t least = 0;
@@ -39,11 +39,11 @@ class TuningDatabase {
 
   /// The entries for `threads` whose ranges hold `sizes`, which may name only some of the sizes.
   /// Without `threads`, each range has the entry that was tuned with the most.
-  std::vector<TunedSchedule> find(const Sizes& sizes, std::optional<int> threads) const;
+  std::vector<TunedSchedule> find(const SizeValues& sizes, std::optional<int> threads) const;
 
   /// Replaces the entry for the range around `sizes`. `measured` is a remark for people. Gives the
   /// entry's path, or warns and gives nothing.
-  std::optional<std::filesystem::path> store(const Sizes& sizes, int threads,
+  std::optional<std::filesystem::path> store(const SizeValues& sizes, int threads,
                                              const std::string& schedule_text,
                                              const std::string& measured) const;
 

@@ -89,7 +89,7 @@ class Tuner {
     const Proposal pick = subject_.propose({});
     standing_.schedule = pick.schedule;
     const double start = subject_.seconds_left();
-    is_new(pick.schedule);
+    is_new(pick.in_effect);
     model_ = leader_ = best_ = compile(pick.schedule);
     standing_.seconds = model_->measure();
     step_seconds_ = start - subject_.seconds_left();
@@ -138,7 +138,7 @@ class Tuner {
     if (!subject_.earlier) {
       return false;
     }
-    if (!has_time() || !is_new(*subject_.earlier)) {
+    if (!has_time() || without_comments(*subject_.earlier) == without_comments(model_->schedule)) {
       return true;
     }
     const std::string change = "the earlier winner";
@@ -162,7 +162,7 @@ class Tuner {
     try {
       if (proposed_.insert(overrides).second) {
         proposal = subject_.propose(overrides);
-        candidate = is_new(proposal.schedule) ? compile(proposal.schedule) : nullptr;
+        candidate = is_new(proposal.in_effect) ? compile(proposal.schedule) : nullptr;
       }
       ratio = candidate ? std::optional(screen(*candidate)) : std::nullopt;
     } catch (const std::exception& error) {

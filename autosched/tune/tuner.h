@@ -12,7 +12,8 @@
 namespace weft::autosched {
 
 struct Proposal {
-  std::string schedule;  // Complete, as text.
+  std::string schedule;   // Complete, as text.
+  std::string in_effect;  // The specialization of it that runs at the sizes that are measured.
   std::vector<Choices::Decision> decisions;
 };
 

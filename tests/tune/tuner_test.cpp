@@ -43,7 +43,7 @@ class Tuning : public testing::Test {
     }
     rewrite(schedule);
     now += 0.001;
-    return {schedule, choices.decisions()};
+    return {schedule, schedule, choices.decisions()};
   }
 
   Measure compile(const std::string& schedule) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "autosched/model/sizes.h"
 #include "tools/random_inputs.h"
 #include "tools/timing.h"
 #include "tools/tuned.h"
@@ -15,31 +16,33 @@ namespace {
 
 namespace interpreter = ir::interpreter;
 
-constexpr int64_t assumed_size = 256;
 constexpr double assumed_entries = 16;
 
-/// Gives every size and scalar a value, and lists the integers.
+/// Gives every size and scalar a value: the scheduler's guess if need be. Lists the integers.
 std::vector<Report::Size> complete_values(const ir::Program& program,
                                           const interpreter::Bindings& estimates,
                                           interpreter::Bindings& values) {
+  const autosched::Sizes guesses(program, {});
   std::vector<Report::Size> sizes;
-  const auto complete = [&](const ir::Symbol& symbol, int64_t assumed) {
+  const auto complete = [&](const ir::Symbol& symbol) {
     const char* origin = "";
     if (!values.contains(symbol)) {
       origin = estimates.contains(symbol) ? "estimate" : "assumed";
-      values[symbol] = estimates.contains(symbol) ? estimates.at(symbol) : assumed;
+      values[symbol] =
+          estimates.contains(symbol) ? estimates.at(symbol) : guesses.likely(symbol.name());
     }
-    if (symbol.type().is_integer()) {
-      sizes.push_back({symbol.name(), values[symbol], origin});
-    }
+    sizes.push_back({symbol.name(), values[symbol], origin});
   };
   for (const ir::SizeBinding& binding : program.sizes) {
-    complete(binding.size, assumed_size);
+    complete(binding.size);
   }
   for (const ir::Symbol& parameter : program.parameters) {
-    if (const ir::Tensor& tensor = program.tensor(parameter); tensor.role == ir::Role::Scalar) {
-      complete(parameter, tensor.default_value ? interpreter::from_constant(tensor.default_value)
-                                               : interpreter::from_real(parameter.type(), 1));
+    const ir::Tensor& tensor = program.tensor(parameter);
+    if (tensor.role == ir::Role::Scalar && parameter.type().is_integer()) {
+      complete(parameter);
+    } else if (tensor.role == ir::Role::Scalar) {
+      values.emplace(parameter,
+                     tensor.default_value ? interpreter::from_constant(tensor.default_value) : 0);
     }
   }
   return sizes;

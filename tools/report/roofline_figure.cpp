@@ -3,18 +3,17 @@
 #include <cmath>
 #include <numbers>
 
+#include "autosched/model/machine.h"
 #include "tools/report/layered_layout.h"
 #include "tools/report/report.h"
 
 namespace weft::tools {
 namespace {
 
-// A target tells neither its clock nor its memory, so these are those of a typical server.
+// The scheduler's model is of one core, in cycles. The rest is that of a typical server.
 constexpr double nominal_hertz = 3e9;
-constexpr double vector_units = 2;
-constexpr double memory_bytes_per_core = 12e9;
+
 constexpr double most_memory_bytes = 150e9;
-constexpr double cache_bytes_per_core = 48e9;
 
 constexpr Point top_left{52, 14};
 constexpr Point bottom_right{470, 300};
@@ -27,9 +26,13 @@ struct Roofs {
 };
 
 Roofs roofs_of(const ir::Target& target, double cores) {
-  const double lanes = target.vector_bytes / 4.0;
-  return {cores * nominal_hertz * vector_units * lanes * (target.has_fma ? 2 : 1),
-          std::min(cores * memory_bytes_per_core, most_memory_bytes), cores * cache_bytes_per_core};
+  using autosched::Machine;
+  const Machine machine(target);
+  const double cycles = cores * nominal_hertz;
+  const auto operations = static_cast<double>(machine.lanes(4) * (target.has_fma ? 2 : 1));
+  return {cycles * operations / machine.cost_of(ir::Op::Fma, ir::Scalar::F32).cycles,
+          std::min(cycles / Machine::transfer(autosched::Memory, 1), most_memory_bytes),
+          cycles / Machine::transfer(autosched::L3, 1)};
 }
 
 struct Mark {
