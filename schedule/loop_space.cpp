@@ -87,6 +87,27 @@ class SpaceBuilder {
     for (const Relation& relation : std::views::reverse(stage_.relations)) {
       std::visit([&](const auto& any) { undo(any); }, relation);
     }
+    for (size_t level = 0; level < space_.levels.size(); ++level) {
+      add_parts(stage_.loops[level].variable, space_.levels[level].parts);
+    }
+  }
+
+  /// Gives whether `variable` is a fused one.
+  bool add_parts(const Symbol& variable, std::vector<Binder>& parts) const {
+    for (const Relation& relation : stage_.relations) {
+      const auto* fuse = std::get_if<Fuse>(&relation);
+      if (fuse == nullptr || fuse->fused != variable) {
+        continue;
+      }
+      for (const Symbol& part : {fuse->outer, fuse->inner}) {
+        if (!add_parts(part, parts)) {
+          parts.push_back(
+              {variables_.at(part).offset.symbol(), index_constant(0), extent_of(part)});
+        }
+      }
+      return true;
+    }
+    return false;
   }
 
   For sparse_requests(const Loop& loop) const {
@@ -218,6 +239,9 @@ class SpaceBuilder {
     };
     for (Level& level : space_.levels) {
       level.extent = final_form(level.extent);
+      for (Binder& part : level.parts) {
+        part = {final_form(var(part.index)).symbol(), part.begin, final_form(part.end)};
+      }
     }
     for (const auto& [value, on_reduction] : conditions_) {
       space_.constraints.push_back({Polynomial(final_form(value)), on_reduction});
@@ -322,6 +346,23 @@ std::vector<Binder> LoopSpace::box_inside(int level, Facts& facts) const {
     box.push_back({binder.index, range.begin, range.end});
   }
   return box;
+}
+
+LoopSpace LoopSpace::unfused_inside(int level) const {
+  LoopSpace space = *this;
+  space.levels.resize(level + 1);
+  for (auto inner = levels.begin() + level + 1; inner != levels.end(); ++inner) {
+    // Each fusion derives two variables. Any others would need the fused loop.
+    if (inner->limit > 0 || inner->derived.size() + 2 != 2 * inner->parts.size() ||
+        !inner->loaded.empty()) {
+      space.levels.push_back(*inner);
+      continue;
+    }
+    for (const Binder& part : inner->parts) {
+      space.levels.push_back({part.index, part.end, inner->kind, 0, inner->reduces});
+    }
+  }
+  return space;
 }
 
 std::set<size_t> LoopSpace::levels_of(const Expr& expr) const {

@@ -23,9 +23,10 @@ struct Level {
   ir::LoopKind kind = ir::LoopKind::Serial;
   int64_t limit = 0;  // Of a vectorized or unrolled loop.
   bool reduces = false;
-  std::vector<ir::Let> loaded;   // Data in ranges, read just before this loop.
-  std::vector<ir::Let> derived;  // The parts of a fused loop, bound just inside it.
-  ir::For requests;              // Only its requests for sparse iteration.
+  std::vector<ir::Let> loaded;    // Data in ranges, read just before this loop.
+  std::vector<ir::Let> derived;   // The parts of a fused loop, bound just inside it.
+  ir::For requests;               // Only its requests for sparse iteration.
+  std::vector<ir::Binder> parts;  // Of a fused loop: those of `derived` that once were loops.
 
   /// No index depends on such a loop: it has one iteration, or stands for positions.
   bool is_by_position() const {
@@ -55,6 +56,9 @@ struct LoopSpace {
 
   /// The ranges of the stage's indices within one iteration of loop `level`.
   std::vector<ir::Binder> box_inside(int level, ir::Facts& facts) const;
+
+  /// The same points and variables, with the fused loops inside loop `level` taken apart again.
+  LoopSpace unfused_inside(int level) const;
 
   /// The loops that `expr` depends on, also through variables.
   std::set<size_t> levels_of(const ir::Expr& expr) const;

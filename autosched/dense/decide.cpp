@@ -74,6 +74,7 @@ Decisions decide_loops(const Model& model, const Written& written, const Freedom
                             ? Decision{nest_in(model.estimates, *group, *group->find(&stage))}
                             : in_place(model, written, stage, freedom);
     decision.group = group;
+    decision.is_cautious = written.caution().covers(stage.name);
     decision.plan = choose_plan(model, decision.nest);
     decision.streams = should_stream(model, decision.nest, decision.plan);
     decisions.push_back(std::move(decision));

@@ -14,11 +14,12 @@ struct Decision {
   Plan plan;
   const Group* group = nullptr;              // As its host or as a member.
   const schedule::Stage* sibling = nullptr;  // An earlier stage whose loops it shares.
-  bool has_sibling = false;                  // It shares its loops, as the first or as another.
+
   /// If not 0, the written parallel loop is cut in strips of this many, which the nest goes
   /// through.
   int64_t strip = 0;
   bool streams = false;
+  bool is_cautious = false;                      // A better schedule was refused.
   std::vector<ChainWriter::Element> prefetches;  // At the loop over its vectors.
 
   const schedule::Stage& stage() const { return *nest.stage; }

@@ -79,8 +79,13 @@ Nest nest_in(const Estimates& estimates, const Group& group, const GroupStage& s
   for (Operand& operand : nest.operands) {
     const AxisSet moving = axes_moving(operand.access, stage) & tiled;
     operand.is_const &= moving == 0;
-    if (std::bit_width(moving) < std::bit_width(tiled)) {
-      // The tile before has read the same part of it.
+    const bool is_read_earlier =
+        std::ranges::any_of(estimates.uses_of(operand.tensor()), [&](const auto& use) {
+          const GroupStage* reader = group.find(use.reader);
+          return reader != nullptr && reader > &stage;
+        });
+    if (is_read_earlier || std::bit_width(moving) < std::bit_width(tiled)) {
+      // Another stage, or the tile before, has read the same part of it.
       const double bytes =
           footprint_of(operand, extents_of(nest), machine.target().cache_line_bytes).bytes();
       operand.home = std::min(operand.home, machine.level_holding(bytes + group.window_bytes()));

@@ -201,7 +201,7 @@ double GroupCost::cycles(size_t stages) const {
       has_contraction || group_.tiling.sliding || held_bytes <= 2 * machine.capacity(L1);
   const double core = overlapped({compute, passing}) + 0.3 * passing;
   const double tile =
-      overlaps ? overlapped({core, wait}) + 0.1 * wait : core + exposed_in_turns * wait;
+      overlapped({core, wait}) + (overlaps ? 0.1 : exposed_in_turns) * std::min(core, wait);
   const double tiles =
       volume(estimates_->region(group_.host())) / volume(group_.stages.front().region);
   return machine.on_threads(tile * (tiles + group_.tasks) / 2, group_.tasks);

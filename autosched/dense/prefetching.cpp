@@ -64,8 +64,8 @@ class Prefetcher {
                                tensor != group_.host().tensor;
         const bool has_name =
             model_.request.program.tensors.contains(tensor) && role != ir::Role::Padded;
-        if (is_inside || !has_name || operand.home < L3 || operand.irregular != 0 ||
-            !has(axes_moving(operand.access, stage), row_axis_) ||
+        if (is_inside || !has_name || model_.estimates.home(tensor) < L3 ||
+            operand.irregular != 0 || !has(axes_moving(operand.access, stage), row_axis_) ||
             operand.access.args().size() < 2 ||
             (operand.is_result && (pass->streams || !pass->stage().subscripts.empty())) ||
             !seen.insert(tensor).second) {

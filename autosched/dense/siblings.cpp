@@ -97,7 +97,7 @@ void share_passes(const Model& model, const Written& written, const Freedoms& fr
     }
     ++leader->stages;
     decision.sibling = &leader->decision->stage();
-    decision.has_sibling = leader->decision->has_sibling = true;
+
     decision.plan = leader->decision->plan;
     decision.plan.packing.assign(decision.nest.operands.size(), Packing::None);
   }

@@ -77,6 +77,9 @@ class Speller {
     if (decision.sibling != nullptr) {
       reason = fmt::format("reads what `{}` reads, in the same pass", decision.sibling->name);
     }
+    if (decision.is_cautious) {
+      reason = "left in place, as a better schedule was refused";
+    }
     const std::string of_loops = freedom.pinned_loops < stage.loops.size() || stage.loops.empty()
                                      ? reason_for(decision.nest, decision.plan, model_.machine)
                                      : "threads share the outermost of the written loops";

@@ -139,7 +139,7 @@ class Proposer {
   void for_large_output(const Stage& host, const Decisions& decisions) {
     const auto decision =
         std::ranges::find(decisions, &host, [](const Decision& one) { return &one.stage(); });
-    const double threshold = streaming_threshold(model_.machine);
+    const double threshold = model_.machine.capacity(L3);
     if (decision == decisions.end() || !can_stream(model_, decision->nest, decision->plan) ||
         model_.estimates.bytes(host.tensor) >= threshold) {
       return;

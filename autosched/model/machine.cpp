@@ -9,11 +9,14 @@ namespace {
 using namespace ir;
 
 /// Bytes in a cycle, by level.
-constexpr std::array<double, 4> bandwidth{64, 28, 16, 5.5};
+constexpr std::array<double, 4> bandwidth{64, 36, 18, 5.5};
 /// The processor takes a while to see that a run has started, which costs as much as these bytes.
 constexpr std::array<double, 4> run_start_bytes{0, 16, 400, 800};
 /// The shortest runs do no worse than this, as the processor overlaps their misses.
 constexpr double most_run_penalty = 2.5;
+
+/// A processor that reports more has it in slices, of which a core can use one.
+constexpr int64_t most_l3_bytes = 32 << 20;
 
 constexpr double task_cycles = 4;
 /// Starting threads for less than this costs more than it gains, and the runtime does not.
@@ -63,9 +66,10 @@ OperationCost float_cost(Op op) {
 
 Machine::Machine(const Target& target)
     : target_(target),
-      capacity_{0.9 * static_cast<double>(target.l1_bytes),
-                0.7 * static_cast<double>(target.l2_bytes),
-                0.6 * static_cast<double>(std::max(target.l3_bytes, target.l2_bytes))} {}
+      capacity_{
+          0.9 * static_cast<double>(target.l1_bytes), 0.7 * static_cast<double>(target.l2_bytes),
+          0.45 * static_cast<double>(std::clamp(
+                     target.l3_bytes, std::min(target.l2_bytes, most_l3_bytes), most_l3_bytes))} {}
 
 int64_t Machine::lanes(int element_bytes) const {
   return target_.vector_bytes / element_bytes;

@@ -28,6 +28,12 @@ std::string LoopWriter::unroll(const std::string& loop, int64_t count) {
   return copies;
 }
 
+std::string LoopWriter::spread(const std::string& loop, int64_t distance) {
+  std::string streams = split(loop, "_stream", distance);
+  chain_.add("unroll", {streams});
+  return streams;
+}
+
 void LoopWriter::vectorize(const std::string& loop, int64_t lanes, bool shifts) {
   std::vector<ChainWriter::Argument> arguments{loop, lanes};
   if (shifts) {

@@ -19,6 +19,8 @@ class LoopWriter {
   std::string split(const std::string& loop, const std::string& suffix, int64_t factor);
   /// The outer part keeps the name. Gives that of the copies.
   std::string unroll(const std::string& loop, int64_t count);
+  /// Unrolls the loop over parts of `distance` iterations, which keep the name. Gives the copies'.
+  std::string spread(const std::string& loop, int64_t distance);
   /// The outer part keeps the name, and `nest` puts the lanes last.
   void vectorize(const std::string& loop, int64_t lanes, bool shifts);
   /// Makes `inner` the innermost loops, in this order. Writes nothing if they are already.

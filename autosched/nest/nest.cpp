@@ -237,6 +237,12 @@ bool Nest::is_contraction() const {
          });
 }
 
+bool Nest::transposes(size_t axis) const {
+  return std::ranges::any_of(operands, [&](const Operand& operand) {
+    return !has(operand.irregular, axis) && operand.stride(axis) > 4;
+  });
+}
+
 Symbol unit_index(const Stage& stage, const Symbol& variable) {
   Symbol index = variable;
   for (const schedule::Relation& relation : std::views::reverse(stage.relations)) {

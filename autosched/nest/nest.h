@@ -92,6 +92,8 @@ struct Nest {
   double points() const;
   /// Whether a reduction uses what it loads for more than one element, as a matrix product does.
   bool is_contraction() const;
+  /// Whether lanes along the axis would cross the rows of some operand.
+  bool transposes(size_t axis) const;
 };
 
 /// How a nest's tensors are stored, where that is not as at root.

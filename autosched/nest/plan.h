@@ -27,6 +27,8 @@ struct Plan {
   Counts tile;
   Counts block;                  // A multiple of the tile, or at least the extent for no blocks.
   std::vector<Packing> packing;  // By operand.
+  /// A reduction axis whose unrolled copies are far apart, so that each reads a stream of its own.
+  std::optional<size_t> spread;
   bool is_parallel = false;
   double cycles = 0;  // What the model expects.
 };

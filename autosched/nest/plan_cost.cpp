@@ -12,11 +12,15 @@ namespace weft::autosched {
 namespace {
 
 /// The processor follows this many runs of one tensor at once.
-constexpr double followed_streams = 10;
-/// Main memory delivers a little more to several streams than to one.
-constexpr double several_streams_gain = 1.12;
+constexpr double followed_streams = 34;
+/// By level, how much more it delivers to several long streams than to one.
+constexpr std::array<double, 4> several_streams_gain{1, 1, 1.1, 1.25};
+/// The part of the wait at the start of each run that nothing hides.
+constexpr double exposed_run_starts = 0.3;
+/// A packed copy is aligned, and in huge pages.
+constexpr double packed_gain = 1.1;
 /// By level, the part of the traffic from it that the work fails to hide.
-constexpr std::array<double, 4> exposed{0, 0.03, 0.15, 0.2};
+constexpr std::array<double, 4> exposed{0, 0.015, 0.15, 0.2};
 /// Of two plans that are about as fast, the one with fewer directives wins.
 constexpr double price_of_a_directive = 0.002;
 
@@ -37,12 +41,12 @@ class PlanCost {
   double total() const {
     const double compute =
         compute_cycles(nest_, plan_, step_cost(nest_, plan_, machine_), whole_, machine_);
-    const double from_l2 = traffic(L1);
-    const double from_l3 = traffic(L2);
-    const double from_memory = traffic(L3);
-    const double cycles = overlapped({compute, from_l2, from_l3, from_memory}) +
-                          exposed[L2] * from_l2 + exposed[L3] * from_l3 +
-                          exposed[Memory] * from_memory + packing(Packing::EachBlock);
+    const Wait from_l2 = traffic(L1);
+    const Wait from_l3 = traffic(L2);
+    const Wait from_memory = traffic(L3);
+    const double cycles =
+        overlapped({compute, from_l2.cycles, from_l3.cycles, from_memory.cycles}) +
+        from_l2.exposed + from_l3.exposed + from_memory.exposed + packing(Packing::EachBlock);
     double tasks = 1;
     double directives = 0;
     for (size_t a = 0; a < whole_.size(); ++a) {
@@ -60,9 +64,13 @@ class PlanCost {
   }
 
  private:
+  struct Wait {
+    double cycles = 0;
+    double exposed = 0;
+  };
   struct Reach {
     double run_bytes = 0;  // The longest run that the processor can follow.
-    double streams = 0;    // That it follows then.
+
     bool is_lost = false;
     std::array<double, 3> fetched{};  // Bytes that enter each cache.
   };
@@ -119,13 +127,10 @@ class PlanCost {
       Reach& reach = reach_[n];
       occupied += covered.occupied_bytes;
       if (!reach.is_lost) {
-        const bool grows_one_run = reach.run_bytes < 1024 && covered.run_bytes >= 1024;
-        reach.streams = grows_one_run ? last_runs(n) : reach.streams;
         reach.run_bytes = covered.run_bytes;
         reach.is_lost = covered.runs > followed_streams * nest_.operands[n].copies;
       }
-      runs_.resize(reach_.size(), 1);
-      runs_[n] = covered.runs;
+
       for (const Level cache : {L1, L2, L3}) {
         reach.fetched[cache] =
             inner <= machine_.capacity(cache) ? covered.bytes() * times : reach.fetched[cache];
@@ -134,12 +139,10 @@ class PlanCost {
     return occupied;
   }
 
-  double last_runs(size_t n) const { return n < runs_.size() ? runs_[n] : 1; }
-
   /// The time spent filling `cache` from the level behind it.
-  double traffic(Level cache) const {
+  Wait traffic(Level cache) const {
     const auto source = static_cast<Level>(cache + 1);
-    double cycles = 0;
+    Wait wait;
     for (size_t n = 0; n < reach_.size(); ++n) {
       const Operand& operand = nest_.operands[n];
       double bytes = reach_[n].fetched[cache];
@@ -152,11 +155,16 @@ class PlanCost {
       }
       // What is written is fetched first, and goes back later.
       bytes *= operand.is_result ? 1.6 : 1;
-      bytes /= source == Memory && reach_[n].streams >= 4 ? several_streams_gain : 1;
-      bytes /= source == L3 && is_packed(n) ? several_streams_gain : 1;
-      cycles += Machine::transfer(source, bytes, reach_[n].run_bytes);
+      bytes /= plan_.spread && has(operand.axes, *plan_.spread) ? several_streams_gain[source] : 1;
+      bytes /= source >= L3 && is_packed(n) ? packed_gain : 1;
+      // Nothing waits for a store.
+      const double cycles =
+          Machine::transfer(source, bytes, reach_[n].run_bytes * (operand.is_result ? 16 : 1));
+      wait.cycles += cycles;
+      wait.exposed += exposed[source] * cycles +
+                      exposed_run_starts * (cycles - Machine::transfer(source, bytes));
     }
-    return cycles;
+    return wait;
   }
 
   double packing(Packing when) const {
@@ -183,7 +191,6 @@ class PlanCost {
   Counts whole_;
   Counts block_;
   std::vector<Reach> reach_;
-  std::vector<double> runs_;  // Of each operand, in the loop last visited.
 };
 
 }  // namespace

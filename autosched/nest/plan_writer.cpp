@@ -7,6 +7,7 @@
 
 #include "autosched/nest/plan_cost.h"
 #include "autosched/nest/tile_cost.h"
+#include "ir/index/polynomial.h"
 
 namespace weft::autosched {
 namespace {
@@ -15,6 +16,8 @@ using schedule::StageKind;
 
 /// A tile's results are prefetched if its reduction takes long enough for them to arrive.
 constexpr double least_cycles_to_prefetch_results = 300;
+
+constexpr double most_prefetched_bytes = 4096;
 
 class PlanWriter {
  public:
@@ -53,6 +56,7 @@ class PlanWriter {
     const std::vector<std::string> outer = joined({tasks, blocks});
     write_packs(outer.empty() ? "" : outer.back());
     prefetch_results(joined({outer, tiles}), blocks.size());
+    prefetch_rows(tiles);
     std::erase_if(steps, [&](const std::string& loop) { return unrolled_.contains(loop); });
     return joined({outer, tiles, steps});
   }
@@ -82,10 +86,22 @@ class PlanWriter {
                        [](const Axis& axis) { return axis.scatters; });
   }
 
+  int64_t stream_length(size_t a) const {
+    return ir::ceil_divide(nest_.axes[a].extent, plan_.tile[a]);
+  }
+
+  /// The number of streams needs a bound, which an unknown extent does not give.
+  void group_streams(size_t a, std::vector<std::string>& loops) {
+    if (a == plan_.spread && nest_.axes[a].unknowns != 0) {
+      loops.push_back(loops_.split(nest_.axes[a].name, "_group", stream_length(a) * plan_.tile[a]));
+    }
+  }
+
   std::vector<std::string> write_blocks(const std::vector<size_t>& axes) {
     std::vector<std::string> names;
     for (const size_t a : axes) {
       if (is_block_loop(a)) {
+        group_streams(a, names);
         names.push_back(nest_.axes[a].name);
       } else if (has_blocks(nest_, plan_, a)) {
         names.push_back(loops_.split(nest_.axes[a].name, "_block", plan_.block[a]));
@@ -95,11 +111,14 @@ class PlanWriter {
   }
 
   void write_tile(size_t a, std::vector<std::string>& outer, std::vector<std::string>& copies) {
+    const std::string& name = nest_.axes[a].name;
     if (!is_block_loop(a)) {
-      outer.push_back(nest_.axes[a].name);
+      group_streams(a, outer);
+      outer.push_back(name);
     }
     if (a != plan_.vector && plan_.tile[a] > 1) {
-      copies.push_back(loops_.unroll(nest_.axes[a].name, plan_.tile[a]));
+      copies.push_back(a == plan_.spread ? loops_.spread(name, stream_length(a))
+                                         : loops_.unroll(name, plan_.tile[a]));
       unrolled_.insert(copies.back());
     }
   }
@@ -159,6 +178,29 @@ class PlanWriter {
     }
   }
 
+  /// Short rows end before the processor sees that they are being read.
+  void prefetch_rows(const std::vector<std::string>& tiles) {
+    for (const size_t a : element_axes(nest_, plan_)) {
+      const std::string& loop = nest_.axes[a].name;
+      if (!nest_.is_contraction() || a == plan_.vector || plan_.tile[a] == 1 ||
+          std::ranges::count(tiles, loop) == 0) {
+        continue;
+      }
+      Counts extents = plan_.tile;
+      for (const size_t term : reduction_axes(nest_)) {
+        extents[term] = std::min(plan_.block[term], nest_.axes[term].extent);
+      }
+      for (size_t n = 1; n < nest_.operands.size(); ++n) {
+        const Operand& operand = nest_.operands[n];
+        if (operand.can_pack && plan_.packing[n] == Packing::None && operand.home >= L3 &&
+            has(operand.axes, a) && !has(operand.axes, *plan_.vector) &&
+            packed_bytes(operand, extents) <= most_prefetched_bytes) {
+          loops_.chain().add("prefetch", {operand.tensor().name(), loop, 1});
+        }
+      }
+    }
+  }
+
   bool has_rows() const {
     return std::ranges::any_of(element_axes(nest_, plan_),
                                [&](size_t a) { return a != plan_.vector && plan_.tile[a] > 1; });
@@ -199,9 +241,7 @@ std::string tile_reason(const Nest& nest, const Plan& plan) {
   if (!reductions.empty()) {
     return fmt::format("{} results stay in registers over {}", tile, names_of(nest, reductions));
   }
-  const bool transposes = std::ranges::any_of(nest.operands, [&](const Operand& operand) {
-    return has(operand.axes, *plan.vector) && !operand.is_contiguous(*plan.vector);
-  });
+  const bool transposes = nest.transposes(*plan.vector);
   if (shape.size() > 1) {
     return fmt::format("tiles of {} {}", tile,
                        transposes ? "are transposed in registers" : "share their reads");
@@ -229,7 +269,7 @@ std::string memory_reason(const Nest& nest, const Plan& plan, const Machine& mac
   const bool sweeps = std::ranges::any_of(reduction_axes(nest), [&](size_t a) {
     return has_blocks(nest, plan, a) && !nest.axes[a].scatters;
   });
-  return sweeps ? ", a block at a time, to follow memory" : "";
+  return sweeps ? ", a block at a time" : "";
 }
 
 }  // namespace
@@ -237,10 +277,6 @@ std::string memory_reason(const Nest& nest, const Plan& plan, const Machine& mac
 std::vector<std::string> write_plan(const Model& model, const Nest& nest, const Plan& plan,
                                     LoopWriter& loops) {
   return PlanWriter(model, nest, plan, loops).write();
-}
-
-double streaming_threshold(const Machine& machine) {
-  return std::min(0.4 * static_cast<double>(machine.target().l3_bytes), 12e6);
 }
 
 bool can_stream(const Model& model, const Nest& nest, const Plan& plan) {
@@ -266,14 +302,14 @@ bool should_stream(const Model& model, const Nest& nest, const Plan& plan) {
   if (!can_stream(model, nest, plan)) {
     return false;
   }
-  const double excess =
-      model.estimates.bytes(nest.stage->tensor) / streaming_threshold(model.machine);
+  const double excess = model.estimates.bytes(nest.stage->tensor) / model.machine.capacity(L3);
   return model.decide(*nest.stage, "stream", excess >= 1, excess > 0.2 && excess < 4);
 }
 
 std::string reason_for(const Nest& nest, const Plan& plan, const Machine& machine) {
   if (plan.vector) {
-    return tile_reason(nest, plan) + memory_reason(nest, plan, machine);
+    return tile_reason(nest, plan) + memory_reason(nest, plan, machine) +
+           (plan.spread ? fmt::format(", in {} streams", plan.tile[*plan.spread]) : "");
   }
   if (nest.points() <= 1) {
     return "one element at a time";

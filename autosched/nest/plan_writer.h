@@ -14,9 +14,6 @@ namespace weft::autosched {
 std::vector<std::string> write_plan(const Model& model, const Nest& nest, const Plan& plan,
                                     LoopWriter& loops);
 
-/// An output of this many bytes would only push other data out of the caches.
-double streaming_threshold(const Machine& machine);
-
 /// Whether the stage writes an output once, in whole cache lines.
 bool can_stream(const Model& model, const Nest& nest, const Plan& plan);
 /// Whether that output is so large, too.

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "autosched/nest/packing.h"
 #include "autosched/nest/tile_cost.h"
 #include "ir/index/polynomial.h"
 #include "ir/limits.h"
@@ -18,8 +19,9 @@ constexpr double most_instructions = 260;
 constexpr double unrolled_instructions = 100;
 /// A reduction with a known number of terms, up to this, has no loop.
 constexpr int64_t most_unrolled_terms = 27;
-/// A sweep adds this many rows at once to totals in memory.
-constexpr int64_t swept_rows = 8;
+/// Memory delivers most to this many streams, if each is at least so many terms long.
+constexpr int64_t streams = 4;
+constexpr int64_t least_stream_terms = 8;
 /// Copies beyond this have too few registers for their addresses.
 constexpr int64_t most_rows = 8;
 
@@ -109,9 +111,13 @@ class TileLister {
         counts.push_back(count);
       }
     } else if (std::ranges::any_of(nest_.operands, is_transposed)) {
-      counts.insert(counts.end(), {4, 8});
-    } else if (axis.shared_work > 0.2 || nest_.axes[*plan.vector].reduces) {
+      if (plan.tile[*plan.vector] * nest_.widest_bytes <= machine_.target().cache_line_bytes) {
+        counts.insert(counts.end(), {4, 8});
+      }
+    } else if (axis.shared_work > 0.2) {
       counts.insert(counts.end(), {2, 4});
+    } else if (nest_.axes[*plan.vector].reduces) {
+      counts.push_back(2);
     }
     std::erase_if(counts, [&](int64_t count) { return count > axis.extent; });
     return counts;
@@ -141,6 +147,7 @@ class TileLister {
 
   /// Unrolls the reduction. Gives whether the tile fits the registers.
   bool add_with_terms(Plan plan) {
+    pack_gathered(nest_, plan);
     const StepCost step = step_cost(nest_, plan, machine_);
     const bool is_smallest =
         step.partial_results <= 2 && plan.tile[*plan.vector] <= machine_.lanes(nest_.widest_bytes);
@@ -155,7 +162,7 @@ class TileLister {
     const size_t last = reductions_.back();
     if (!unroll_short_reductions(plan, step.instructions) && last != plan.vector &&
         !nest_.axes[last].is_steered) {
-      add_sweep(plan, step);
+      add_single_passes(plan, step);
       plan.tile[last] = unrolled_steps(plan, step);
     }
     tiles_.push_back(std::move(plan));
@@ -196,23 +203,34 @@ class TileLister {
     return most >= 4 ? 4 : most >= 2 ? 2 : 1;
   }
 
-  /// A sweep reads its operand along memory, a few rows at a time, as a sum of columns should.
-  void add_sweep(Plan plan, const StepCost& step) {
+  /// A tile that has all the rows reads its large operand once, and waits for memory. It can read
+  /// a packed one in several streams. Or it can sweep along rows that lie as they are, adding a few
+  /// at a time to totals in the cache, as a sum of columns should.
+  void add_single_passes(Plan plan, const StepCost& step) {
     const size_t last = reductions_.back();
     const auto has_more_rows = [&](size_t a) {
       return a != plan.vector && plan.tile[a] > 1 && plan.tile[a] < nest_.axes[a].extent;
     };
-    if (nest_.keeps_order || std::ranges::any_of(element_axes(nest_, plan), has_more_rows) ||
-        nest_.axes[*plan.vector].reduces || step.partial_results > 4 ||
+    const bool has_const = std::ranges::any_of(nest_.operands, &Operand::is_const);
+    if (nest_.keeps_order || nest_.axes[*plan.vector].reduces ||
+        (!has_const && nest_.transposes(*plan.vector)) ||
+        std::ranges::any_of(element_axes(nest_, plan), has_more_rows) ||
         std::ranges::any_of(nest_.axes, &Axis::is_steered) ||
-        nest_.axes[last].extent <= 2 * swept_rows ||
-        step.instructions * swept_rows > most_instructions) {
+        nest_.axes[last].extent < streams * least_stream_terms ||
+        step.instructions * streams > most_instructions) {
       return;
     }
-    for (const size_t a : reductions_) {
-      plan.block[a] = plan.tile[a] = a == last ? swept_rows : 1;
+    plan.tile[last] = streams;
+    plan.spread = last;
+    if (has_const) {
+      tiles_.push_back(plan);
     }
-    tiles_.push_back(std::move(plan));
+    for (const size_t a : reductions_) {
+      plan.block[a] = plan.tile[a];
+    }
+    if (step.partial_results <= 4) {
+      tiles_.push_back(std::move(plan));
+    }
   }
 
   const Nest& nest_;

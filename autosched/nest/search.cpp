@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "autosched/nest/packing.h"
 #include "autosched/nest/plan_cost.h"
 #include "autosched/nest/register_tiles.h"
 #include "autosched/nest/tile_cost.h"
@@ -20,78 +21,12 @@ constexpr size_t offered_rivals = 6;
 /// A plan that the model finds this much slower is not worth a tuner's time.
 constexpr double rival_margin = 1.35;
 constexpr int most_sweeps = 3;
+constexpr int64_t least_terms_in_block = 240;
+constexpr double least_row_bytes = 4 << 10;
+constexpr double least_run_bytes = 24 << 10;
 
 void rank(std::vector<Plan>& plans) {
   std::ranges::stable_sort(plans, {}, &Plan::cycles);
-}
-
-bool is_reused(const Nest& nest, const Operand& operand, const Plan& plan) {
-  for (size_t a = 0; a < nest.axes.size(); ++a) {
-    if (!has(operand.axes, a) && nest.axes[a].extent > plan.tile[a]) {
-      return true;
-    }
-  }
-  return false;
-}
-
-bool has_lanes(const Operand& operand, const Plan& plan) {
-  return plan.vector && has(operand.axes, *plan.vector);
-}
-
-/// A copy pays if it is read again, or costs nothing.
-bool may_gain_from_packing(const Nest& nest, const Operand& operand, const Plan& plan) {
-  const AxisSet reducing = nest.reducing_axes();
-  if (!operand.can_pack || operand.reads > 1 || operand.steps.empty()) {
-    return false;
-  }
-  // A row that is broadcast term by term is read along memory as it is.
-  const Operand::Step& nearest = operand.steps.front();
-  const bool is_in_order =
-      operand.is_contiguous(nearest.axis) &&
-      (std::ranges::count_if(
-           operand.steps,
-           [&](const Operand::Step& step) { return nest.axes[step.axis].extent > 1; }) <= 1 ||
-       (!has_lanes(operand, plan) && has(reducing, nearest.axis) && !operand.is_const));
-  const bool is_gathered = has_lanes(operand, plan) && !operand.is_contiguous(*plan.vector);
-  return !is_in_order && ((operand.axes & reducing) != 0 || is_gathered) &&
-         (operand.is_const || is_reused(nest, operand, plan));
-}
-
-/// `pack` names a tensor, so all of its operands go together.
-void pack_tensor(const Nest& nest, const Operand& operand, Packing packing, Plan& plan) {
-  for (size_t n = 1; n < nest.operands.size(); ++n) {
-    if (nest.operands[n].tensor() == operand.tensor() && !nest.operands[n].is_in_epilogue) {
-      plan.packing[n] = packing;
-    }
-  }
-}
-
-/// Packs the operands in the lanes in one way, and those that are broadcast in another.
-Plan with_packing(const Nest& nest, Plan plan, Packing in_lanes, Packing broadcast) {
-  std::ranges::fill(plan.packing, Packing::None);
-  for (const bool lanes : {false, true}) {
-    for (const Operand& operand : nest.operands) {
-      const Packing packing = lanes ? in_lanes : broadcast;
-      if (has_lanes(operand, plan) == lanes && packing != Packing::None &&
-          may_gain_from_packing(nest, operand, plan)) {
-        pack_tensor(nest, operand, operand.is_const ? Packing::Whole : packing, plan);
-      }
-    }
-  }
-  return plan;
-}
-
-std::vector<Plan> ways_to_pack(const Nest& nest, const Plan& tile) {
-  std::vector<Plan> plans;
-  for (const Packing in_lanes : {Packing::None, Packing::EachBlock, Packing::Whole}) {
-    for (const Packing broadcast : {Packing::None, Packing::Whole}) {
-      Plan plan = with_packing(nest, tile, in_lanes, broadcast);
-      if (std::ranges::count(plans, plan.packing, &Plan::packing) == 0) {
-        plans.push_back(std::move(plan));
-      }
-    }
-  }
-  return plans;
 }
 
 bool may_have_blocks(const Nest& nest, size_t a) {
@@ -101,8 +36,24 @@ bool may_have_blocks(const Nest& nest, size_t a) {
          (!axis.reduces || (!nest.keeps_order && std::ranges::none_of(nest.axes, is_irregular)));
 }
 
+/// The model sees too little of what short blocks cost: in restarts of the processor's prefetching,
+/// and in sums that go to memory and back.
+int64_t least_block(const Nest& nest, const Plan& plan, size_t a) {
+  if (nest.axes[a].reduces) {
+    return nest.is_contraction() ? least_terms_in_block : 1;
+  }
+  if (nest.reducing_axes() != 0 || a == element_axes(nest, plan).front()) {
+    return 1;
+  }
+  if (plan.vector && nest.transposes(*plan.vector)) {
+    return 2 * plan.tile[a];
+  }
+  const double bytes = std::max(nest.result().stride(a), 1.0) * nest.result().bytes;
+  return static_cast<int64_t>((a == plan.vector ? least_row_bytes : least_run_bytes) / bytes);
+}
+
 /// Small multiples of the tile, and the sizes that cut the axis into a few even parts.
-std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile) {
+std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile, int64_t least) {
   const int64_t tiles = ceil_divide(axis.extent, tile);
   std::set<int64_t> counts{tiles};
   for (int64_t count = 1; count < tiles; count *= 2) {
@@ -113,7 +64,9 @@ std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile) {
   }
   std::vector<int64_t> sizes;
   for (const int64_t count : counts) {
-    sizes.push_back(count * tile);
+    if (count == tiles || count * tile >= least) {
+      sizes.push_back(count * tile);
+    }
   }
   return sizes;
 }
@@ -126,10 +79,10 @@ Plan descend(const Nest& nest, Plan best, const Machine& machine, std::vector<Pl
   const size_t axes = nest.axes.size();
   for (size_t turn = 0; turn < most_sweeps * axes && unchanged < axes; ++turn, ++unchanged) {
     const size_t a = turn % axes;
-    if (!may_have_blocks(nest, a) || nest.axes[a].extent <= plan.tile[a]) {
+    if (!may_have_blocks(nest, a) || nest.axes[a].extent <= plan.tile[a] || a == plan.spread) {
       continue;
     }
-    for (const int64_t size : block_sizes(nest.axes[a], plan.tile[a])) {
+    for (const int64_t size : block_sizes(nest.axes[a], plan.tile[a], least_block(nest, plan, a))) {
       plan.block[a] = size;
       plan.cycles = cycles_of(nest, plan, machine);
       if (tried != nullptr) {
@@ -152,10 +105,12 @@ Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
   for (Plan plan : ways_to_pack(nest, tile)) {
     plan.is_parallel = nest.may_use_threads;
     found.push_back(descend(nest, plan, machine, tried));
-    if (plan.vector && may_have_blocks(nest, *plan.vector) && nest.operands.size() > 1 &&
-        nest.axes[*plan.vector].extent > 4 * plan.tile[*plan.vector] && nest.axes.size() > 1) {
-      plan.block[*plan.vector] = 4 * plan.tile[*plan.vector];
-      found.push_back(descend(nest, plan, machine, tried));
+    if (plan.vector && may_have_blocks(nest, *plan.vector) && nest.axes.size() > 1) {
+      plan.block[*plan.vector] = plan.tile[*plan.vector] * (nest.reducing_axes() != 0 ? 4 : 2);
+      if (has_blocks(nest, plan, *plan.vector) &&
+          plan.block[*plan.vector] >= least_block(nest, plan, *plan.vector)) {
+        found.push_back(descend(nest, plan, machine, tried));
+      }
     }
   }
   return std::ranges::min(found, {}, &Plan::cycles);
@@ -191,11 +146,9 @@ std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
   std::vector<Plan> tiles = register_tiles(nest, machine);
   for (Plan& tile : tiles) {
     double copying = 0;
-    for (const Operand& operand : nest.operands) {
-      if (has_lanes(operand, tile) && !operand.is_contiguous(*tile.vector) &&
-          may_gain_from_packing(nest, operand, tile)) {
-        pack_tensor(nest, operand, Packing::Whole, tile);
-        copying += operand.is_const ? 0 : packing_cycles(operand, tile, extents, machine);
+    for (size_t n = 1; n < nest.operands.size(); ++n) {
+      if (tile.packing[n] != Packing::None && !nest.operands[n].is_const) {
+        copying += packing_cycles(nest.operands[n], tile, extents, machine);
       }
     }
     tile.cycles =
@@ -210,7 +163,8 @@ std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
   };
   for (const Plan& tile : tiles) {
     const auto similar = std::ranges::count_if(kept, [&](const Plan& other) {
-      return other.vector == tile.vector && sweeps(other) == sweeps(tile);
+      return other.vector == tile.vector && sweeps(other) == sweeps(tile) &&
+             other.spread == tile.spread;
     });
     const bool has_room =
         kept.size() < searched_tiles && std::cmp_less(similar, tiles_for_each_axis);

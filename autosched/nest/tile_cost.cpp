@@ -13,8 +13,10 @@ constexpr double spill_cycles = 1.2;
 constexpr double exposed_latency = 0.08;
 /// A chain of this many dependent additions is too long for it to run ahead of.
 constexpr double unhidden_chain = 24;
+/// Just enough independent chains leave no slack for a load that is late.
+constexpr double chain_margin = 1.35;
 /// The mispredicted exit of a reduction loop, and the wait for its last additions.
-constexpr double tile_exit_cycles = 20;
+constexpr double tile_exit_cycles = 35;
 constexpr double across_lanes_cycles = 4;
 constexpr double masked_store_cycles = 20;
 
@@ -41,7 +43,7 @@ double lanes_in_register(const Operand& operand, const Plan& plan, const Machine
 bool is_transposed_in_registers(const Operand& operand, const Plan& plan) {
   return operand.bytes >= 4 && operand.irregular == 0 && plan.tile[*plan.vector] % 4 == 0 &&
          std::ranges::any_of(operand.steps, [&](const Operand::Step& step) {
-           return step.stride == 1 && plan.tile[step.axis] % 4 == 0;
+           return step.stride == 1 && plan.tile[step.axis] % 4 == 0 && step.axis != plan.spread;
          });
 }
 
@@ -79,6 +81,10 @@ double lacking_registers(const Nest& nest, const Plan& plan, const Machine& mach
   const double width =
       plan.vector ? machine.registers(plan.tile[*plan.vector], nest.widest_bytes) : 1;
   double needed = width * nest.live_values;
+  for (size_t a = 0; a < nest.axes.size(); ++a) {
+    // What one copy shares with the next is held for it.
+    needed += a != plan.vector && plan.tile[a] > 1 && nest.axes[a].shared_work > 0 ? width * 3 : 0;
+  }
   if (nest.reducing_axes() != 0) {
     const double temporaries = std::max(nest.live_values - 2, 0) * width;
     needed = partial_results + held_values(nest, plan, machine) + temporaries +
@@ -107,7 +113,7 @@ double chain_cycles(const Nest& nest, const Plan& plan) {
       in_tile *= std::ceil(real(std::min(plan.block[a], nest.axes[a].extent)) / real(lanes));
     }
   }
-  return nest.combine.latency * in_step * std::min(in_tile / unhidden_chain, 1.0);
+  return chain_margin * nest.combine.latency * in_step * std::min(in_tile / unhidden_chain, 1.0);
 }
 
 /// The tiles along an axis, with a partial one counted by what it costs.
@@ -207,8 +213,8 @@ StepCost step_cost(const Nest& nest, const Plan& plan, const Machine& machine) {
   }
   step.instructions = 2 * (arithmetic + loads) + stores + loop_instructions;
   step.spills = lacking_registers(nest, plan, machine, step.partial_results);
-  step.cycles = overlapped({arithmetic, loads, stores, waiting}) + step.spills * spill_cycles +
-                exposed_latency * std::max(nest.latency - 8, 0.0);
+  step.cycles = std::max(overlapped({arithmetic, loads, stores}), waiting) +
+                step.spills * spill_cycles + exposed_latency * std::max(nest.latency - 8, 0.0);
   step.cycles =
       std::max(step.cycles, step.instructions / instructions_per_cycle) + (reduces ? 0.1 : 0.5);
   return step;

@@ -52,6 +52,27 @@ std::vector<size_t> levels_inside(const LoopSpace& space, int site, const Expr& 
   return {used.lower_bound(static_cast<size_t>(site + 1)), used.end()};
 }
 
+/// The order of the loops, except that unrolled copies which read far apart stay so: memory serves
+/// several streams faster than one.
+std::vector<size_t> layout_order(const LoopSpace& space, std::vector<size_t> levels,
+                                 const Expr& read) {
+  const auto step = [&](const Expr& subscript, size_t level) {
+    const auto parts = Polynomial(subscript).linear_in(space.levels[level].index);
+    return parts ? parts->coefficient.as_constant().value_or(0) : 0;
+  };
+  for (auto copies = levels.begin(); copies != levels.end(); ++copies) {
+    const auto finer = std::find_if(levels.begin(), copies, [&](size_t level) {
+      return space.levels[*copies].kind == LoopKind::Unrolled &&
+             std::ranges::any_of(read.args(), [&](const Expr& subscript) {
+               return 0 < step(subscript, level) &&
+                      step(subscript, level) < step(subscript, *copies);
+             });
+    });
+    std::rotate(finer, copies, copies + 1);
+  }
+  return levels;
+}
+
 /// The order that walks through the source as it lies in memory, where that order is free.
 std::vector<size_t> source_order(const LoopSpace& space, std::vector<size_t> levels,
                                  const Expr& read) {
@@ -199,11 +220,13 @@ Block prefetch_gradually(const NestContext& context, int site, int level, const 
 
 }  // namespace
 
-Block lower_pack(const NestContext& context, const schedule::Pack& pack, const Expr& body,
+Block lower_pack(const NestContext& nest, const schedule::Pack& pack, const Expr& body,
                  Overrides& packed) {
   const int site = pack.at.site.level;
+  // A fused loop would make a copy for each value of a part that does not move the read.
+  const LoopSpace space = nest.space.unfused_inside(site);
+  const NestContext context{nest.stage, space, nest.surroundings};
   const Location& cause = pack.at.loop.location;
-  const LoopSpace& space = context.space;
   Block block;
   for (const Expr& written : reads_of(context, pack.tensor, body, cause)) {
     const Expr read = without_single_iterations(space, written, context.surroundings.facts());
@@ -211,7 +234,8 @@ Block lower_pack(const NestContext& context, const schedule::Pack& pack, const E
     Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
     Expr offset;
     const auto copy = [&](const Expr& source, const std::vector<Slice>& slices, Facts& facts) {
-      LoopBuffer layout = loop_buffer(context, site, levels, cause, facts);
+      LoopBuffer layout =
+          loop_buffer(context, site, layout_order(space, levels, read), cause, facts);
       Substitution wanted;
       for (const Slice& slice : slices) {
         layout.offset = layout.offset + var(slice.index) * element_count(layout.extents);

@@ -8,7 +8,7 @@ namespace weft::codegen {
 /// Copies what `body` reads of a tensor, inside the pack's loop, to a buffer that is indexed by the
 /// loops that the read depends on, in their order. Adds the loads of that buffer to `packed`. The
 /// copy moves to the prepare step if it can.
-ir::Block lower_pack(const NestContext& context, const schedule::Pack& pack, const ir::Expr& body,
+ir::Block lower_pack(const NestContext& nest, const schedule::Pack& pack, const ir::Expr& body,
                      Overrides& packed);
 
 /// The loop in which a request's prefetches go. That is the one it names, except for a packed
