@@ -73,6 +73,13 @@ class TileLister {
       return {};
     }
     const int64_t lanes = machine_.lanes(nest_.widest_bytes);
+    // A gather can be transposed in registers, and a scatter cannot.
+    for (const Operand::Step& step : nest_.result().steps) {
+      if (reductions_.empty() && step.axis != a && nest_.result().is_contiguous(step.axis) &&
+          can_run_in_step(step.axis) && nest_.axes[step.axis].extent >= lanes) {
+        return {};
+      }
+    }
     const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent)));
     std::set<int64_t> counts;
     for (const int64_t registers : {1, 2, 3, 4, 6, 8}) {

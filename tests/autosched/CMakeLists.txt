@@ -1,0 +1,1 @@
+weft_tests(autosched_tests Weft::weft weft_driver weft_parse)
