@@ -38,7 +38,10 @@ void plan_variants(const ir::Program& program, const schedule::Schedule& schedul
         both(condition, frontend::check_condition(program, special.condition));
     plan_variants(program, special.schedule, narrower, check_element, variants);
   }
-  variants.push_back({condition, schedule::plan(program, schedule, check_element)});
+  // The order of a recurrence has to be valid only where the schedule is used.
+  ir::Program assumed = program;
+  assumed.requirements.push_back({condition});
+  variants.push_back({condition, schedule::plan(assumed, schedule, check_element)});
 }
 
 /// What a lowered block may name without declaring it.

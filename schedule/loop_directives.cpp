@@ -173,7 +173,21 @@ bool has_varying_extent(const Stage& stage, const Symbol& variable) {
          });
 }
 
-/// Replaces the loop at `position` by one over it plus `factor` times the loop at `along`.
+/// -1 if the loop's variable counts down the values that its name stands for.
+int direction_of(const Stage& stage, const Symbol& variable) {
+  for (const Relation& relation : stage.relations) {
+    if (const auto* back = std::get_if<Reverse>(&relation); back && back->reversed == variable) {
+      return -direction_of(stage, back->parent);
+    }
+    if (const auto* skew = std::get_if<Skew>(&relation); skew && skew->skewed == variable) {
+      return direction_of(stage, skew->parent);
+    }
+  }
+  return 1;
+}
+
+/// Replaces the loop at `position` by one over it plus `factor` times the loop at `along`. It
+/// keeps its direction.
 void skew_loop(const Call& call, size_t position, size_t along, int64_t factor,
                const std::string& name) {
   Stage& stage = call.stage;
@@ -196,7 +210,9 @@ void skew_loop(const Call& call, size_t position, size_t along, int64_t factor,
     require_serial(call, loop);
   }
   const Symbol skewed(name, Scalar::Index);
-  stage.relations.emplace_back(Skew{loop.variable, stage.loops[along].variable, skewed, factor});
+  const Symbol& other = stage.loops[along].variable;
+  factor *= direction_of(stage, loop.variable) * direction_of(stage, other);
+  stage.relations.emplace_back(Skew{loop.variable, other, skewed, factor});
   loop.variable = skewed;
   loop.location = call.location();
 }

@@ -24,8 +24,10 @@ constexpr int affordable = 100;
 constexpr int math_function_cost = 12;
 
 bool reads_recurrence(const Pipeline& pipeline, int recurrence, const Expr& expr) {
-  return std::ranges::any_of(pipeline.stages, [&](const Stage& stage) {
-    return stage.recurrence == recurrence && uses(expr, stage.tensor);
+  return std::ranges::any_of(schedule::tensors_read({.value = expr}), [&](const Symbol& tensor) {
+    const std::optional<Padding>& padding = pipeline.program.tensor(tensor).padding;
+    const Stage* source = find_definition(pipeline, padding ? padding->source : tensor);
+    return source != nullptr && source->recurrence == recurrence;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <utility>
+#include "ir/traverse.h"
 #include "schedule/reads.h"
 #include "schedule/recurrence/plain_order.h"
 
@@ -26,6 +27,21 @@ double terms_of(const Model& model, const Stage& member) {
     }
   }
   return points * inner;
+}
+
+/// Whether a later stage reads a temporary at many places along the axis.
+bool is_read_along(const Model& model, const schedule::Axis& axis) {
+  return std::ranges::any_of(axis, [&](const auto& entry) {
+    const Stage& member = *entry.first;
+    return is_on_demand(model.pipeline, member) &&
+           std::ranges::any_of(model.estimates.uses_of(member.tensor), [&](const auto& use) {
+             const ir::Expr& step = use.read.access.arg(entry.second.dimension);
+             return use.reader->recurrence != member.recurrence &&
+                    std::ranges::any_of(all_indices(*use.reader), [&](const ir::Binder& binder) {
+                      return uses(step, binder.index);
+                    });
+           });
+  });
 }
 
 }  // namespace
@@ -58,6 +74,10 @@ KnotProfile profile_of(const Model& model, schedule::Knot knot, const Stage& lea
       cyclic.open.insert(cyclic.open.end(), part.open.begin(), part.open.end());
     }
     profile.dimensions[d].direction = loop->direction;
+    if (profile.dimensions[d].carries &&
+        std::ranges::count(profile.dimensions, true, &KnotProfile::Dimension::carries) == 1) {
+      profile.is_read_at_each_step = is_read_along(model, loop->axis);
+    }
     profile.order.push_back(d);
     level.axes.push_back(loop->axis);
   }

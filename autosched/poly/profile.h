@@ -28,6 +28,7 @@ struct KnotProfile {
   double terms = 1;  // That the members' reductions add up, for each element of the leader.
   double bytes = 0;  // That the members store for each.
   bool reads_sparse = false;
+  bool is_read_at_each_step = false;  // By a later stage, which should then run inside the loops.
 
   size_t contiguous() const { return dimensions.size() - 1; }
   /// Whether reductions are most of the work, as in a neural network's cell.

@@ -63,8 +63,9 @@ class ReaderPlacer {
  private:
   void place_readers(const Stage& member) {
     for (const auto& [reader, read] : model_.estimates.uses_of(member.tensor)) {
-      if (is_open(*reader) && is_light(*reader, member) && read.binders.empty() &&
-          !placed_.contains(reader) && place(*reader, member, read.access)) {
+      if (reader->recurrence != member.recurrence && is_open(*reader) &&
+          is_light(*reader, member) && read.binders.empty() && !placed_.contains(reader) &&
+          place(*reader, member, read.access)) {
         placed_.insert(reader);
       }
     }
@@ -72,9 +73,10 @@ class ReaderPlacer {
 
   bool is_open(const Stage& reader) const {
     const Tensor* tensor = reader.tensor ? &model_.pipeline.program.tensor(reader.tensor) : nullptr;
-    return reader.kind == schedule::StageKind::Definition && reader.recurrence == 0 &&
-           !reader.name.empty() && !named_.contains(reader.name) && !reader.is_gathered &&
-           !tensor->format && reader.block == nullptr;
+    return reader.kind == schedule::StageKind::Definition &&
+           !outline_.finished.contains(reader.name) && !reader.name.empty() &&
+           !named_.contains(reader.name) && !outline_.batches.contains(reader.name) &&
+           !reader.is_gathered && !tensor->format && reader.block == nullptr;
   }
 
   bool is_light(const Stage& reader, const Stage& member) const {

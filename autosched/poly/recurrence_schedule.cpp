@@ -70,7 +70,7 @@ RecurrenceSchedule attempt(const Request& request, const Schedule& written,
   Pipeline outlined = sketch(request.program, so_far, request.check_element);
   if (ambition == Ambition::WithReaders) {
     const Schedule readers = bring_readers_inside(Model(request, outlined, assumptions, variant),
-                                                  outline, names_in(segments_of(result)));
+                                                  outline, names_in(segments));
     if (!readers.chains.empty()) {
       so_far.chains.insert(so_far.chains.end(), readers.chains.begin(), readers.chains.end());
       result.chains.insert(result.chains.end(), readers.chains.begin(), readers.chains.end());

@@ -45,7 +45,8 @@ class TileWriter {
     }
     const auto carriers =
         std::ranges::count_if(tiled_, [&](size_t b) { return dimension(b).carries; });
-    const bool pays = carriers == 1 ? planes_outgrow_cache() : needs_wavefronts();
+    const bool pays = carriers == 1 ? planes_outgrow_cache() && !profile_.is_read_at_each_step
+                                    : needs_wavefronts();
     if (!model_.decide(leader_, "band tiles", pays, true)) {
       return false;
     }
@@ -104,9 +105,10 @@ class TileWriter {
         const bool is_plain = std::ranges::count(profile_.band[outer].skews, 0) ==
                               std::ssize(profile_.band[outer].skews);
         if (factor != 0 && b != spared) {
-          chain_.add("skew",
-                     {dimension(outer).name, dimension(b).name,
-                      in_lanes && is_plain ? ir::ceil_divide(factor, lanes()) * lanes() : factor});
+          const int64_t steep =
+              in_lanes && is_plain ? ir::ceil_divide(factor, lanes()) * lanes() : factor;
+          chain_.add("skew", {dimension(outer).name, dimension(b).name,
+                              steep * profile_.band[outer].direction * profile_.band[b].direction});
         }
       }
     }

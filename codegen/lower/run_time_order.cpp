@@ -202,10 +202,12 @@ class OrderWriter {
     Block block;
     std::vector<Expr> subscripts;
     Expr number = numbering.first;
-    Message cycle{fmt::format("{}\nnote: `{}[",
-                              render_error(numbering.member->location,
-                                           describe(*numbering.member) + " depends on itself"),
-                              access.symbol().name())};
+    // The cycle may first be met by a range check, whose stage has no name of the user's.
+    const std::string& name = numbering.member->name;
+    const std::string subject = name.empty() ? "this tensor" : describe(*numbering.member);
+    Message cycle{fmt::format(
+        "{}\nnote: `{}[", render_error(numbering.member->location, subject + " depends on itself"),
+        name)};
     for (size_t d = 0; d < domain.size(); ++d) {
       const Symbol subscript("subscript", Scalar::Index);
       block.push_back({Let{subscript, memory_.lower(access.arg(d))}});

@@ -124,9 +124,11 @@ class Liveness {
     // One statement reads its operands before it stores, unless it stores partial results.
     const bool stores_last =
         overwrite.steps.size() == timing_.write(member_, Part::Overwriter).steps.size();
+    const bool is_exact = !member_.folds.empty();  // A refusal has to be true.
     for (const Dependence& dependence : dependences_.inside) {
       if (dependence.source == &member_ &&
-          !precedes(pairs & dependence.pairs, timing_.last_read(dependence), stores_last)) {
+          !precedes(pairs & (is_exact ? dependence.pairs : dependence.rough_pairs()),
+                    timing_.last_read(dependence), stores_last)) {
         return;
       }
     }

@@ -123,11 +123,14 @@ std::optional<Violation> find_violation(const Dependences& dependences, Timing& 
   for (auto one = dependences.inside.begin(); !violation && one != dependences.inside.end();
        ++one) {
     const Event read = timing.first_read(*one);
-    timing.precedes(one->pairs, timing.write(*one->source, Part::Source), read,
-                    [&](const Disorder& disorder) {
-                      violation = describe(*one, read, disorder, sets);
-                      return false;
-                    });
+    const Event write = timing.write(*one->source, Part::Source);
+    if (timing.precedes(one->rough_pairs(), write, read, [](const Disorder&) { return false; })) {
+      continue;
+    }
+    timing.precedes(one->pairs, write, read, [&](const Disorder& disorder) {
+      violation = describe(*one, read, disorder, sets);
+      return false;
+    });
   }
   return violation;
 }

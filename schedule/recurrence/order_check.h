@@ -13,6 +13,7 @@ namespace weft::schedule {
 struct Violation {
   ir::Location location;
   std::string message;
+  bool has_no_plain_order = false;
 
   std::string stage;  // That owns the loop which decides; empty if a placement does.
   std::string loop;

@@ -13,7 +13,7 @@ namespace weft::schedule {
 
 /// How much a schedule has to say about the loops that a member shares, the weightiest kind
 /// first. Of the members that share a loop, the one with the greatest claim leads.
-using Claims = std::map<ir::Symbol, std::array<int, 4>>;
+using Claims = std::map<ir::Symbol, std::array<int, 5>>;
 
 /// With equal claims, the last of the members with the most indices.
 Stage& choose_leader(const std::vector<Stage*>& members, const Claims& claims);

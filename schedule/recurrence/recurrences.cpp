@@ -127,6 +127,11 @@ Recurrences::Recurrences(Pipeline& pipeline, std::vector<Segment>& segments,
       without_plain_order_.insert(whole.members.back()->tensor);
       continue;
     }
+    // Unless the schedule says otherwise they stay the leaders, whatever stages `rfactor` adds.
+    for (const PlainLoop& loop : *loops) {
+      int& seniority = claims_[loop.leader->tensor].back();
+      seniority = std::max(seniority, static_cast<int>(&loops->back() - &loop) + 1);
+    }
     segments = hand_to_leaders(*loops, segments);
     for (const auto& [tensor, directives] : plain_directives(*loops, segments)) {
       auto& stage = const_cast<Stage&>(*find_definition(pipeline, tensor));
@@ -179,6 +184,9 @@ void Recurrences::nest() {
 std::optional<Violation> Recurrences::check_order() {
   for (const auto& [recurrence, dependences] : dependences_) {
     if (std::optional<Violation> violation = find_violation(dependences, *timing_, *sets_)) {
+      violation->has_no_plain_order = std::ranges::any_of(
+          stages_of(pipeline_, recurrence),
+          [&](const Stage* stage) { return without_plain_order_.contains(stage->tensor); });
       return violation;
     }
   }

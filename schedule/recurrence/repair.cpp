@@ -15,6 +15,8 @@ namespace {
 
 constexpr int max_trials = 16;
 constexpr size_t max_edits = 4;
+/// A steeper one would be fitted to the sizes of the witness.
+constexpr int64_t max_suggested_skew = 4;
 
 /// A schedule with all directives of one stage in its last segment, and how it differs in words.
 struct Draft {
@@ -50,26 +52,55 @@ Draft with_inserted(Draft draft, std::ptrdiff_t position, const Directive& direc
   draft.edits.push_back(
       position < std::ssize(chain)
           ? fmt::format("put {} before {}", spelled(directive), spelled(chain[position]))
-          : "add " + spelled(directive));
+          : fmt::format("add {} to `{}`", spelled(directive), draft.segments.back().stage));
   chain.insert(chain.begin() + position, directive);
   return draft;
 }
 
-/// A skew that makes the witness's distance point forwards in every index.
+Directive skew_of(const std::string& outer, const std::string& inner, int64_t factor) {
+  Directive skew = directive_of("skew", {outer, inner}, {});
+  skew.arguments.push_back(std::make_shared<const syntax::Node>(
+      syntax::Node{.kind = syntax::Kind::Integer,
+                   .magnitude = static_cast<uint64_t>(std::abs(factor)),
+                   .negative = factor < 0}));
+  return skew;
+}
+
+/// Skews that cancel the witness's distance in one index, those that point backwards first.
 void add_skews(const Violation& violation, Draft draft, std::deque<Draft>& drafts) {
   const auto is_reverse = [](const Directive& one) { return one.name.text == "reverse"; };
   const auto start = std::ranges::find_if_not(draft.chain(), is_reverse) - draft.chain().begin();
   const auto& distances = violation.distances;
   const auto outer = std::ranges::find_if(distances, [](auto& one) { return one.second != 0; });
-  for (auto inner = outer; inner != distances.end(); ++inner) {
-    if (inner == outer || inner->second >= 0) {
+  if (outer == distances.end()) {
+    return;
+  }
+  std::vector inner(outer + 1, distances.end());
+  std::ranges::stable_sort(inner, {}, [](const auto& one) { return one.second > 0; });
+  for (const auto& [index, distance] : inner) {
+    const int64_t steepness = ir::ceil_divide(std::abs(distance), std::abs(outer->second));
+    const Directive skew = skew_of(outer->first, index,
+                                   (distance < 0) == (outer->second > 0) ? steepness : -steepness);
+    const auto old = std::ranges::find_if(draft.chain(), [&](const Directive& one) {
+      return one.name.text == "skew" && one.arguments[0]->text == outer->first &&
+             one.arguments[1]->text == index;
+    });
+    if (steepness == 0 || steepness > max_suggested_skew) {
       continue;
     }
-    Directive skew = directive_of("skew", {outer->first, inner->first}, {});
-    const auto factor = ir::ceil_divide(-inner->second, std::abs(outer->second));
-    skew.arguments.push_back(std::make_shared<const syntax::Node>(
-        syntax::Node{.kind = syntax::Kind::Integer, .magnitude = static_cast<uint64_t>(factor)}));
-    drafts.push_back(with_inserted(draft, start, skew));
+    if (old == draft.chain().end()) {
+      drafts.push_back(with_inserted(draft, start, skew));
+    } else if (spelled(*old) != spelled(skew)) {
+      Draft& changed = drafts.emplace_back(draft);
+      // The old one may itself be a suggestion.
+      std::erase_if(changed.edits, [&](const std::string& edit) {
+        return edit.starts_with("put " + spelled(*old));
+      });
+      changed.edits.push_back(changed.edits.size() < draft.edits.size()
+                                  ? fmt::format("put {} first", spelled(skew))
+                                  : fmt::format("write {} for {}", spelled(skew), spelled(*old)));
+      changed.chain()[old - draft.chain().begin()] = skew;
+    }
   }
 }
 
@@ -137,6 +168,10 @@ void add_edits(const Violation& violation, const Draft& before, std::deque<Draft
 
 std::string suggest_repair(const Violation& violation, const std::vector<Segment>& segments,
                            const OrderTrial& trial) {
+  if (violation.has_no_plain_order) {
+    return "no nest of loops is known to be valid for this recurrence; with no directives on it, "
+           "its order is found at run time";
+  }
   std::deque<Draft> drafts;
   add_edits(violation, {segments}, drafts);
   std::deque<Draft> last_resorts;
@@ -154,8 +189,7 @@ std::string suggest_repair(const Violation& violation, const std::vector<Segment
     try {
       const std::optional<Violation> next = trial(draft.segments);
       if (!next) {
-        return fmt::format("in the chain of `{}`, {}", draft.segments.back().stage,
-                           fmt::join(draft.edits, ", and "));
+        return fmt::format("{}", fmt::join(draft.edits, ", and "));
       }
       // Moving a directive to another loop is a suggestion only if that is all it takes.
       if (!is_last_resort && !draft.edits.back().starts_with("use")) {

@@ -180,6 +180,44 @@ TEST(Recurrence, ALoopRunsInTheDirectionThatItNeeds) {
   EXPECT_THAT(chosen(backward, ""), HasSubstr("s.reverse(i)"));
 }
 
+TEST(Recurrence, ASkewAddsTheIndicesWhicheverWayTheirLoopsRun) {
+  constexpr const char* chain = R"((p: f32[N + 1]) -> (m: f32[N, N]) {
+    m[i, j] = if j <= i then 0 else min[k in i..j](m[i, k] + m[k + 1, j] + p[i] * p[k] * p[j])
+  })";
+  EXPECT_EQ(refusal(chain, "m.skew(i, j, -1).reorder(j, i).parallel(i)"), "it was accepted");
+  EXPECT_THAT(refusal(chain, "m.skew(i, j, 1).reorder(j, i)"),
+              HasSubstr("`m[0, 1]` needs `m[1, 1]`"));
+}
+
+TEST(Recurrence, AnOrderHasToBeValidOnlyWhereItIsUsed) {
+  EXPECT_EQ(refusal(rod, "specialize(W < 5) { u.tile(t, x, to, xo, ti, xi, 4, 4) }"),
+            "it was accepted");
+}
+
+TEST(Recurrence, PartialResultsFollowTheCarryingLoops) {
+  const std::string nest = loops(layers, "kept.split(k, p, k, 4).rfactor(p, part)");
+  EXPECT_EQ(depth_of(nest, "part"), depth_of(nest, "c"));
+}
+
+TEST(Recurrence, OneThatIsOrderedAtRunTimeTakesNoDirective) {
+  constexpr const char* both_ways = R"((x: f32[N]) -> (h: f32[2, N]) {
+    let p = pad(h, 0)
+    h[d, t] = x[t] + (if d == 0 then p[d, t - 1] else p[d, t + 1])
+  })";
+  EXPECT_THAT(loops(both_ways, ""), HasSubstr("find the order at run time"));
+  EXPECT_THAT(refusal(both_ways, "h.unroll(t, 2)"), HasSubstr("its order is found at run time"));
+}
+
+TEST(PolyhedralScheduler, AProbeOfEachStepKeepsNoHistory) {
+  constexpr const char* probed = R"((u0: f32[4096, 4096]) -> (probe: f32[100]) {
+    let u: f32[100, 4096, 4096]
+    let v = pad(u, 0)
+    u[t, y, x] = if t == 0 then u0[y, x] else v[t - 1, y - 1, x] + v[t - 1, y + 1, x + 1]
+    probe[t] = u[t, 1, 1]
+  })";
+  EXPECT_THAT(loops(probed, "", true), HasSubstr("allocate u: f32[2, "));
+}
+
 TEST(PolyhedralScheduler, TilesAStencilThroughTime) {
   const std::string sizes = "u.estimate(H, 8192).estimate(W, 8192).estimate(steps, 64).auto()";
   EXPECT_THAT(chosen(plate, sizes), AllOf(HasSubstr("skew(t, y, 1)"), HasSubstr("wavefront("),
@@ -194,7 +232,8 @@ TEST(PolyhedralScheduler, RunsADynamicProgramByWavefrontsInFewRows) {
 }
 
 TEST(PolyhedralScheduler, PacksTheWeightsOfAllLayersInThePrepareStep) {
-  const driver::Compilation compilation = compiled(layers, "", true);
+  const driver::Compilation compilation =
+      compiled(layers, "y.estimate(H, 512).estimate(B, 64).auto()", true);
   EXPECT_THAT(to_string(compilation.nest.prepare), AllOf(HasSubstr("wx["), HasSubstr("wh[")));
   EXPECT_THAT(to_string(compilation.nest.run), AllOf(Not(HasSubstr("wx[")), Not(HasSubstr("wh["))));
 }
