@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <utility>
 #include "autosched/base/chain_writer.h"
 #include "schedule/build_stages.h"
 #include "schedule/plan.h"
+#include "schedule/recurrence/cycles.h"
 
 namespace weft::autosched {
 
@@ -27,6 +29,34 @@ void keep_hosts_detached(const ir::Program& program, schedule::Schedule& schedul
   }
 }
 
+/// Takes the placements and shared loops from the stages of all tensors but those in `kept`.
+schedule::Schedule unplaced_but(const std::set<std::string>& kept, const ir::Program& program,
+                                schedule::Schedule schedule) {
+  keep_hosts_detached(program, schedule);
+  for (schedule::Chain& chain : schedule.chains) {
+    for (schedule::Directive& directive : chain.directives) {
+      const std::string& name = directive.name.text;
+      if (!kept.contains(chain.stage.text) &&
+          (name == "compute_at" || name == "store_at" || name == "compute_with")) {
+        directive = {{name == "compute_at" ? "compute_root" : "auto", directive.name.location}};
+      }
+    }
+  }
+  return schedule;
+}
+
+std::set<std::string> recurrent_tensors(const ir::Program& program) {
+  schedule::Pipeline pipeline = schedule::build_stages(program);
+  mark_recurrences(pipeline);
+  std::set<std::string> names;
+  for (const schedule::Stage& stage : pipeline.stages) {
+    if (stage.recurrence != 0) {
+      names.insert(stage.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
@@ -44,27 +74,21 @@ std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
 }
 
 schedule::Schedule unplaced(const ir::Program& program, schedule::Schedule schedule) {
-  keep_hosts_detached(program, schedule);
-  for (schedule::Chain& chain : schedule.chains) {
-    for (schedule::Directive& directive : chain.directives) {
-      const std::string& name = directive.name.text;
-      if (name == "compute_at" || name == "store_at" || name == "compute_with") {
-        directive = {{name == "compute_at" ? "compute_root" : "auto", directive.name.location}};
-      }
-    }
-  }
-  return schedule;
+  return unplaced_but({}, program, std::move(schedule));
 }
 
 schedule::Pipeline plan_at_root(const ir::Program& program, const schedule::Schedule& schedule,
                                 const schedule::ElementChecker& check_element, bool nests) {
-  const schedule::Schedule at_root = unplaced(program, schedule);
   try {
-    return sketch(program, at_root, check_element, nests);
+    return sketch(program, unplaced(program, schedule), check_element, nests);
   } catch (const ir::Error&) {
-    // At root, a function has to share its recurrence's loops, which its own may not allow.
-    return sketch(program, at_root, check_element, false);
+    if (!nests) {
+      throw;
+    }
   }
+  // At root, a stage of a recurrence shares other loops, which its directives may not allow.
+  return sketch(program, unplaced_but(recurrent_tensors(program), program, schedule), check_element,
+                false);
 }
 
 }  // namespace weft::autosched

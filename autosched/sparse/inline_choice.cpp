@@ -10,6 +10,7 @@
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
 #include "schedule/reads.h"
+#include "schedule/recurrence/cycles.h"
 
 namespace weft::autosched {
 namespace {
@@ -91,13 +92,14 @@ int cost_of(const Expr& value, const std::map<Symbol, int>& inlined) {
 
 void choose_inlining(const Program& program, const std::set<std::string>& kept,
                      schedule::Schedule& schedule) {
-  const schedule::Pipeline pipeline = schedule::build_stages(program);
+  schedule::Pipeline pipeline = schedule::build_stages(program);
+  mark_recurrences(pipeline);
   std::map<Symbol, Usage> usage = usage_of(pipeline);
   std::map<Symbol, int> costs;
   std::map<Symbol, int> depths;
   for (const Stage& stage : pipeline.stages) {
     if (stage.name.empty() || kept.contains(stage.name) || !is_on_demand(pipeline, stage) ||
-        contains(stage.value, Op::Reduce)) {
+        stage.recurrence != 0 || contains(stage.value, Op::Reduce)) {
       continue;
     }
     const Usage& use = usage[stage.tensor];

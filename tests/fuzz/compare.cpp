@@ -234,8 +234,13 @@ void require_complete_schedule(const ir::Program& program, const Trial& trial,
   } catch (const ir::Error& error) {
     throw Failure("the complete schedule is refused", error.what());
   }
-  if (loops != loops_of(compilation)) {
-    throw Failure("the complete schedule gives other loops", "");
+  if (const std::string first = loops_of(compilation); loops != first) {
+    const size_t same = std::ranges::mismatch(loops, first).in1 - loops.begin();
+    const size_t start = first.rfind('\n', same) + 1;
+    const auto line = [&](const std::string& text) {
+      return text.substr(start, text.find('\n', start) - start);
+    };
+    throw Failure("the complete schedule gives other loops", line(first) + "\n" + line(loops));
   }
 }
 

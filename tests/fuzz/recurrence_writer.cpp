@@ -65,7 +65,7 @@ RecurrenceWriter::Member RecurrenceWriter::draw_member(bool may_be_function) {
                             ? Kind::Function
                             : (random_.percent(35) ? Kind::Output : Kind::Let),
                 .is_late = random_.percent(50)};
-  member.name = fresh(member.kind == Kind::Function ? "f" : "h");
+  member.name = fresh(member.kind == Kind::Function ? "g" : "h");
   const bool is_straight = std::ranges::all_of(
       axes_, [](const Axis& axis) { return axis.direction <= Direction::Backward; });
   const auto& names = random_.percent(10) ? other_names : usual_names;

@@ -37,6 +37,20 @@ constexpr auto examples = std::to_array<Example>({
         h[t] = f[x[t], t] % 5
         y[t] = f[0, t] + f[1, t]
       })"},
+    {"APlacedFunctionOfARecurrenceKeepsItsOwnLoops", R"(
+      # case 2 N=9
+      kernel k(x: i32[N]) -> (h: i32[N, N]) {
+        f[t, j] = x[j] + (if t > 0 and j > 0 then h[t, j - 1] + h[t - 1, j] else 0)
+        h[t, i] = f[t, i] % 5
+      }
+      schedule k { f.compute_at(h, i).split(j, jo, ji, 8)  h.skew(t, i, 1) })"},
+    {"ACheapMemberBesideASparseOperandStaysStored", R"(
+      # case 2 N=9
+      kernel k(A: i32[N, N] as csr) -> (y: i32[N]) {
+        let c: i32[N]
+        y[t] = 1 + sum[k in 0..t](A[t, k] * c[k])
+        c[t] = y[t] + 1
+      })"},
     {"OnlyTheNeededPartOfATrapezoidIsInRange", R"(
       # case 2 N=11
       kernel k(x: i32[N]) -> (y: i32[N]) {
