@@ -71,6 +71,11 @@ TEST_F(Report, CountsEachEntryOfASparseInputOnce) {
       ContainsRegex("A_values</th><td>-</td><td>-</td><td>4 MiB</td><td>-</td><[^>]*>64 KiB<"));
 }
 
+TEST_F(Report, ShowsTheSchedulersReasons) {
+  write("sum.weft", "kernel total(x: f32[N, D]) -> (y: f32[N]) { y[n] = sum[k](x[n, k]) }");
+  EXPECT_THAT(page("sum.weft"), ContainsRegex(R"(<p class="reason">[^<]*<code>k</code>)"));
+}
+
 TEST_F(Report, KeepsUsersTextAsText) {
   write("<b>&\".weft",
         "kernel f(x: f32[N]) -> (y: bool[N]) {\n"
@@ -104,7 +109,7 @@ TEST_F(Report, ShowsARecurrenceAsOneGroupWithItsCycle) {
   })");
   EXPECT_THAT(page("cycle.weft --no-auto"),
               AllOf(HasSubstr("in 1 group"), HasSubstr(">recurrence<"), HasSubstr("edge back")));
-  EXPECT_THAT(succeed("bench cycle.weft T=20 D=64 --profile --json --no-auto"),
+  EXPECT_THAT(succeed("bench cycle.weft T=20 D=64 --profile --json --threads 1 --no-auto"),
               ContainsRegex(R"("name": "c", "seconds": (0\.0|[1-9]))"));
 }
 
@@ -121,7 +126,7 @@ TEST_F(Report, ProfileSaysWhereEachStageIsCounted) {
   EXPECT_THAT(succeed("bench layer.weft M=20 N=20 K=300 --profile --threads 1"),
               AllOf(ContainsRegex("\nc +[0-9.]+ .?s +[0-9.]+%  in y at i; includes twice\n"),
                     ContainsRegex("\nshifted +- +-  in y at j, and counted there\n")));
-  EXPECT_THAT(succeed("bench layer.weft M=20 N=20 K=300 --profile --json"),
+  EXPECT_THAT(succeed("bench layer.weft M=20 N=20 K=300 --profile --json --threads 1"),
               AllOf(ContainsRegex(R"("name": "c", "seconds": (0\.0|[1-9]))"),
                     HasSubstr(R"({"name": "shifted", "seconds": null, "inside": "y")")));
 }

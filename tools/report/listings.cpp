@@ -114,6 +114,33 @@ Html source_of(const Report& report, const FusedGroup& group) {
   return listing;
 }
 
+/// What is in backquotes is code.
+Html reason_of(const schedule::Chain& chain) {
+  Html text;
+  std::istringstream pieces(chain.reason);
+  bool is_code = false;
+  for (std::string piece; std::getline(pieces, piece, '`'); is_code = !is_code) {
+    text += html(is_code ? "<code>{}</code>" : "{}", piece);
+  }
+  return chain.reason.empty() ? text : html(R"(<p class="reason">{}</p>)", text);
+}
+
+/// The browser breaks its lines, between directives if it can.
+Html directives_of(const schedule::Chain& chain) {
+  const std::vector<std::string> lines =
+      lines_of(std::istringstream(schedule::to_string({{{chain.stage, chain.directives}}}, "")));
+  Html spans;
+  for (size_t line = 1; line + 1 < lines.size(); ++line) {  // Not the heading, or the last brace.
+    std::string_view rest = lines[line];
+    for (rest.remove_prefix(rest.find_first_not_of(' ')); !rest.empty();) {
+      const std::string_view directive = rest.substr(0, std::min(rest.find(")."), rest.size()) + 1);
+      spans += html("<span>{}</span>", coloured(directive));
+      rest.remove_prefix(directive.size());
+    }
+  }
+  return html(R"(<div class="code"><div style="--indent:0">{}</div></div>)", spans);
+}
+
 Html schedule_of(const Report& report, const FusedGroup& group) {
   std::set<std::string> tensors;
   for (const size_t member : group.members) {
@@ -126,16 +153,8 @@ Html schedule_of(const Report& report, const FusedGroup& group) {
     if (!tensors.contains(chain.stage.text)) {
       continue;
     }
-    // Between the heading and the closing brace.
-    const std::vector<std::string> lines =
-        lines_of(std::istringstream(schedule::to_string({{{chain.stage, chain.directives}}}, "")));
-    Html directives;
-    for (size_t line = 1; line + 1 < lines.size(); ++line) {
-      const size_t start = lines[line].find_first_not_of(' ');
-      directives += listed((line > 1 ? "  " : "") + lines[line].substr(start));
-    }
-    chains += chain.reason.empty() ? Html() : html(R"(<p class="reason">{}</p>)", chain.reason);
-    chains += html(R"(<div class="code">{}</div>)", directives);
+    chains += reason_of(chain);
+    chains += directives_of(chain);
   }
   return chains.markup.empty() ? html(R"(<p class="reason">Plain loops.</p>)") : chains;
 }

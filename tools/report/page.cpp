@@ -127,10 +127,11 @@ std::string members_of(const Report& report, const FusedGroup& group) {
   for (const size_t member : group.members) {
     const std::optional<double> share =
         report.profile ? report.profile->shares[member] : std::nullopt;
-    if (share || group.members.size() > 1) {
-      text += fmt::format("{}{}{}", text.empty() ? "" : ", ", report.graph.stages[member].label,
-                          share ? " " + with_unit(*share * report.seconds) : "");
+    if (group.members.size() == 1) {
+      return share ? with_unit(*share * report.seconds) : "";
     }
+    text += fmt::format("{}{}{}", text.empty() ? "" : ", ", report.graph.stages[member].label,
+                        share ? " " + with_unit(*share * report.seconds) : "");
   }
   return text;
 }
@@ -197,8 +198,8 @@ Html whole_page(const Report& report) {
   page += html(
       R"(<div><section><h2>Roofline</h2><p>The roofs are nominal, for <code>f32</code> at 3 GHz. )"
       R"({}</p><div class="panel">{}</div></section>)",
-      report.profile ? "Each group is at its measured speed."
-                     : "Each group is at its bound; --profile measures it.",
+      report.profile ? html("Each group is at its measured speed.")
+                     : html("Each group is at its bound; <code>--profile</code> measures it."),
       roofline_figure(report));
   page += html("<section><h2>Memory traffic</h2>{}{}</section></div></div>", method(report),
                traffic_table(report));

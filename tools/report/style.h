@@ -28,6 +28,7 @@ h2 { margin: 30px 0 6px; font-size: 17px }
 h4, thead th { color: var(--muted); font-size: 11px; letter-spacing: .05em; text-transform: uppercase }
 h4 { margin: 14px 0 6px }
 p { margin: 4px 0 10px; color: var(--muted); overflow-wrap: anywhere }
+p code { white-space: nowrap }
 a { color: inherit; text-decoration: none }
 th a:hover { text-decoration: underline }
 code, .code, tbody th { font-family: var(--mono); font-size: 12.5px }
@@ -115,6 +116,7 @@ h4 + .reason { margin-top: 0 }
 }
 .loops .code { max-height: 560px; overflow: auto }
 .loops .code div { min-width: calc((var(--indent) + 44) * 1ch) }
+.code span { display: inline-block; text-indent: 0 }
 .code b { font-weight: 400 }
 .code .keyword { color: var(--keyword) }
 .code .speed { color: var(--speed); font-weight: 700 }
