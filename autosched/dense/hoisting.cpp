@@ -34,6 +34,9 @@ std::set<const Stage*> preparable_stages(const Estimates& estimates, const Freed
   if (std::ranges::none_of(program.parameters, is_const)) {
     return stages;
   }
+  // A size that a `specialize` pins down is still unknown to the prepare step.
+  const Sizes sizes(program, {});
+  const Estimates unspecialized(estimates.pipeline(), sizes, estimates.machine());
   const auto is_known = [&](const Symbol& tensor) {
     const Stage* definition = estimates.definition(tensor);
     return !program.tensor(tensor).format && (is_const(tensor) || stages.contains(definition) ||
@@ -41,7 +44,7 @@ std::set<const Stage*> preparable_stages(const Estimates& estimates, const Freed
   };
   for (const Stage& stage : estimates.pipeline().stages) {
     if (freedoms.at(&stage).may_move && std::ranges::all_of(tensors_read(stage), is_known) &&
-        !contains(stage.where, Op::Stored) && has_const_extents(estimates, stage)) {
+        !contains(stage.where, Op::Stored) && has_const_extents(unspecialized, stage)) {
       stages.insert(&stage);
     }
   }

@@ -117,6 +117,13 @@ class Proposer {
     if (axis.extent <= long_row) {
       add(name, Op::Greater, std::max(axis.extent * 3 / 2, is_in_lanes ? long_row : 0),
           4 * std::max(axis.extent, long_row / 2));
+      // Longer rows do not mean a larger output, which has a variant of its own.
+      const Region& region = model_.estimates.region(decision.stage());
+      const std::string rows =
+          region.empty() ? "" : size_of(region[0].unknowns, region[0].extent());
+      if (is_in_lanes && !rows.empty() && rows != name) {
+        variants_.back().assumptions.likely[rows] = std::max<int64_t>(region[0].extent() / 4, 1);
+      }
     }
     if (is_in_lanes && axis.extent > 4 * short_row) {
       add(name, Op::LessEqual, short_row, short_row / 2);
@@ -130,7 +137,7 @@ class Proposer {
     const std::string width =
         region.size() != 2 ? "" : size_of(region[1].unknowns, region[1].extent());
     if (!name.empty() && !width.empty() && width != name && region[0].extent() > 1) {
-      add(name, Op::Equal, 1, 1).likely[width] = std::max<int64_t>(region[1].extent(), 1 << 16);
+      add(name, Op::Equal, 1, 1).likely[width] = std::max<int64_t>(region[1].extent(), 1 << 18);
       std::rotate(variants_.begin(), variants_.end() - 1, variants_.end());
     }
   }

@@ -125,7 +125,10 @@ class PlanCost {
     for (size_t n = 0; n < reach_.size(); ++n) {
       const Footprint covered = footprint(n, extents);
       Reach& reach = reach_[n];
-      occupied += covered.occupied_bytes;
+      // Results that are in registers while the other operands stream by crowd no set.
+      const bool is_in_registers =
+          nest_.reducing_axes() != 0 && (n == 0 || nest_.operands[n].is_in_epilogue);
+      occupied += is_in_registers ? covered.bytes() : covered.occupied_bytes;
       if (!reach.is_lost) {
         reach.run_bytes = covered.run_bytes;
         reach.is_lost = covered.runs > followed_streams * nest_.operands[n].copies;

@@ -109,7 +109,7 @@ class TileLister {
     const auto is_interleaved = [&](const Operand& operand) { return operand.is_contiguous(a); };
     if (axis.unknowns == 0 && axis.extent <= 4 &&
         std::ranges::any_of(nest_.operands, is_interleaved) &&
-        nest_.result().stride(*plan.vector) != 1) {
+        nest_.result().stride(*plan.vector) > 1) {
       counts.push_back(axis.extent);
     }
     if (nest_.is_contraction() && std::ranges::any_of(nest_.operands, is_shared)) {

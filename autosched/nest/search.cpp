@@ -29,8 +29,14 @@ void rank(std::vector<Plan>& plans) {
   std::ranges::stable_sort(plans, {}, &Plan::cycles);
 }
 
-bool may_have_blocks(const Nest& nest, size_t a) {
+bool may_have_blocks(const Nest& nest, const Plan& plan, size_t a) {
   const Axis& axis = nest.axes[a];
+  // With no threads and no reuse, blocks of the outermost loop would change nothing.
+  if (!axis.is_pinned && !axis.reduces && a == element_axes(nest, plan).front() &&
+      !nest.may_use_threads && !nest.is_contraction() && plan.vector && a != plan.vector &&
+      !nest.transposes(*plan.vector)) {
+    return false;
+  }
   const auto is_irregular = [](const Axis& other) { return other.is_steered || other.scatters; };
   return !axis.is_pinned &&
          (!axis.reduces || (!nest.keeps_order && std::ranges::none_of(nest.axes, is_irregular)));
@@ -79,7 +85,8 @@ Plan descend(const Nest& nest, Plan best, const Machine& machine, std::vector<Pl
   const size_t axes = nest.axes.size();
   for (size_t turn = 0; turn < most_sweeps * axes && unchanged < axes; ++turn, ++unchanged) {
     const size_t a = turn % axes;
-    if (!may_have_blocks(nest, a) || nest.axes[a].extent <= plan.tile[a] || a == plan.spread) {
+    if (!may_have_blocks(nest, plan, a) || nest.axes[a].extent <= plan.tile[a] ||
+        a == plan.spread) {
       continue;
     }
     for (const int64_t size : block_sizes(nest.axes[a], plan.tile[a], least_block(nest, plan, a))) {
@@ -98,6 +105,22 @@ Plan descend(const Nest& nest, Plan best, const Machine& machine, std::vector<Pl
   return best;
 }
 
+/// Blocks on one axis often pay only together with those on another, which a descent from no
+/// blocks would miss. This cuts the innermost axis that can be cut, and gives whether there is one.
+bool narrow(const Nest& nest, Plan& plan) {
+  const std::vector<size_t> axes = element_axes(nest, plan);
+  for (size_t n = axes.size(); n-- > 0 && nest.axes.size() > 1;) {
+    const size_t a = axes[n];
+    const int64_t tiles = std::max<int64_t>(ceil_divide(least_block(nest, plan, a), plan.tile[a]),
+                                            nest.reducing_axes() != 0 ? 4 : 2);
+    if (tiles * plan.tile[a] < nest.axes[a].extent) {
+      plan.block[a] = tiles * plan.tile[a];
+      return true;
+    }
+  }
+  return false;
+}
+
 /// The best blocks and packing for a tile. The search starts from no blocks, and from narrow ones.
 Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
               std::vector<Plan>* tried = nullptr) {
@@ -105,12 +128,8 @@ Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
   for (Plan plan : ways_to_pack(nest, tile)) {
     plan.is_parallel = nest.may_use_threads;
     found.push_back(descend(nest, plan, machine, tried));
-    if (plan.vector && may_have_blocks(nest, *plan.vector) && nest.axes.size() > 1) {
-      plan.block[*plan.vector] = plan.tile[*plan.vector] * (nest.reducing_axes() != 0 ? 4 : 2);
-      if (has_blocks(nest, plan, *plan.vector) &&
-          plan.block[*plan.vector] >= least_block(nest, plan, *plan.vector)) {
-        found.push_back(descend(nest, plan, machine, tried));
-      }
+    if (narrow(nest, plan)) {
+      found.push_back(descend(nest, plan, machine, tried));
     }
   }
   return std::ranges::min(found, {}, &Plan::cycles);

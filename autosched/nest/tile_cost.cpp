@@ -250,7 +250,7 @@ double compute_cycles(const Nest& nest, const Plan& plan, const StepCost& step,
   double cycles = tiles * steps * step.cycles + rows * flushes * loop_restart_cycles +
                   masked_rows * flushes * masked_store_cycles;
   if (nest.reducing_axes() != 0) {
-    const double exit = steps > flushes ? tile_exit_cycles : 1;
+    const double exit = steps > 1.5 * flushes ? tile_exit_cycles : 1;
     const double passes = flushes > 1 ? flushes * 1.2 + 2 : 1;  // Totals are cleared, and finished.
     cycles += tiles * (flushes * exit + passes * flush_cycles(nest, plan, step, machine));
   }
