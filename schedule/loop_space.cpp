@@ -335,11 +335,19 @@ std::vector<Binder> LoopSpace::binders_inside(int level) const {
 
 std::vector<Binder> LoopSpace::box_inside(int level, Facts& facts) const {
   const std::vector<Binder> inside = binders_inside(level);
+  const auto is_fused = [&](const std::set<size_t>& moving) {
+    return std::ranges::any_of(moving, [&](size_t one) { return !levels[one].derived.empty(); });
+  };
   std::vector<Binder> box;
   for (const Binder& binder : domain) {
     const Expr& value = values.at(binder.index);
     Interval range{value, value + 1};
-    if (std::ranges::any_of(inside, [&](const Binder& b) { return uses(value, b.index); })) {
+    const std::set<size_t> moving = levels_of(value);
+    if (!binder.begin->reads_memory && !binder.end->reads_memory && !moving.empty() &&
+        std::cmp_greater(*moving.begin(), level) && is_fused(moving)) {
+      // Intervals cannot see that the parts of a fused loop cover it all.
+      range = {binder.begin, binder.end};
+    } else if (std::ranges::any_of(inside, [&](const Binder& b) { return uses(value, b.index); })) {
       range = intersection(interval_over(value, inside, facts, slants), {binder.begin, binder.end});
     }
     range = simplify(range, facts);
