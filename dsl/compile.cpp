@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include <functional>
+#include <optional>
 #include "autosched/dense/default_schedule.h"
 #include "autosched/sparse/sparse_defaults.h"
 #include "codegen/entry/entry.h"
@@ -17,6 +19,8 @@
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
 #include "frontend/check/check.h"
+#include "frontend/graph/optimize.h"
+#include "frontend/graph/requirements.h"
 #include "frontend/range/range_checks.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
@@ -88,33 +92,57 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
 }
 
+/// Runs `step` on the program that the graph passes leave. A schedule is written for the program as
+/// it stands, though, and may place a stage where a reader that they gave it cannot reach it.
+Compilation after_graph_passes(const ir::Program& program, const schedule::Schedule& schedule,
+                               const std::function<Compilation(const ir::Program&)>& step) {
+  const std::optional<ir::Program> optimized = frontend::optimize(program, schedule);
+  if (!optimized) {
+    return step(program);
+  }
+  try {
+    return step(*optimized);
+  } catch (const ir::Error&) {
+    return step(program);
+  }
+}
+
 Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded,
                           const schedule::Schedule& written, const Options& options) {
-  Compilation result{guarded, written};
-  const ir::Program& program = result.program;
+  const ir::Program whole = frontend::with_simple_requirements(guarded);
   const schedule::ElementChecker check_element = [&](const auto& indices, const auto& element) {
     return frontend::check_element(checked, indices, element);
   };
-  auto lowering_start = std::chrono::steady_clock::now();
-  const auto plan_and_lower = [&](const schedule::Schedule& schedule) {
-    lowering_start = std::chrono::steady_clock::now();
-    std::vector<Variant> variants;
-    plan_variants(program, schedule, ir::boolean(true), check_element, variants);
-    result.nest = lower(program, variants, options.target);
-    result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+  // A complete schedule starts again from the whole program, just as it does when it is replayed.
+  const auto lower_as = [&](const schedule::Schedule& schedule) {
+    return after_graph_passes(whole, schedule, [&](const ir::Program& program) {
+      std::vector<Variant> variants;
+      plan_variants(program, schedule, ir::boolean(true), check_element, variants);
+      Compilation result{program, schedule, lower(program, variants, options.target)};
+      result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+      return result;
+    });
   };
   if (!options.automatic) {
-    plan_and_lower(written);
-    return result;
+    return lower_as(written);
   }
-  const auto start = std::chrono::steady_clock::now();
-  result.choices = autosched::Choices(options.overrides);
-  const autosched::Request request{program, options.target, check_element, options.estimates,
-                                   result.choices};
-  result.schedule = autosched::add_sparse_defaults(program, written, options.target, check_element);
-  result.schedule = autosched::complete_schedule(request, result.schedule, plan_and_lower);
-  result.schedule_seconds = std::chrono::duration<double>(lowering_start - start).count();
-  return result;
+  return after_graph_passes(whole, written, [&](const ir::Program& program) {
+    const auto start = std::chrono::steady_clock::now();
+    autosched::Choices choices(options.overrides);
+    const autosched::Request request{program, options.target, check_element, options.estimates,
+                                     choices};
+    Compilation result;
+    const auto verify = [&](const schedule::Schedule& schedule) {
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+      result = lower_as(schedule);
+      result.schedule_seconds = spent.count();
+    };
+    autosched::complete_schedule(
+        request, autosched::add_sparse_defaults(program, written, options.target, check_element),
+        verify);
+    result.choices = std::move(choices);
+    return result;
+  });
 }
 
 Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,

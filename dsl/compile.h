@@ -31,7 +31,7 @@ struct Options {
 };
 
 struct Compilation {
-  ir::Program program;          // With its range checks.
+  ir::Program program;          // With its range checks, after the graph passes.
   schedule::Schedule schedule;  // Complete: it gives the same code with `automatic` off.
   codegen::LoweredKernel nest;  // As scheduled, before the loop passes: what `explain` shows.
   codegen::LoweredKernel kernel;

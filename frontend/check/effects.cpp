@@ -1,41 +1,40 @@
 #include "frontend/check/effects.h"
 
+#include <algorithm>
 #include "ir/traverse.h"
 
 namespace weft::frontend {
-namespace {
 
-void add_bounds(const std::vector<ir::Binder>& binders, std::vector<ir::Expr>& expressions) {
-  for (const ir::Binder& binder : binders) {
-    expressions.insert(expressions.end(), {binder.begin, binder.end});
-  }
-}
-
-void add_expressions(const ir::Statement& statement, std::vector<ir::Expr>& expressions) {
-  if (const auto* definition = std::get_if<ir::Definition>(&statement.node)) {
-    expressions.push_back(definition->value);
-  } else if (const auto* update = std::get_if<ir::Update>(&statement.node)) {
-    add_bounds(update->indices, expressions);
-    expressions.insert(expressions.end(), update->subscripts.begin(), update->subscripts.end());
-    expressions.push_back(update->value);
-    if (update->where) {
-      expressions.push_back(update->where);
+void for_each_expr(ir::Statement& statement, const std::function<void(ir::Expr&)>& visit) {
+  const auto visit_bounds = [&](std::vector<ir::Binder>& binders) {
+    for (ir::Binder& binder : binders) {
+      visit(binder.begin);
+      visit(binder.end);
     }
-  } else if (const auto* block = std::get_if<ir::ForBlock>(&statement.node)) {
-    add_bounds(block->binders, expressions);
-    for (const ir::Statement& inner : block->body) {
-      add_expressions(inner, expressions);
+  };
+  if (auto* definition = std::get_if<ir::Definition>(&statement.node)) {
+    visit(definition->value);
+  } else if (auto* update = std::get_if<ir::Update>(&statement.node)) {
+    visit_bounds(update->indices);
+    std::ranges::for_each(update->subscripts, visit);
+    visit(update->value);
+    if (update->where) {
+      visit(update->where);
+    }
+  } else if (auto* block = std::get_if<ir::ForBlock>(&statement.node)) {
+    visit_bounds(block->binders);
+    for (ir::Statement& inner : block->body) {
+      for_each_expr(inner, visit);
     }
   } else {
-    expressions.push_back(std::get<ir::Check>(statement.node).fault);
+    visit(std::get<ir::Check>(statement.node).fault);
   }
 }
-
-}  // namespace
 
 std::vector<ir::Expr> expressions_of(const ir::Statement& statement) {
   std::vector<ir::Expr> expressions;
-  add_expressions(statement, expressions);
+  for_each_expr(const_cast<ir::Statement&>(statement),
+                [&](const ir::Expr& expr) { expressions.push_back(expr); });
   return expressions;
 }
 

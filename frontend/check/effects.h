@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include <functional>
 #include "ir/program.h"
 
 namespace weft::frontend {
@@ -11,6 +12,7 @@ namespace weft::frontend {
 /// Every expression of `statement`, those inside a block too. An update's target is left out, but
 /// not its subscripts.
 std::vector<ir::Expr> expressions_of(const ir::Statement& statement);
+void for_each_expr(ir::Statement& statement, const std::function<void(ir::Expr&)>& visit);
 
 /// The accesses in `expr`, in reading order. One to a padded view gives an access to its source
 /// instead, and its value too if that is an access.

@@ -229,7 +229,7 @@ void require_complete_schedule(const ir::Program& program, const Trial& trial,
   again.automatic = false;
   std::string loops;
   try {
-    loops = loops_of(driver::lower_only(program, compilation.program,
+    loops = loops_of(driver::lower_only(program, frontend::add_range_checks(program),
                                         parse_trial(to_string(again)).schedule, options_of(again)));
   } catch (const ir::Error& error) {
     throw Failure("the complete schedule is refused", error.what());

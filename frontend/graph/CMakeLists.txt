@@ -1,0 +1,1 @@
+weft_layer(weft_graph PUBLIC weft_schedule PRIVATE weft_check weft_interpreter)
