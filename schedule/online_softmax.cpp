@@ -30,6 +30,9 @@ SoftmaxSums checked_sums(const Call& call, const Mentions& mentions) {
   if (stage.kind != StageKind::Definition || stage.block != nullptr) {
     refuse("it is not a definition", "define the sums in a temporary, and use it on that");
   }
+  if (stage.recurrence != 0) {
+    refuse("it is part of a recurrence", "remove it, and place the scores with `compute_at`");
+  }
   if (mentions.inlined.contains(stage.name)) {
     refuse("it is inlined", "use it on the stage that reads this one");
   }
@@ -47,8 +50,7 @@ SoftmaxSums checked_sums(const Call& call, const Mentions& mentions) {
              "remove one of the two");
     }
   }
-  IndexForm form(call.pipeline.program);
-  if (may_saturate(form.index(softmax->key.begin)) || may_saturate(form.index(softmax->key.end))) {
+  if (!can_take_blocks(call.pipeline.program, softmax->key)) {
     refuse(fmt::format("nothing bounds the range of `{}`", softmax->key.index.name()),
            "clamp its bounds, or take them from data of at most 32 bits");
   }
@@ -152,6 +154,11 @@ std::vector<std::string> block_stage_names(const std::string& block, const Softm
     names.push_back(name);
   }
   return names;
+}
+
+bool can_take_blocks(const Program& program, const Binder& key) {
+  IndexForm form(program);
+  return !may_saturate(form.index(key.begin)) && !may_saturate(form.index(key.end));
 }
 
 BlockMerge add_block_stages(const Call& call, const Mentions& mentions) {

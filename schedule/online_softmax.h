@@ -17,6 +17,9 @@ namespace weft::schedule {
 /// The names of the stages that the directive makes: the maximum, the weights, and each sum.
 std::vector<std::string> block_stage_names(const std::string& block, const SoftmaxSums& softmax);
 
+/// Whether the range is near enough to 0 for the bounds of its blocks to be computed.
+bool can_take_blocks(const ir::Program& program, const ir::Binder& key);
+
 /// What a stage computes once it owns the reduction over the blocks.
 struct BlockMerge {
   ir::Expr value;

@@ -37,7 +37,7 @@ class Search {
  public:
   Search(const Pipeline& pipeline, const Stage& stage) : holder_(stage.tensor) {
     for (auto earlier = pipeline.stages.begin(); &*earlier != &stage; ++earlier) {
-      if (is_on_demand(pipeline, *earlier)) {
+      if (earlier->recurrence == 0 && is_on_demand(pipeline, *earlier)) {
         definitions_[earlier->tensor] = &*earlier;
       }
     }

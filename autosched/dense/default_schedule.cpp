@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "autosched/base/written_part.h"
+#include "autosched/dense/attention.h"
 #include "autosched/dense/decide.h"
 #include "autosched/dense/fusion.h"
 #include "autosched/dense/hoisting.h"
@@ -49,6 +50,7 @@ class Completion {
       spell_inherited_places(*model_, find_freedoms(model_->estimates, written_), result_);
       return std::move(result_);
     }
+    const std::string query_size = add_attention();
     detached_ = detach_reductions(pipeline_, request_.program, written_);
     if (!detached_.chains.empty()) {
       replan();
@@ -75,11 +77,25 @@ class Completion {
       *variants = recurrences_.batch_size.empty()
                       ? propose_variants(*model_, assumptions_, decisions)
                       : variants_by_batch(*model_, assumptions_, recurrences_.batch_size);
+      if (variants->empty() && !query_size.empty()) {
+        *variants = variants_by_batch(*model_, assumptions_, query_size);
+      }
     }
     return std::move(result_);
   }
 
  private:
+  /// Gives the size that counts the queries, if it deserves a variant.
+  std::string add_attention() {
+    auto [added, query_size] = schedule_attention(*model_, written_);
+    if (!added.chains.empty()) {
+      result_.chains.insert(result_.chains.end(), added.chains.begin(), added.chains.end());
+      written_ = Written(result_, written_.caution());
+      replan();
+    }
+    return std::move(query_size);
+  }
+
   /// The steps before the last change which stages there are.
   void replan() {
     Schedule so_far = detached_;

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "ir/print.h"
+#include "schedule/print.h"
 #include "tests/schedule/kernels.h"
 
 namespace weft::test {
@@ -92,6 +93,25 @@ TEST(OnlineSoftmax, KeepsTheValuesOfEverySpelling) {
 TEST(OnlineSoftmax, AnEmptySumOfNormalizedWeightsIsZero) {
   expect_same_values(attention("5..S - 20", divides_first));
   expect_same_values(attention("0..S", divides_first));
+}
+
+TEST(OnlineSoftmax, IsChosenForEverySpelling) {
+  for (const char* body : {divides_last, divides_first, masks_and_scales}) {
+    const std::string text = attention("0..S", body);
+    const std::string chosen = to_string(compiled(text, "", true).schedule, "k");
+    EXPECT_THAT(chosen, HasSubstr(".online_softmax("));
+    EXPECT_THAT(chosen, HasSubstr("score.compute_at("));
+  }
+}
+
+TEST(OnlineSoftmax, IsNotChosenWhereItIsForbiddenOrSavesNothing) {
+  const auto chosen = [](const std::string& text, const std::string& chains) {
+    return to_string(compiled(text, chains, true).schedule, "k");
+  };
+  EXPECT_THAT(chosen(attention("0..S", divides_last), "total.strict()"), Not(HasSubstr("online")));
+  EXPECT_THAT(chosen(attention("0..S", divides_last + std::string(" + e[i, 0]")), ""),
+              Not(HasSubstr("online")));
+  EXPECT_THAT(chosen(softmax, ""), Not(HasSubstr("online")));
 }
 
 TEST(OnlineSoftmax, HoldsOneBlockOfScoresAndComputesEachOnce) {

@@ -262,6 +262,8 @@ TEST(Refusals, OnlineSoftmax) {
       {plain, "y.online_softmax(b, 8).@rfactor(b, part)", "cannot be combined", "another loop"},
       {plain, "y.online_softmax(b, 8).atomic().@parallel(b)", "reduction loop", "another loop"},
       {plain, "y.online_softmax(b, 8)  b_y.@online_softmax(c, 8)", none, "sums"},
+      {"(x: f32[N]) -> (y: f32[N]) { y[i] = sum[k in 0..i](exp(y[k] - max[j in 0..i](y[j]))) }",
+       "y.@online_softmax(b, 8)", "part of a recurrence", "`compute_at`"},
       {histogram, "count.update(0).@online_softmax(b, 8)", "not a definition", "temporary"},
       {softmax, "total.@online_softmax(b, 8).compute_inline()", "it is inlined", "reads this"},
       {softmax, "total.@online_softmax(b, 8)  e.format(csr)", "sparse tensors", "densely"},
