@@ -1,4 +1,4 @@
-# weft_add_kernel(NAME SOURCE file [KERNEL kernel] [SCHEDULE file] [TARGETS target]
+# weft_add_kernel(NAME SOURCE file [KERNEL kernel] [SCHEDULE file] [TARGETS target...]
 #                 [SIZES N=4...] [ESTIMATES N=4...] [TUNING folder])
 #
 # Compiles a kernel at build time, from a .weft file or a C++ source, into the static library NAME.
@@ -30,7 +30,8 @@ function(weft_add_kernel name)
     list(APPEND options --schedule "${arg_SCHEDULE}")
   endif()
   if(DEFINED arg_TARGETS)
-    list(APPEND options --target ${arg_TARGETS})
+    list(JOIN arg_TARGETS "," targets)
+    list(APPEND options --target ${targets})
   endif()
   if(DEFINED arg_TUNING)
     _weft_add_tuning()
@@ -95,11 +96,6 @@ function(_weft_check_kernel_arguments)
       message(FATAL_ERROR "${prefix} ${keyword} needs a value.")
     endif()
   endforeach()
-  list(LENGTH arg_TARGETS count)
-  if(count GREATER 1)
-    message(FATAL_ERROR "${prefix} several TARGETS are not supported yet.\n"
-                        "Give the oldest one that the program must run on.")
-  endif()
   foreach(assignment IN LISTS arg_SIZES arg_ESTIMATES)
     if(NOT assignment MATCHES "^[A-Za-z_][A-Za-z0-9_]*=.")
       message(FATAL_ERROR "${prefix} `${assignment}` is not of the form NAME=VALUE.")

@@ -31,12 +31,18 @@ int32_t weft_rt_next(weft_rt_work* work, int64_t* range);
 /// A size that overflowed is passed as a negative number.
 void* weft_rt_allocate(int64_t bytes);
 
+/// The same, with the name of the tensor in the message.
+void* weft_rt_allocate_for(int64_t bytes, const char* name);
+
 /// Accepts null.
 void weft_rt_free(void* memory);
 
 /// Records this thread's error message and returns `code`. `pieces` holds `count + 1` C strings,
 /// one after another, and the values go between them.
 int32_t weft_rt_fail(int32_t code, const char* pieces, int32_t count, const int64_t* values);
+
+/// The newest of the x86-64 levels, 1 to 4, that this processor and system support.
+int32_t weft_rt_x86_level();
 
 // The rest serves entry points. They keep an array with one operand for each tensor parameter.
 
@@ -77,10 +83,11 @@ struct weft_rt_state;
 /// Sets `*state` to null. Refuses a null `state`.
 int32_t weft_rt_reset(weft_rt_state** state);
 
-/// Makes a state with `buffer_count` buffers of the given sizes in bytes, and writes their
+/// Makes a state with `buffer_count` buffers of the given sizes and names, and writes their
 /// addresses to `buffers`. Strided operands are copied into the state and then point at the copy.
 int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t count,
-                     const int64_t* sizes, void** buffers, int32_t buffer_count);
+                     const int64_t* sizes, const char* const* names, void** buffers,
+                     int32_t buffer_count);
 
 /// Writes the state's operands to the start of `operands`, and its buffers to `buffers`.
 int32_t weft_rt_recall(const weft_rt_state* state, weft_rt_operand* operands, void** buffers);

@@ -156,7 +156,7 @@ bool has_custom_allocator() {
 void* weft_rt_allocate(int64_t bytes) {
   using namespace weft::runtime;
   if (bytes < 0 || bytes > max_bytes) {
-    fail(WEFT_OUT_OF_MEMORY, "out of memory: a buffer needs more than %" PRId64 " bytes",
+    fail(WEFT_OUT_OF_MEMORY, "out of memory: cannot allocate more than %" PRId64 " bytes",
          max_bytes);
     return nullptr;
   }
@@ -166,6 +166,16 @@ void* weft_rt_allocate(int64_t bytes) {
     return nullptr;
   }
   return block + 1;
+}
+
+void* weft_rt_allocate_for(int64_t bytes, const char* name) {
+  using namespace weft::runtime;
+  void* memory = weft_rt_allocate(bytes);
+  if (memory == nullptr) {
+    const MessageBuffer cause = thread_message();
+    fail(WEFT_OUT_OF_MEMORY, "%s for `%s`", cause.data(), name);
+  }
+  return memory;
 }
 
 void weft_rt_free(void* memory) {

@@ -50,8 +50,8 @@ bool keep_operand(weft_rt_state& state, weft_rt_operand& operand) {
   return true;
 }
 
-bool add_buffer(weft_rt_state& state, int64_t bytes) {
-  void* buffer = weft_rt_allocate(bytes);
+bool add_buffer(weft_rt_state& state, int64_t bytes, const char* name) {
+  void* buffer = weft_rt_allocate_for(bytes, name);
   state.buffers[state.buffer_count++] = buffer;
   return buffer != nullptr;
 }
@@ -68,7 +68,8 @@ int32_t weft_rt_reset(weft_rt_state** state) {
 }
 
 int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t count,
-                     const int64_t* sizes, void** buffers, int32_t buffer_count) {
+                     const int64_t* sizes, const char* const* names, void** buffers,
+                     int32_t buffer_count) {
   using namespace weft::runtime;
   const size_t bytes =
       sizeof(weft_rt_state) + count * sizeof(KeptOperand) + buffer_count * sizeof(void*);
@@ -80,7 +81,9 @@ int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t 
   *state = {.operands = kept, .buffers = reinterpret_cast<void**>(kept + count)};
 
   const auto keep = [&](weft_rt_operand& operand) { return keep_operand(*state, operand); };
-  const auto add = [&](int64_t size) { return add_buffer(*state, size); };
+  const auto add = [&](int64_t size) {
+    return add_buffer(*state, size, names[state->buffer_count]);
+  };
   if (!std::all_of(operands, operands + count, keep) ||
       !std::all_of(sizes, sizes + buffer_count, add)) {
     weft_rt_release(state);

@@ -18,6 +18,7 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_team),
       WEFT_SYMBOL(weft_rt_next),
       WEFT_SYMBOL(weft_rt_allocate),
+      WEFT_SYMBOL(weft_rt_allocate_for),
       WEFT_SYMBOL(weft_rt_free),
       WEFT_SYMBOL(weft_rt_fail),
       WEFT_SYMBOL(weft_rt_stage_marker),

@@ -10,8 +10,13 @@
 
 #include <weft/view.h>
 
+#include <sstream>
+#include <utility>
+#include "codegen/entry/dispatch.h"
+#include "codegen/entry/entry.h"
 #include "codegen/entry/header.h"
 #include "codegen/llvm/emit.h"
+#include "codegen/llvm/targets.h"
 #include "ir/print.h"
 #include "runtime/io/files.h"
 #include "schedule/print.h"
@@ -23,22 +28,26 @@ namespace {
 
 struct Product {
   const KernelSource& source;
-  const driver::Compilation& compilation;
-  const ir::Target& target;
+  ir::Program program;  // With its fixed values.
+  ir::Library library;
 };
 
 std::string header(const Product& product) {
-  return codegen::c_header(product.compilation.program);
+  return codegen::c_header(product.program);
 }
 
-template <std::string (*emit)(const ir::Module&, const ir::Target&)>
+template <std::string (*emit)(const ir::Library&)>
 std::string code(const Product& product) {
-  codegen::require_c_name(product.compilation.program);
-  return emit(product.compilation.module, product.target);
+  codegen::require_c_name(product.program);
+  return emit(product.library);
 }
 
 std::string loops(const Product& product) {
-  return ir::to_string(product.compilation.module);
+  std::string text = ir::to_string(product.library.entry.module);
+  for (const ir::TargetModule& variant : product.library.variants) {
+    text += fmt::format("\n# For {}\n{}", variant.target.name, ir::to_string(variant.module));
+  }
+  return text;
 }
 
 std::string source_text(const Product& product) {
@@ -74,20 +83,59 @@ std::vector<EmitKind> chosen_kinds(const std::vector<std::string>& names) {
   return kinds;
 }
 
+/// The request once for each of its targets.
+std::vector<Request> for_each_target(const Request& request) {
+  std::vector<Request> requests;
+  std::istringstream list(request.target + ",");
+  for (std::string name; std::getline(list, name, ',');) {
+    if (std::ranges::count(requests, name, &Request::target) > 0) {
+      throw UsageError(fmt::format("the target `{}` is given twice", name));
+    }
+    requests.emplace_back(request).target = name;
+  }
+  for (const Request& one : requests) {
+    if (codegen::x86_level(find_target(one.target)) == 0 && requests.size() > 1) {
+      throw UsageError(fmt::format("`{}` cannot be one of several targets", one.target),
+                       "one library can pick among x86-64-v2, x86-64-v3 and x86-64-v4");
+    }
+  }
+  return requests;
+}
+
+Product compile_all(const std::vector<Request>& requests, const KernelSource& source) {
+  Product product{source};
+  std::vector<ir::Target> targets;
+  std::vector<ir::TargetModule> modules;
+  for (const Request& request : requests) {
+    driver::Compilation compilation = compile_as_requested(request, source);
+    product.program = std::move(compilation.program);
+    targets.push_back(find_target(request.target));
+    modules.push_back({std::move(compilation.module), targets.back()});
+  }
+  if (modules.size() == 1) {
+    product.library = {std::move(modules.front())};
+  } else {
+    product.library = {
+        {codegen::build_entry_points(product.program, targets), codegen::oldest_x86_target()},
+        std::move(modules)};
+  }
+  return product;
+}
+
 }  // namespace
 
 void compile_command(const Request& request) {
   const std::vector<EmitKind> kinds = chosen_kinds(request.emit);
-  const KernelSource source = load_kernel(request);
-  const ir::Target target = compile_options(request, source.program).target;
-  const driver::Compilation compilation = compile_as_requested(request, source);
+  const std::vector<Request> requests = for_each_target(request);
+  const KernelSource source = load_kernel(requests.front());
+  const Product product = compile_all(requests, source);
 
   const std::filesystem::path folder = request.destination;
   std::vector<io::OutputFile> files;
   for (const EmitKind& kind : kinds) {
     const std::string path = folder / (source.program.name + std::string(kind.extension));
     protect_source(request, path);
-    files.push_back({path, kind.contents({source, compilation, target})});
+    files.push_back({path, kind.contents(product)});
   }
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);

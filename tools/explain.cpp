@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "codegen/passes/reuse_buffers.h"
+#include "frontend/graph/shapes.h"
 #include "ir/limits.h"
 #include "ir/print.h"
 #include "ir/traverse_loops.h"
@@ -40,7 +42,8 @@ std::string describe(const ir::Allocate& allocation) {
       extents.empty() ? "" : "[" + extents + "]", bytes ? fmt::format(", {} bytes", *bytes) : "");
 }
 
-void list_allocations(const ir::Block& block, bool is_per_thread, std::vector<std::string>& lines) {
+void list_allocations(const ir::Block& block, const codegen::Replacements& replaced,
+                      bool is_per_thread, std::vector<std::string>& lines) {
   for (const ir::Stmt& statement : block) {
     if (const auto* allocation = std::get_if<ir::Allocate>(&statement.node)) {
       const std::optional<int64_t> bytes = constant_bytes(*allocation);
@@ -48,11 +51,14 @@ void list_allocations(const ir::Block& block, bool is_per_thread, std::vector<st
           fmt::format("{}, {}, {}", describe(*allocation),
                       bytes && *bytes <= ir::max_stack_buffer_bytes ? "stack" : "scratch",
                       is_per_thread ? "per thread" : "shared"));
+      if (const auto old = replaced.find(allocation->buffer); old != replaced.end()) {
+        lines.back() += fmt::format(", in place of {}", old->second.name());
+      }
     }
     const auto* loop = std::get_if<ir::For>(&statement.node);
     const bool is_parallel = loop != nullptr && loop->kind == ir::LoopKind::Parallel;
     ir::for_each_block(statement, [&](const ir::Block& inner) {
-      list_allocations(inner, is_per_thread || is_parallel, lines);
+      list_allocations(inner, replaced, is_per_thread || is_parallel, lines);
     });
   }
 }
@@ -70,6 +76,9 @@ void explain_command(const Request& request) {
   const codegen::LoweredKernel& nest = compilation.nest;
 
   fmt::print("{}", schedule::to_string(compilation.schedule, source.program.name));
+  if (const std::string shapes = frontend::describe_shapes(compilation.program); !shapes.empty()) {
+    fmt::print("\n# Shapes\n{}", shapes);
+  }
   if (!nest.prepare.empty()) {
     fmt::print("\n# Loops of the prepare step\n{}", ir::to_string(nest.prepare));
   }
@@ -80,8 +89,9 @@ void explain_command(const Request& request) {
   for (const ir::Allocate& allocation : nest.prepared) {
     lines.push_back(describe(allocation) + ", prepared, shared");
   }
-  list_allocations(nest.prepare, false, lines);
-  list_allocations(nest.run, false, lines);
+  for (const ir::Block* step : {&nest.prepare, &nest.run}) {
+    list_allocations(*step, codegen::reuse_buffers(*step), false, lines);
+  }
   fmt::print("\n# Allocations\n{}", lines.empty() ? "none\n" : "");
   for (const std::string& line : lines) {
     fmt::print("{}\n", line);

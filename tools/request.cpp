@@ -44,8 +44,9 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
   sub.add_option("--schedule", request.schedule_file, "Take the schedule from this file")
       ->type_name("FILE");
   sub.add_flag("--no-auto", request.no_auto, "Leave unscheduled stages as plain loops");
-  sub.add_option("--target", request.target,
-                 "host (default), x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
+  sub.add_option(
+         "--target", request.target,
+         "host (default), x86-64-v2, x86-64-v3, x86-64-v4 or aarch64; `compile` takes a list")
       ->type_name("TARGET");
   sub.add_option("--threads", request.threads, "The number of threads to run with")
       ->check(CLI::Range(1, max_threads));

@@ -62,16 +62,18 @@ std::vector<const syntax::Kernel*> choose_kernels(const Request& request,
   return all;
 }
 
+}  // namespace
+
 ir::Target find_target(const std::string& name) {
   try {
     return codegen::target_named(name);
   } catch (const ir::Error&) {
-    throw UsageError(fmt::format("there is no target `{}`", name),
-                     "the targets are host, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64");
+    throw UsageError(
+        fmt::format("there is no target `{}`", name),
+        "the targets are host, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64; only `compile` "
+        "takes several");
   }
 }
-
-}  // namespace
 
 std::vector<KernelSource> load_kernels(const Request& request) {
   find_target(request.target);  // Wrong usage is reported first, even where no code is made.

@@ -23,6 +23,9 @@ struct KernelSource {
 std::vector<KernelSource> load_kernels(const Request& request);
 KernelSource load_kernel(const Request& request);
 
+/// Throws a `UsageError` if there is none of that name.
+ir::Target find_target(const std::string& name);
+
 driver::Options compile_options(const Request& request, const ir::Program& program);
 
 /// Compiles with the sizes and scalars that the request gives fixed, and the rest left open.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "codegen/entry/c_names.h"
+#include "codegen/entry/dispatch.h"
 #include "codegen/entry/function_builder.h"
 #include "codegen/entry/packed.h"
 #include "codegen/entry/signature.h"
@@ -62,6 +64,14 @@ void add_c_functions(const ir::Program& program, ir::Module& module) {
       status_of(packed.release, {address_of(release.take_buffer("state", Scalar::U8))})));
 }
 
+ir::Module with_c_functions(const ir::Program& program, std::vector<ir::Function> packed) {
+  ir::Module module{program.name, std::move(packed)};
+  if (!c_name_conflict(program)) {
+    add_c_functions(program, module);
+  }
+  return module;
+}
+
 }  // namespace
 
 EntryNames packed_names(const ir::Program& program) {
@@ -70,11 +80,11 @@ EntryNames packed_names(const ir::Program& program) {
 }
 
 ir::Module build_entry_points(const ir::Program& program, const LoweredKernel& kernel) {
-  ir::Module module{program.name, packed_functions(program, kernel)};
-  if (!c_name_conflict(program)) {
-    add_c_functions(program, module);
-  }
-  return module;
+  return with_c_functions(program, packed_functions(program, kernel));
+}
+
+ir::Module build_entry_points(const ir::Program& program, std::span<const ir::Target> targets) {
+  return with_c_functions(program, dispatching_functions(program, targets));
 }
 
 }  // namespace weft::codegen

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <string>
 
+#include <span>
 #include "codegen/lower/lowered_kernel.h"
 #include "ir/loop.h"
 #include "ir/program.h"
+#include "ir/target.h"
 
 namespace weft::codegen {
 
@@ -39,5 +41,8 @@ EntryNames packed_names(const ir::Program& program);
 /// A module that exports the packed forms, and the C functions that `c_header` declares unless
 /// `require_c_name` refuses the kernel's name.
 ir::Module build_entry_points(const ir::Program& program, const LoweredKernel& kernel);
+
+/// The same exports, which pick among such modules for several x86-64 levels: see `dispatch.h`.
+ir::Module build_entry_points(const ir::Program& program, std::span<const ir::Target> targets);
 
 }  // namespace weft::codegen

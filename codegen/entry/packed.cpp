@@ -237,16 +237,20 @@ class StepBuilder {
 
   void make_state(const Symbol& state) {
     const Symbol sizes = entry_.allocate("sizes", Scalar::I64, buffer_count());
+    const Symbol names = entry_.allocate("names", Scalar::Handle, buffer_count());
     size_t position = 0;
-    for (const ir::Allocate& allocation : kernel_.prepared) {
+    const auto ask_for = [&](const ir::Allocate& allocation) {
+      entry_.store(names, position, ir::text(allocation.buffer.name()));
       entry_.store(sizes, position++, bytes_of(allocation));
-    }
+    };
+    std::ranges::for_each(kernel_.prepared, ask_for);
     for (const Tensor* scalar : const_scalars_) {
-      entry_.store(sizes, position++, bytes_of({scalar->symbol}));
+      ask_for({scalar->symbol});
     }
     entry_.return_on_failure(status_of(
-        "weft_rt_keep", {address_of(state), address_of(operands_), int32_of(tensors_.size()),
-                         address_of(sizes), address_of(buffers_), int32_of(position)}));
+        "weft_rt_keep",
+        {address_of(state), address_of(operands_), int32_of(tensors_.size()), address_of(sizes),
+         address_of(names), address_of(buffers_), int32_of(position)}));
     for (size_t i = 0; i < const_scalars_.size(); ++i) {
       entry_.store(cell_in_state(i), 0, ir::var(const_scalars_[i]->symbol));
     }
@@ -304,12 +308,6 @@ ir::Function prepare_nothing(const EntryNames& names) {
   return entry.finish(status_of("weft_rt_reset", {address_of(state)}));
 }
 
-ir::Function release_function(const EntryNames& names) {
-  FunctionBuilder entry(names.release);
-  const Symbol state = entry.take_buffer("state", Scalar::U8);
-  return entry.finish(status_of("weft_rt_release", {address_of(state)}));
-}
-
 ir::Function call_function(const ir::Program& program, const EntryNames& names) {
   FunctionBuilder entry(names.call);
   const Expr arguments = address_of(entry.take_buffer("arguments", Scalar::Handle));
@@ -325,6 +323,12 @@ ir::Function call_function(const ir::Program& program, const EntryNames& names) 
 }
 
 }  // namespace
+
+ir::Function release_function(const EntryNames& names) {
+  FunctionBuilder entry(names.release);
+  const Symbol state = entry.take_buffer("state", Scalar::U8);
+  return entry.finish(status_of("weft_rt_release", {address_of(state)}));
+}
 
 std::vector<ir::Function> packed_functions(const ir::Program& program,
                                            const LoweredKernel& kernel) {

@@ -7,5 +7,5 @@ if(LLVM_VERSION_MAJOR LESS 19)
 endif()
 
 # Only LLVM's C interface is used: it is stable, and its headers compile many times faster.
-weft_layer(weft_llvm PUBLIC weft_ir PRIVATE weft_math weft_runtime LLVM)
+weft_layer(weft_llvm PUBLIC weft_ir PRIVATE weft_math weft_passes weft_runtime LLVM)
 target_include_directories(weft_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -47,16 +47,17 @@ Machine machine_for(const ir::Target& target) {
 /// A module, translated and optimized. It shares nothing with any other.
 class OptimizedModule {
  public:
-  OptimizedModule(const ir::Module& module, const ir::Target& target)
-      : machine_(machine_for(target)),
+  explicit OptimizedModule(const ir::Library& library)
+      : machine_(machine_for(library.entry.target)),
         context_(LLVMContextCreate()),
         module_(LLVMModuleCreateWithNameInContext("weft", context_.get())) {
+    const auto& [module, target] = library.entry;
     const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(
         LLVMCreateTargetDataLayout(machine_.get()));
     LLVMSetModuleDataLayout(module_.get(), layout.get());
     LLVMSetTarget(module_.get(), target.triple.c_str());
     LLVMSetSourceFileName(module_.get(), module.name.data(), module.name.size());
-    translate(module, target, module_.get());
+    translate(library, module_.get());
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
     throw_if_failed(LLVMRunPasses(module_.get(), passes, machine_.get(), options.get()));
@@ -88,16 +89,20 @@ void start_llvm() {
   std::call_once(registered, register_targets);
 }
 
+std::string emit_object(const ir::Library& library) {
+  return OptimizedModule(library).machine_code(LLVMObjectFile);
+}
+
 std::string emit_object(const ir::Module& module, const ir::Target& target) {
-  return OptimizedModule(module, target).machine_code(LLVMObjectFile);
+  return emit_object({{module, target}});
 }
 
-std::string emit_assembly(const ir::Module& module, const ir::Target& target) {
-  return OptimizedModule(module, target).machine_code(LLVMAssemblyFile);
+std::string emit_assembly(const ir::Library& library) {
+  return OptimizedModule(library).machine_code(LLVMAssemblyFile);
 }
 
-std::string emit_llvm_ir(const ir::Module& module, const ir::Target& target) {
-  return OptimizedModule(module, target).text();
+std::string emit_llvm_ir(const ir::Library& library) {
+  return OptimizedModule(library).text();
 }
 
 }  // namespace weft::codegen

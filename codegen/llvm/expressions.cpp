@@ -260,9 +260,7 @@ Value ExpressionEmitter::call(const Expr& expr, const std::vector<Value>& args) 
     return call_by_lane(builder_, expr.symbol().name(), expr.type(), args);
   }
   Value result = builder_.call(expr.symbol().name(), builder_.type(expr.type()), args);
-  // These are rarely reached, so the loops around them keep their values in registers.
-  if (expr.symbol().name() == "weft_rt_grow_fiber" ||
-      expr.symbol().name() == "weft_rt_workspace_slot") {
+  if (const bool is_rare = expr->integer != 0; is_rare) {
     LLVMAddCallSiteAttribute(result, LLVMAttributeFunctionIndex,
                              attribute(builder_.module(), "cold"));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codegen/llvm/stack_lifetime.h"
+#include "codegen/passes/reuse_buffers.h"
 #include "ir/limits.h"
 
 namespace weft::codegen {
@@ -13,8 +14,6 @@ namespace {
 using ir::Scalar;
 
 constexpr int64_t stack_budget = 128 << 10;
-/// So small a buffer may be meant for registers, and stays on the stack whatever the budget.
-constexpr int64_t register_file_bytes = 2 << 10;
 
 /// A count that overflows is -1, and stays so unless a later extent is 0.
 Value count_bytes(Builder& builder, ir::Type element, const std::vector<Value>& extents) {
@@ -35,16 +34,25 @@ Frame::Frame(Builder& builder)
       status_(builder.variable(builder.i32(WEFT_OK), "status")),
       exit_(builder.label("exit")) {}
 
-Binding Frame::allocate(const ir::Symbol& buffer, const std::vector<Value>& extents) {
+Binding Frame::allocate(const ir::Symbol& buffer, const std::vector<Value>& extents,
+                        const ir::Symbol& replaces) {
+  auto replaced = std::ranges::find(live_, replaces, &Live::buffer);
+  if (replaced != live_.end() && !replaced->scratch) {
+    end_stack_lifetime(builder_, replaced->stack_slot);
+    live_.erase(replaced);
+    replaced = live_.end();
+  }
   if (const std::optional<int64_t> bytes = stack_bytes(buffer.type(), extents)) {
     LLVMTypeRef array = LLVMArrayType2(builder_.memory_type(buffer.type()),
                                        std::max<int64_t>(*bytes / buffer.type().bytes(), 1));
-    live_.push_back({begin_stack_lifetime(builder_, array, buffer.name()), *bytes});
+    live_.push_back({buffer, begin_stack_lifetime(builder_, array, buffer.name()), *bytes});
     return {live_.back().stack_slot, builder_.new_alias_tag()};
   }
-  const Slot slot = free_slot();
-  live_.push_back({.scratch = slot});
-  return {reserve(slot, count_bytes(builder_, buffer.type(), extents)), slot.tag};
+  Live& live =
+      replaced != live_.end() ? *replaced : live_.emplace_back(Live{.scratch = free_slot()});
+  live.buffer = buffer;
+  const Slot& slot = *live.scratch;
+  return {reserve(slot, count_bytes(builder_, buffer.type(), extents), buffer.name()), slot.tag};
 }
 
 void Frame::block(bool will_repeat, const std::function<void()>& emit) {
@@ -109,12 +117,12 @@ Frame::Slot Frame::free_slot() {
   return slots_[in_use];
 }
 
-Value Frame::reserve(const Slot& slot, Value bytes) {
+Value Frame::reserve(const Slot& slot, Value bytes, const std::string& name) {
   LLVMTypeRef pointer = builder_.type(Scalar::Handle);
   Value limit = builder_.load(LLVMTypeOf(bytes), slot.limit);
   builder_.if_rarely(builder_.compare(LLVMIntUGE, bytes, limit), [&] {
     release(slot);
-    Value memory = builder_.call("weft_rt_allocate", pointer, {bytes});
+    Value memory = builder_.call("weft_rt_allocate_for", pointer, {bytes, builder_.text(name)});
     builder_.if_rarely(builder_.is_zero(memory), [&] { exit(builder_.i32(WEFT_OUT_OF_MEMORY)); });
     builder_.store(memory, slot.address);
     builder_.store(builder_.add(bytes, builder_.i64(1)), slot.limit);

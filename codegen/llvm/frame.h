@@ -16,9 +16,10 @@ class Frame {
  public:
   explicit Frame(Builder& builder);
 
-  /// A buffer that lasts to the end of the present block. If there is no memory for it, the
-  /// function returns WEFT_OUT_OF_MEMORY.
-  Binding allocate(const ir::Symbol& buffer, const std::vector<Value>& extents);
+  /// A buffer that lasts to the end of the present block, or until another `replaces` it. If there
+  /// is no memory for it, the function returns WEFT_OUT_OF_MEMORY.
+  Binding allocate(const ir::Symbol& buffer, const std::vector<Value>& extents,
+                   const ir::Symbol& replaces);
 
   /// Runs `emit`, and releases what it allocated. Scratch memory is kept if `will_repeat`.
   void block(bool will_repeat, const std::function<void()>& emit);
@@ -38,6 +39,7 @@ class Frame {
     AliasTag tag;
   };
   struct Live {
+    ir::Symbol buffer;
     Value stack_slot = nullptr;
     int64_t stack_bytes = 0;
     std::optional<Slot> scratch;
@@ -45,7 +47,7 @@ class Frame {
 
   std::optional<int64_t> stack_bytes(ir::Type element, const std::vector<Value>& extents);
   Slot free_slot();
-  Value reserve(const Slot& slot, Value bytes);
+  Value reserve(const Slot& slot, Value bytes, const std::string& name);
   void release(const Slot& slot);
 
   Builder& builder_;

@@ -11,6 +11,7 @@
 #include "codegen/llvm/closure.h"
 #include "codegen/llvm/expressions.h"
 #include "codegen/llvm/frame.h"
+#include "codegen/passes/reuse_buffers.h"
 
 namespace weft::codegen {
 namespace {
@@ -69,6 +70,7 @@ class FunctionEmitter {
     for (size_t i = 0; i < function.arguments.size(); ++i) {
       bind(function.arguments[i].symbol, LLVMGetParam(builder_.function(), i));
     }
+    replacements_ = reuse_buffers(function.body);
     emit(function.body);
     return_status();
   }
@@ -86,6 +88,7 @@ class FunctionEmitter {
  private:
   /// Runs the ranges that the runtime hands out.
   void define_worker(const ir::For& loop) {
+    replacements_ = reuse_buffers(loop.body);
     LLVMTypeRef i64 = builder_.type(Scalar::I64);
     Value range = builder_.stack_slot(LLVMArrayType2(i64, 2), "range");
     const auto has_next = [&] {
@@ -157,7 +160,8 @@ class FunctionEmitter {
     for (const Expr& extent : allocate.extents) {
       extents.push_back(expressions_.emit_index(extent));
     }
-    const Binding buffer = frame_.allocate(allocate.buffer, extents);
+    const Binding buffer =
+        frame_.allocate(allocate.buffer, extents, replacements_[allocate.buffer]);
     bind(allocate.buffer, buffer.value, buffer.tag);
   }
 
@@ -302,6 +306,7 @@ class FunctionEmitter {
   Scopes scopes_;
   ExpressionEmitter expressions_{builder_, scopes_};
   Frame frame_{builder_};
+  Replacements replacements_;
   std::map<Value, AliasTag> alias_tags_;
   std::vector<Label> loop_ends_;  // Of the loops around the present statement.
   int loops_ = 0;                 // Begun so far.

@@ -85,6 +85,10 @@ ir::Target target_named(std::string_view name) {
   throw ir::Error({}, fmt::format("there is no target named `{}`", name), remedy);
 }
 
+ir::Target oldest_x86_target() {
+  return {"x86-64", x86_triple, "x86-64", ""};
+}
+
 bool host_can_run(const ir::Target& target) {
   const ir::Target& host = host_target();
   if (target.triple != host.triple) {

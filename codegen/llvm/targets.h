@@ -10,6 +10,9 @@ namespace weft::codegen {
 /// `host`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`. Throws `ir::Error` for any other.
 ir::Target target_named(std::string_view name);
 
+/// What every x86-64 processor runs: for the code that picks among the others.
+ir::Target oldest_x86_target();
+
 /// Whether this machine has every instruction that code for `target` may use.
 bool host_can_run(const ir::Target& target);
 

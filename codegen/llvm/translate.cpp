@@ -31,9 +31,13 @@ void verify(LLVMModuleRef module) {
   }
 }
 
-}  // namespace
+void hide(Value definition, const std::string& name) {
+  LLVMSetLinkage(definition, LLVMInternalLinkage);
+  LLVMSetValueName2(definition, name.data(), name.size());
+}
 
-void translate(const ir::Module& module, const ir::Target& target, LLVMModuleRef destination) {
+void add_module(const ir::TargetModule& code, LLVMModuleRef destination) {
+  const auto& [module, target] = code;
   for (const ir::Function& function : module.functions) {
     declare(destination, function);
   }
@@ -46,13 +50,33 @@ void translate(const ir::Module& module, const ir::Target& target, LLVMModuleRef
       define_routine(declaration, routine.build(), target);
     }
   }
-  for (const ir::Function& function : module.functions) {
+}
+
+/// Also renames the routines and helpers that the back end made, which it would otherwise find by
+/// name and call from code for another target.
+void add_variant(const ir::TargetModule& variant, LLVMModuleRef destination) {
+  Value before = LLVMGetLastFunction(destination);
+  add_module(variant, destination);
+  for (Value function = LLVMGetLastFunction(destination); function != before;
+       function = LLVMGetPreviousFunction(function)) {
+    size_t length = 0;
+    if (LLVMIsDeclaration(function) == 0) {
+      hide(function, name_for_target(LLVMGetValueName2(function, &length), variant.target));
+    }
+  }
+}
+
+}  // namespace
+
+void translate(const ir::Library& library, LLVMModuleRef destination) {
+  for (const ir::TargetModule& variant : library.variants) {
+    add_variant(variant, destination);
+  }
+  add_module(library.entry, destination);
+  for (const ir::Function& function : library.entry.module.functions) {
     if (!function.exported) {
       // No C identifier has a dot.
-      const std::string name = "weft.local." + function.name;
-      Value definition = declare(destination, function);
-      LLVMSetLinkage(definition, LLVMInternalLinkage);
-      LLVMSetValueName2(definition, name.data(), name.size());
+      hide(declare(destination, function), "weft.local." + function.name);
     }
   }
   verify(destination);

@@ -3,12 +3,11 @@
 
 #include <llvm-c/Types.h>
 
-#include "ir/loop.h"
-#include "ir/target.h"
+#include "ir/library.h"
 
 namespace weft::codegen {
 
 /// Fills `destination`, which is empty and has the target's data layout.
-void translate(const ir::Module& module, const ir::Target& target, LLVMModuleRef destination);
+void translate(const ir::Library& library, LLVMModuleRef destination);
 
 }  // namespace weft::codegen

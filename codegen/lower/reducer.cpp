@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include "ir/index/arithmetic.h"
+#include "ir/let.h"
 #include "ir/traverse_loops.h"
 #include "schedule/reduction_stages.h"
 
@@ -17,12 +18,6 @@ using namespace ir;
 /// Loses every tie, so the first element that is seen replaces it.
 Expr no_position() {
   return constant(Scalar::I64, std::numeric_limits<int64_t>::max());
-}
-
-Expr named(const std::string& name, const Expr& value, Block& block) {
-  const Symbol symbol(name, value.type());
-  block.push_back({Let{symbol, value}});
-  return var(symbol);
 }
 
 /// The sums of the side with the smaller maximum shrink by `exp` of the difference.

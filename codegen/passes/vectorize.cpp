@@ -5,6 +5,7 @@
 #include "codegen/passes/vector_shapes.h"
 #include "codegen/passes/vector_values.h"
 #include "ir/index/arithmetic.h"
+#include "ir/let.h"
 #include "ir/traverse_loops.h"
 #include "schedule/index_form.h"
 #include "schedule/reduction_stages.h"
@@ -16,13 +17,8 @@ using namespace ir;
 
 constexpr int max_unrolled_lanes = 16;
 
-Expr named(const std::string& name, const Expr& value, Block& block) {
-  if (!value.type().is_vector() && !value->reads_memory) {
-    return value;
-  }
-  const Symbol symbol(name, value.type());
-  block.push_back({Let{symbol, value}});
-  return var(symbol);
+Expr named_if_costly(const std::string& name, const Expr& value, Block& block) {
+  return value.type().is_vector() || value->reads_memory ? named(name, value, block) : value;
 }
 
 Expr blended(const Expr& mask, const Expr& active, const Expr& inactive) {
@@ -47,7 +43,7 @@ class LoopVectorizer {
       return convert(loop.body, {});
     }
     Block block;
-    const Mask mask{named("lanes", values_.vector_of(inside, {}), block)};
+    const Mask mask{named_if_costly("lanes", values_.vector_of(inside, {}), block)};
     append(block, convert(loop.body, mask));
     return guarded(less(loop.begin, loop.end), std::move(block));
   }
@@ -98,7 +94,7 @@ class LoopVectorizer {
           {Branch{condition, convert(branch.then_body, mask), convert(branch.else_body, mask)}});
       return;
     }
-    condition = named("taken", condition, out);
+    condition = named_if_costly("taken", condition, out);
     for (const bool truth : {true, false}) {
       const Mask side = mask.under(truth ? condition : make(Op::Not, {condition}));
       append(out, guarded(any_lane(side.whole()),
@@ -108,19 +104,21 @@ class LoopVectorizer {
 
   /// Runs over the range of all lanes together.
   void convert(const For& loop, const Mask& mask, Block& out) {
-    const Expr begin = named(loop.index.name() + "_begin", values_.of(loop.begin, mask), out);
-    const Expr end = named(loop.index.name() + "_end", values_.of(loop.end, mask), out);
+    const Expr begin =
+        named_if_costly(loop.index.name() + "_begin", values_.of(loop.begin, mask), out);
+    const Expr end = named_if_costly(loop.index.name() + "_end", values_.of(loop.end, mask), out);
     For result{loop.index, begin, end, loop.kind, {}, loop.limit};
     Mask inside = mask;
     if (begin.type().is_vector() || end.type().is_vector()) {
       const auto all = [&](const Expr& value) { return broadcast(value, values_.lanes()); };
-      const Expr running = named("running", mask.under(less(all(begin), all(end))).whole(), out);
+      const Expr running =
+          named_if_costly("running", mask.under(less(all(begin), all(end))).whole(), out);
       const Expr far = all(index_constant(2 * schedule::saturated_index));
       const Expr near = all(index_constant(-2 * schedule::saturated_index));
       result.begin = vector_reduce(Op::Min, blended(running, all(begin), far));
       result.end = vector_reduce(Op::Max, blended(running, all(end), near));
       const Expr position = all(var(result.index));
-      inside = mask.under(named(
+      inside = mask.under(named_if_costly(
           "active", make(Op::BitAnd, {less_equal(all(begin), position), less(position, all(end))}),
           result.body));
     }
@@ -156,9 +154,9 @@ class LoopVectorizer {
       append(out, guarded(active ? any_lane(active) : boolean(true), {{std::move(store)}}));
       return;
     }
-    const Expr indices = named("targets", store.index, out);
-    const Expr values = named("values", store.value, out);
-    active = active ? named("active", active, out) : active;
+    const Expr indices = named_if_costly("targets", store.index, out);
+    const Expr values = named_if_costly("values", store.value, out);
+    active = active ? named_if_costly("active", active, out) : active;
     const int lanes = values_.lanes();
     For each{Symbol("lane", Scalar::Index),
              index_constant(0),

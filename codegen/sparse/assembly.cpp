@@ -71,7 +71,7 @@ Assembly::Fiber Assembly::open(std::vector<Expr> point, Block& block) const {
 
 Block Assembly::append(const Fiber& fiber, const Expr& coordinate, const Expr& value) const {
   Block grow{close(fiber)};
-  call_or_fail("weft_rt_grow_fiber", {address_of(fiber.pointers)}, grow);
+  call_or_fail(rare(call(Scalar::I32, "weft_rt_grow_fiber", {address_of(fiber.pointers)})), grow);
   for (const Assign& array : arrays_of(fiber)) {
     grow.push_back({array});
   }

@@ -9,6 +9,7 @@
 #include "codegen/sparse/runtime_calls.h"
 #include "codegen/sparse/support.h"
 #include "ir/index/arithmetic.h"
+#include "ir/let.h"
 #include "ir/traverse_loops.h"
 
 namespace weft::codegen {
@@ -68,12 +69,6 @@ std::optional<Weights> weights_of_rows(const For& loop) {
     for_each_expr(stmt, [&](const Expr& expr) { walk(expr, consider); });
   });
   return found;
-}
-
-Expr named(const std::string& name, const Expr& value, Block& block) {
-  const Symbol symbol(name, Scalar::Index);
-  block.push_back({Let{symbol, value}});
-  return var(symbol);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "codegen/sparse/runtime_calls.h"
 #include "ir/index/arithmetic.h"
+#include "ir/let.h"
 #include "ir/traverse_loops.h"
 
 namespace weft::codegen {
@@ -13,12 +14,6 @@ namespace {
 
 using namespace ir;
 using Body = std::function<Block(const Found&)>;
-
-Expr named(const std::string& name, const Expr& value, Block& block) {
-  const Symbol symbol(name, value.type());
-  block.push_back({Let{symbol, value}});
-  return var(symbol);
-}
 
 /// `A` for `A_coordinates1`.
 std::string name_of(const Iterator& iterator) {

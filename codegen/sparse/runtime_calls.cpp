@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/index/arithmetic.h"
+#include "ir/let.h"
 #include "ir/traverse_loops.h"
 
 namespace weft::codegen {
@@ -25,9 +26,18 @@ void bind_or_fail(const Symbol& name, const std::string& function, std::vector<E
 }
 
 void call_or_fail(const std::string& function, std::vector<Expr> args, Block& block) {
-  const Symbol status("status", Scalar::I32);
-  block.push_back({Let{status, call(Scalar::I32, function, std::move(args))}});
-  append(block, guarded(make(Op::NotEqual, {var(status), int32(0)}), {{Return{var(status)}}}));
+  call_or_fail(call(Scalar::I32, function, std::move(args)), block);
+}
+
+void call_or_fail(const Expr& call, Block& block) {
+  const Expr status = named("status", call, block);
+  append(block, guarded(make(Op::NotEqual, {status, int32(0)}), {{Return{status}}}));
+}
+
+Expr rare(const Expr& call) {
+  ExprNode node = *call.get();
+  node.integer = 1;
+  return Expr(std::move(node));
 }
 
 Expr index_array(const std::string& name, const std::vector<Expr>& values, Block& block) {

@@ -17,6 +17,10 @@ void bind_or_fail(const ir::Symbol& name, const std::string& function, std::vect
 
 /// Calls a function that gives a status, and returns that from the kernel unless it is 0.
 void call_or_fail(const std::string& function, std::vector<ir::Expr> args, ir::Block& block);
+void call_or_fail(const ir::Expr& call, ir::Block& block);
+
+/// Sets `integer` in a Call that is seldom reached, so that loops keep their values in registers.
+ir::Expr rare(const ir::Expr& call);
 
 /// Puts Index values in an array on the stack, and gives its address.
 ir::Expr index_array(const std::string& name, const std::vector<ir::Expr>& values,

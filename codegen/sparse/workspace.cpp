@@ -55,8 +55,8 @@ Workspace::Workspace(const Symbol& tensor, Type type, const std::vector<Expr>& e
 Block Workspace::update(const Expr& key, const Expr& identity,
                         const std::function<Expr(const Expr&)>& next) const {
   const Symbol hashed("hashed_slot", Scalar::Index);
-  Block by_hash{
-      {Assign{hashed, call(Scalar::Index, "weft_rt_workspace_slot", {address_of(record_), key})}}};
+  Block by_hash{{Assign{
+      hashed, rare(call(Scalar::Index, "weft_rt_workspace_slot", {address_of(record_), key}))}}};
   append(by_hash,
          guarded(less(read(hashed), index_constant(0)), {{Return{int32(WEFT_OUT_OF_MEMORY)}}}));
   Block block{{Declare{hashed, key}}};

@@ -1,1 +1,1 @@
-weft_layer(weft_check PUBLIC weft_ir)
+weft_layer(weft_check PUBLIC weft_ir PRIVATE weft_interpreter)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "ir/interpreter/operations.h"
 
 namespace weft::frontend {
 namespace {
@@ -9,46 +10,33 @@ namespace {
 using ir::Op;
 using Wide = __int128;
 
-Wide floor_divide(Wide a, Wide b) {
-  if (b == 0) {
-    return 0;
-  }
-  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-
-std::optional<Wide> fold_integers(Op op, Wide a, Wide b) {
-  const bool shifts_out = b < 0 || b >= 64;
+/// The exact result, which may not fit 64 bits.
+std::optional<Wide> fold_integers(Op op, int64_t a, int64_t b) {
+  const Wide wide = a;
   switch (op) {
     case Op::Add:
-      return a + b;
+      return wide + b;
     case Op::Sub:
-      return a - b;
+      return wide - b;
     case Op::Mul:
-      return a * b;
-    case Op::FloorDiv:
-      return floor_divide(a, b);
-    case Op::Mod:
-      return b == 0 ? 0 : a - b * floor_divide(a, b);
-    case Op::Min:
-      return std::min(a, b);
-    case Op::Max:
-      return std::max(a, b);
+      return wide * b;
     case Op::Neg:
-      return -a;
+      return -wide;
     case Op::Abs:
-      return a < 0 ? -a : a;
-    case Op::BitAnd:
-      return a & b;
-    case Op::BitOr:
-      return a | b;
-    case Op::BitXor:
-      return a ^ b;
-    case Op::BitNot:
-      return ~a;
+      return a < 0 ? -wide : wide;
     case Op::ShiftLeft:
-      return shifts_out ? 0 : a << b;
+      return b < 0 || b >= 64 ? 0 : wide << b;
+    case Op::FloorDiv:
+      return b == -1 ? -wide : ir::interpreter::apply(op, ir::Scalar::I64, a, b);
+    case Op::Mod:
+    case Op::Min:
+    case Op::Max:
+    case Op::BitAnd:
+    case Op::BitOr:
+    case Op::BitXor:
+    case Op::BitNot:
     case Op::ShiftRight:
-      return a >> (shifts_out ? 63 : b);
+      return ir::interpreter::apply(op, ir::Scalar::I64, a, b);
     default:
       return std::nullopt;
   }

@@ -138,7 +138,6 @@ TEST(AddKernel, RefusesWrongArguments) {
       {"", "give SOURCE"},
       {"SOURCE a.weft b.weft", "unknown arguments: b.weft"},
       {"SOURCE a.weft SCHEDULE", "SCHEDULE needs a value"},
-      {"SOURCE a.weft TARGETS x86-64-v2 x86-64-v3", "several TARGETS"},
       {"SOURCE a.weft SIZES 4", "NAME=VALUE"},
   };
   for (const auto& [arguments, message] : cases) {

@@ -50,7 +50,7 @@ class Assembly : public testing::Test {
  protected:
   std::string compile(const ir::Block& body, const char* target) const {
     const ir::Function kernel{"kernel", {{a, true}, {b, true}, {c, true}, {n}}, body, true};
-    return emit_assembly({"test", {kernel}}, target_named(target));
+    return emit_assembly({{{"test", {kernel}}, target_named(target)}});
   }
 
   Expr at_step(int64_t stride, int64_t offset = 0) const {
