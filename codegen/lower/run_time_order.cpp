@@ -205,9 +205,9 @@ class OrderWriter {
     // The cycle may first be met by a range check, whose stage has no name of the user's.
     const std::string& name = numbering.member->name;
     const std::string subject = name.empty() ? "this tensor" : describe(*numbering.member);
-    Message cycle{fmt::format(
-        "{}\nnote: `{}[", render_error(numbering.member->location, subject + " depends on itself"),
-        name)};
+    const Location& place = access->location.file ? access->location : pipeline_.program.location;
+    Message cycle{
+        fmt::format("{}\nnote: `{}[", render_error(place, subject + " depends on itself"), name)};
     for (size_t d = 0; d < domain.size(); ++d) {
       const Symbol subscript("subscript", Scalar::Index);
       block.push_back({Let{subscript, memory_.lower(access.arg(d))}});

@@ -23,7 +23,7 @@ TEST_F(RecurrenceErrors, NameTheUsersTensorForACycleInTheData) {
   EXPECT_THAT(error_of("(up: i32[N]) -> (y: i32) { let depth: i32[N]  y = depth[0]\n"
                        "depth[n] = if up[n] < 0 then 0 else depth[up[n]] + 1 }",
                        "up=up.npy"),
-              HasSubstr("k.weft:2:1: error: `depth` depends on itself"));
+              HasSubstr("k.weft:2:37: error: `depth` depends on itself"));
 }
 
 TEST_F(RecurrenceErrors, ShowAStateThatLeavesItsTable) {
