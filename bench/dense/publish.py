@@ -25,7 +25,8 @@ def update_page(page: Path, run: Run) -> None:
     def filled(place: re.Match[str]) -> str:
         if place[2] not in bodies:
             raise ValueError(f"{page} asks for an unknown table, `{place[2]}`")
-        return f"{place[1]}\n{bodies[place[2]]}\n{place[3]}"
+        body = bodies[place[2]] or "None in this run.\n"
+        return f"{place[1]}\n{body}\n{place[3]}"
 
     page.write_text(PLACE.sub(filled, page.read_text()))
     page.with_suffix(".svg").write_text(chart(run))
