@@ -25,6 +25,9 @@ constexpr size_t compared_tiles = 4;
 /// The stages of a large tile wait for memory and compute by turns, which hides little.
 constexpr double exposed_in_turns = 0.75;
 
+/// The next tile's rows arrive while this one's are in use.
+constexpr double room_to_prefetch = 1.15;
+
 Counts counts_of(const std::vector<Extent>& extents) {
   Counts counts;
   for (const Extent& extent : extents) {
@@ -195,7 +198,8 @@ double GroupCost::cycles(size_t stages) const {
   }
   const Machine& machine = estimates_->machine();
   // A product goes through its large operands in blocks, so they need not fit.
-  const Level level = machine.level_holding(has_contraction ? 1.5 * member_bytes : held_bytes);
+  const Level level =
+      machine.level_holding(has_contraction ? 1.5 * member_bytes : room_to_prefetch * held_bytes);
   const double passing = Machine::transfer(level, passed_bytes);
   const bool overlaps =
       has_contraction || group_.tiling.sliding || held_bytes <= 2 * machine.capacity(L1);

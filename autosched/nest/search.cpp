@@ -22,6 +22,7 @@ constexpr size_t offered_rivals = 6;
 constexpr double rival_margin = 1.35;
 constexpr int most_sweeps = 3;
 constexpr int64_t least_terms_in_block = 240;
+constexpr int64_t least_rows_in_band = 128;
 constexpr double least_row_bytes = 4 << 10;
 constexpr double least_run_bytes = 24 << 10;
 
@@ -47,6 +48,11 @@ bool may_have_blocks(const Nest& nest, const Plan& plan, size_t a) {
 int64_t least_block(const Nest& nest, const Plan& plan, size_t a) {
   if (nest.axes[a].reduces) {
     return nest.is_contraction() ? least_terms_in_block : 1;
+  }
+  if (nest.is_contraction() && plan.vector && a != plan.vector && plan.tile[a] > 1) {
+    // Each band of rows reads the other operand again, from a cache that other cores disturb.
+    const Axis& columns = nest.axes[*plan.vector];
+    return !columns.reduces && columns.extent >= least_rows_in_band ? least_rows_in_band : 1;
   }
   if (nest.reducing_axes() != 0 || a == element_axes(nest, plan).front()) {
     return 1;
