@@ -22,11 +22,10 @@ constexpr double member_cycles = 30;
 /// No member is computed more often than this.
 constexpr double most_recomputation = 2.5;
 constexpr size_t compared_tiles = 4;
-/// The stages of a large tile wait for memory and compute by turns, which hides little.
-constexpr double exposed_in_turns = 0.75;
-
-/// The next tile's rows arrive while this one's are in use.
-constexpr double room_to_prefetch = 1.15;
+/// The stages of a tile wait for memory and compute by turns. The larger it is, the less that
+/// hides.
+constexpr double exposed_in_turns = 0.9;
+constexpr double exposed_in_steps = 0.1;
 
 Counts counts_of(const std::vector<Extent>& extents) {
   Counts counts;
@@ -198,14 +197,13 @@ double GroupCost::cycles(size_t stages) const {
   }
   const Machine& machine = estimates_->machine();
   // A product goes through its large operands in blocks, so they need not fit.
-  const Level level =
-      machine.level_holding(has_contraction ? 1.5 * member_bytes : room_to_prefetch * held_bytes);
+  const Level level = machine.level_holding(has_contraction ? 1.5 * member_bytes : held_bytes);
   const double passing = Machine::transfer(level, passed_bytes);
-  const bool overlaps =
-      has_contraction || group_.tiling.sliding || held_bytes <= 2 * machine.capacity(L1);
+  const double exposed = has_contraction || group_.tiling.sliding
+                             ? exposed_in_steps
+                             : exposed_in_turns * held_bytes / (held_bytes + machine.capacity(L1));
   const double core = overlapped({compute, passing}) + 0.3 * passing;
-  const double tile =
-      overlapped({core, wait}) + (overlaps ? 0.1 : exposed_in_turns) * std::min(core, wait);
+  const double tile = overlapped({core, wait}) + exposed * std::min(core, wait);
   const double tiles =
       volume(estimates_->region(group_.host())) / volume(group_.stages.front().region);
   return machine.on_threads(tile * (tiles + group_.tasks) / 2, group_.tasks);

@@ -14,7 +14,7 @@ using schedule::Stage;
 
 /// Each variant compiles every stage again, so their product is bounded.
 constexpr size_t most_compiled_stages = 64;
-constexpr size_t most_variants = 3;
+constexpr size_t most_variants = 4;
 
 constexpr int64_t few_rows = 16;
 constexpr int64_t short_row = 32;

@@ -57,7 +57,7 @@ TEST(Hoisting, AnExtentThatOnlyARunKnowsKeepsItOut) {
 
 TEST(Variants, UnknownSizesGetAFewAndFixedOnesNone) {
   EXPECT_THAT(scheduled(matmul), HasSubstr("specialize(M == 1)"));
-  EXPECT_THAT(scheduled(softmax), HasSubstr("specialize(D > 2048)"));
+  EXPECT_THAT(scheduled(softmax), HasSubstr("specialize(D <= 32)"));
   EXPECT_LE(lowered(softmax).schedule.specializations.size(), 4);
   EXPECT_THAT(scheduled(softmax, large), Not(HasSubstr("specialize")));
 }
