@@ -216,7 +216,9 @@ double searched_cycles(const Estimates& estimates, const Group& group) {
   }
   const Tiling& tiling = group.tiling;
   const double steps =
-      tiling.sliding ? 1 + static_cast<double>(tiling.sizes[*tiling.sliding] / tiling.step) : 1;
+      tiling.sliding
+          ? 1 + static_cast<double>(ir::ceil_divide(tiling.sizes[*tiling.sliding], tiling.step))
+          : 1;
   const double tiles = volume(estimates.region(group.host())) / volume(group.stages.front().region);
   return estimates.machine().on_threads(tile * steps * (tiles + group.tasks) / 2, group.tasks);
 }

@@ -165,7 +165,8 @@ class PlanWriter {
     }
     double cycles = step_cost(nest_, plan_, model_.machine).cycles;
     for (const size_t a : reduction_axes(nest_)) {
-      cycles *= static_cast<double>(std::min(plan_.block[a], nest_.axes[a].extent) / plan_.tile[a]);
+      const int64_t steps = std::min(plan_.block[a], nest_.axes[a].extent) / plan_.tile[a];
+      cycles *= static_cast<double>(steps);
     }
     const bool is_far =
         nest_.result().home >= L3 && (nest_.is_contraction() || reduction_blocks > 0);
