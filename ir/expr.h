@@ -81,7 +81,7 @@ enum class Op : uint8_t {
   Load,          // `symbol`[index] or (index, mask), counted in elements. Masked lanes give 0.
   Ramp,          // (base, stride): base + stride * lane.
   Broadcast,     // (scalar)
-  Lane,          // (vector, lane)
+  Lane,          // (vectors..., lane): that lane of each.
   VectorReduce,  // Combines the lanes by the Op in `integer`, in a fixed order.
   Position,      // Where a sparse level has a coordinate, or -1: see `codegen/sparse/levels.h`.
   Call,          // Calls the function named by `symbol`: one of the module's, or the runtime's.

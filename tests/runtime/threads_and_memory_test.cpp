@@ -114,8 +114,8 @@ TEST_F(Parallel, AKeptTeamIsStartedOnceForManyLoops) {
                                member(shared, threads);
                              }
                            },
-                       .user = &starts,
-                       .threads = 4};
+                       .threads = 4,
+                       .user = &starts};
   for (const weft_team* custom : {static_cast<const weft_team*>(nullptr), &team}) {
     weft_set_team(custom);
     const int32_t status = with_team([] {
