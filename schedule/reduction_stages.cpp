@@ -122,7 +122,13 @@ void release_reduction(Stage& stage) {
     return;
   }
   const OwnReduction own = *std::exchange(stage.reduction, std::nullopt);
-  const Expr whole = reduce({own.reducer, own.binders, own.body}, stage.location);
+  // Only `rfactor` puts more in `where` than the conditions that the value still has.
+  const std::optional<Op> combine = combining_op(own.reducer);
+  const Expr body =
+      combine && as_integer(own.where) != 1
+          ? make(Op::If, {own.where, own.body, exact_identity_of(*combine, own.body.type())})
+          : own.body;
+  const Expr whole = reduce({own.reducer, own.binders, body}, stage.location);
   stage.value = replace(
       stage.value, [&](const Expr& node) { return node.symbol() == own.result ? whole : Expr(); });
   reset_loops(stage);

@@ -193,7 +193,8 @@ Schedule complete_schedule(const Request& request, const Schedule& written,
       return schedule;
     } catch (const std::runtime_error& refusal) {
       if (caution.leaves_loops) {
-        throw;
+        verify(written);  // It is either legal as it stands, or this says why not.
+        return written;
       }
       const size_t blamed = caution.tensors.size();
       blame(schedule, refusal.what(), caution.tensors);

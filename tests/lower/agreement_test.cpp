@@ -352,6 +352,13 @@ constexpr auto examples = std::to_array<Example>({
         h[d, t] = x[d, t] + (if d == 0 then (if t == 0 then 0 else h[d, t - 1])
                              else sum[k in t + 1..N](h[d, k]))
       })"},
+    {"ASplitReductionKeepsItsTailInAnOrderFoundAtRunTime", R"(
+      # case 2 N=9
+      kernel k(x: i32[N]) -> (h: i32[2, N]) {
+        h[d, t] = x[t] + sum[k in 0..t](if d == 0 then h[d, k] else 0)
+                + (if d == 1 and t < N - 1 then h[d, t + 1] else 0)
+      }
+      schedule k { h.reduction(0).split(k, ko, ki, 4).rfactor(ki, part) })"},
     {"AReaderJoinsTheLoopsOfARecurrence", R"(
       # case 2 T=9 D=5
       kernel k(x: i32[T, D]) -> (y: i32[T]) {
