@@ -101,7 +101,7 @@ class Completion {
     Schedule so_far = detached_;
     so_far.chains.insert(so_far.chains.end(), result_.chains.begin(), result_.chains.end());
     model_.reset();
-    pipeline_ = plan_at_root(request_.program, std::move(so_far), request_.check_element);
+    pipeline_ = plan_at_root(request_.program, so_far, request_.check_element);
     model_.emplace(request_, pipeline_, assumptions_, variant_);
   }
 

@@ -17,8 +17,11 @@ using schedule::Stage;
 constexpr double most_work_for_each_element = 4;
 
 const Stage& outermost_leader(const Stage& member) {
-  const Stage* leader = member.compute_site.stage;
-  return leader != nullptr ? outermost_leader(*leader) : member;
+  const Stage* leader = &member;
+  while (leader->compute_site.stage != nullptr) {
+    leader = leader->compute_site.stage;
+  }
+  return *leader;
 }
 
 /// The subscript of `access` that follows an index of the leader.

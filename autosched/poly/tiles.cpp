@@ -130,8 +130,9 @@ class TileWriter {
 
     std::vector<int64_t> sides(tiled_.size());
     const int64_t row =
-        is_whole ? width
-                 : std::min(longest, power_of_two_within(static_cast<double>(width / (2 * cores))));
+        is_whole
+            ? width
+            : std::min(longest, power_of_two_within(static_cast<double>(width) / (2.0 * cores)));
     sides.back() = is_whole ? 0 : std::max(row, 16 * lanes());
     const double rows = points / static_cast<double>(std::max(row, sides.back()));
     for (size_t d = 1; d < space; ++d) {

@@ -104,8 +104,14 @@ Paths transitive_closure(const Edges& edges, const std::vector<size_t>& ranks,
     return {.is_known = edges.empty(), .is_exact = edges.empty()};
   }
   isl_bool is_exact = isl_bool_false;
-  Edges paths = to_edges(
-      isl_union_map_transitive_closure(to_map(edges, ranks, coordinates), &is_exact), coordinates);
+  // The operations of a closure that does not settle get ever slower, so it has fewer of them.
+  isl_ctx* context = isl_set_get_ctx(edges.begin()->second.get());
+  const unsigned long budget = isl_ctx_get_max_operations(context);
+  isl_ctx_set_max_operations(context, budget / 4 + 1);
+  isl_union_map* closure =
+      isl_union_map_transitive_closure(to_map(edges, ranks, coordinates), &is_exact);
+  isl_ctx_set_max_operations(context, budget);
+  Edges paths = to_edges(closure, coordinates);
   const bool is_known = !paths.empty() && are_known(paths);
   return {std::move(paths), is_known, is_known && is_exact == isl_bool_true};
 }
