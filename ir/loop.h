@@ -41,6 +41,15 @@ enum class SpareLanes : uint8_t {
   Unused,   // They exist, and those past a loop's bounds hold nothing of value.
 };
 
+/// Where a GPU keeps a buffer.
+enum class MemoryKind : uint8_t {
+  Automatic,
+  Global,
+  Shared,
+  Registers,  // Asked for; each thread must read only what it wrote.
+  PerThread,  // Each thread has a copy of its own, wherever it is declared.
+};
+
 /// A buffer with the product of `extents` elements, none of them negative, and no initial value.
 /// One that is small and of constant size lives on the stack. Any other is scratch memory that
 /// its thread keeps from one iteration to the next. Failure to get it fails the kernel.
@@ -48,6 +57,11 @@ struct Allocate {
   Symbol buffer;
   std::vector<Expr> extents;
   SpareLanes spare_lanes = SpareLanes::None;
+
+  // For a GPU.
+  MemoryKind memory = MemoryKind::Automatic;
+  bool is_double_buffered = false;  // A hint: fill it one iteration of the enclosing loop ahead.
+  Location location;                // To blame if it cannot be kept there.
 };
 
 /// `buffer[index] = value`, or `buffer[index] = combine(buffer[index], value)`. The lanes of a
@@ -60,6 +74,10 @@ struct Store {
   std::optional<Op> combine;  // Add, Mul, Min, Max, BitAnd or BitOr.
   bool atomic = false;
   bool streaming = false;  // A hint that the value will not be read soon: bypass the caches.
+
+  // For a GPU.
+  bool is_async = false;  // It need not take effect before the next wait for copies.
+  Symbol owner;           // Stores with one owner leave each element to one thread, or agree on it.
 };
 
 /// A hint; the index may be out of range.
@@ -70,6 +88,26 @@ struct Prefetch {
 
 /// Vectorized and Unrolled loops are gone by code generation.
 enum class LoopKind : uint8_t { Serial, Parallel, Vectorized, Unrolled };
+
+/// Which of a GPU's workers share a Parallel loop.
+enum class GpuUnit : uint8_t {
+  None,
+  Blocks,
+  Threads,
+  Lanes,     // Of a warp, or of an aligned part of one.
+  Fragment,  // The lanes of a warp, as they hold a tensor core's operand.
+};
+
+/// A thread runs iteration `thread / stride` of a loop that is spread within a block, modulo the
+/// loop's limit if it `wraps`. Threads that differ in no such loop around them run in step.
+struct GpuAxis {
+  GpuUnit unit = GpuUnit::None;
+  int stride = 1;
+  bool wraps = false;
+
+  bool is_within_block() const { return unit > GpuUnit::Blocks; }
+  bool operator==(const GpuAxis&) const = default;
+};
 
 /// How a loop goes through the entries of several sparse operands.
 enum class MergeMethod : uint8_t {
@@ -87,11 +125,12 @@ struct For {
   Expr end;
   LoopKind kind = LoopKind::Serial;
   Block body;
-  int64_t limit = 0;  // Vectorized and Unrolled: a constant with 0 <= begin and end <= limit.
+  int64_t limit = 0;  // Vectorized, Unrolled or within a block: 0 <= begin and end <= limit.
   Expr work;          // Parallel: an F32 estimate of the loop's nanoseconds; empty for "many".
 
   // Parallel, with one iteration: threads stay together for the parallel loops inside it.
   bool keeps_team = false;
+  GpuAxis gpu;
 
   // Requests for sparse iteration, which are gone once that is lowered.
   MergeMethod merge = MergeMethod::Automatic;

@@ -2,9 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace weft::ir {
+
+/// The limits are those that every architecture from sm_80 on has.
+struct Gpu {
+  static constexpr int warp_lanes = 32;
+
+  bool is_simulated = false;
+  std::vector<int> architectures{80, 90};  // Such as 90 for sm_90, ascending.
+  int max_block_threads = 1024;
+  int64_t max_shared_bytes = 99 << 10;  // For one block.
+  int multiprocessors = 132;            // To plan for. Code is right on any number.
+};
 
 struct Target {
   std::string name;  // As given to `--target`.
@@ -20,6 +33,8 @@ struct Target {
   int64_t l2_bytes = 512 << 10;
   int64_t l3_bytes = 16 << 20;  // Shared by the cores.
   int cores = 8;                // To plan for. Code is right on any number.
+
+  std::optional<Gpu> gpu;  // If there is one, the rest describes the code that launches kernels.
 };
 
 }  // namespace weft::ir

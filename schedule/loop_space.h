@@ -21,12 +21,14 @@ struct Level {
   ir::Symbol index;
   ir::Expr extent;  // Uses only what is bound further out. Constraints may shorten the loop.
   ir::LoopKind kind = ir::LoopKind::Serial;
-  int64_t limit = 0;  // Of a vectorized or unrolled loop.
+  int64_t limit = 0;  // Of a vectorized or unrolled loop, or of one over a block's threads.
   bool reduces = false;
   std::vector<ir::Let> loaded;    // Data in ranges, read just before this loop.
   std::vector<ir::Let> derived;   // The parts of a fused loop, bound just inside it.
-  ir::For requests;               // Only its requests for sparse iteration.
+  ir::For requests;               // Only its requests for sparse iteration, and its GPU axis.
   std::vector<ir::Binder> parts;  // Of a fused loop: those of `derived` that once were loops.
+
+  bool is_within_block() const { return requests.gpu.is_within_block(); }
 
   /// No index depends on such a loop: it has one iteration, or stands for positions.
   bool is_by_position() const {
@@ -72,7 +74,7 @@ struct LoopSpace {
 LoopSpace make_loop_space(const Stage& stage, std::vector<ir::Binder> domain, const ir::Expr& where,
                           ir::Facts& facts);
 
-/// Fills in the limits of vectorized and unrolled loops, or throws an `ir::Error` for want of one.
+/// Fills in the limits of loops and their GPU axes, or throws an `ir::Error` for want of a limit.
 void find_limits(const Stage& stage, LoopSpace& space, ir::Facts& facts);
 
 /// Replaces each atom of an Index expression that reads memory by a variable, which it adds to

@@ -69,6 +69,7 @@ struct Loop {
   ir::Location location;        // Of the last directive that changed it.
   bool is_by_position = false;  // The part of such a split that has one iteration.
   ir::MergeMethod merge = ir::MergeMethod::Automatic;
+  ir::GpuUnit unit = ir::GpuUnit::None;  // Of a parallel loop.
 };
 
 /// Inside loop `level` of `stage`, or just before its loops if that is -1. With no stage: root.
@@ -195,6 +196,13 @@ struct Stage {
   std::optional<ir::Location> strict;
   std::optional<ir::Location> streamed;
   std::optional<ir::Location> prepared;
+
+  // On a GPU.
+  ir::MemoryKind memory = ir::MemoryKind::Automatic;
+  std::optional<ir::Location> stored_in;
+  std::optional<ir::Location> double_buffered;
+  std::optional<ir::Location> tensorized;  // Its five innermost loops are one `mma`.
+  int gpu_lanes = 1;  // The threads that each iteration of its thread loops takes.
 };
 
 struct Pipeline {

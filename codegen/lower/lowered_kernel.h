@@ -3,9 +3,18 @@
 
 #include <vector>
 
+#include <optional>
+#include <string>
 #include "ir/loop.h"
 
 namespace weft::codegen {
+
+/// The part of a kernel that runs on a GPU.
+struct DeviceCode {
+  ir::Symbol handle;   // Of the `weft_rt_gpu` that both blocks pass to `runtime/gpu_abi.h`.
+  std::string source;  // CUDA C++, without the prelude.
+  std::vector<std::string> kernels;  // A launch names one by its position.
+};
 
 /// Both blocks assume that the entry checks have passed. They name the program's sizes and
 /// scalars as variables, and its parameter tensors as compact row-major buffers. A sparse
@@ -18,6 +27,8 @@ struct LoweredKernel {
   /// If set, the Handle of a `weft_rt_arena`: in `prepare` one that lives as long as the prepared
   /// buffers, and in `run` one for that call.
   ir::Symbol arena;
+  /// For a GPU, whose memory then holds the parameters' elements and the prepared buffers.
+  std::optional<DeviceCode> device;
 };
 
 }  // namespace weft::codegen

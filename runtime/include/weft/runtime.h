@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 /* The numbers in these two enumerations are DLPack's. */
-enum weft_device_type { WEFT_CPU = 1 };
+enum weft_device_type { WEFT_CPU = 1, WEFT_CUDA = 2 };
 enum weft_type_code { WEFT_INT = 0, WEFT_UINT = 1, WEFT_FLOAT = 2, WEFT_BFLOAT = 4, WEFT_BOOL = 6 };
 
 typedef struct weft_device {

@@ -49,6 +49,7 @@ typedef struct weft_sparse {
   weft_level levels[WEFT_MAX_LEVELS]; /* Outermost first. */
   const void* values;                 /* One for each position of the last level. */
   void* owner; /* Null, unless a kernel allocated the arrays. Only one copy may be released. */
+  weft_device device; /* Where the arrays are. All zeros stands for the CPU. */
 } weft_sparse;
 
 /* These describe a matrix with `count` entries. They neither copy nor read the arrays. Indices
