@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(model)
+add_subdirectory(statistics)
 add_subdirectory(nest)
 add_subdirectory(poly)
 add_subdirectory(dense)

@@ -1,6 +1,6 @@
 weft_layer(weft_driver
   PUBLIC weft_runtime weft_schedule weft_check weft_range weft_graph weft_lower weft_passes weft_llvm
-         weft_entry weft_autosched weft_sparse_autosched weft_io)
+         weft_entry weft_autosched weft_sparse_autosched weft_autosched_statistics weft_io)
 
 add_subdirectory(embedded)
 add_library(Weft::weft ALIAS weft_dsl)

@@ -94,6 +94,9 @@ std::string code_key(const std::string& text, const syntax::Kernel& kernel,
   for (const auto& [name, value] : options.estimates) {
     key += fmt::format("estimate {} {}\n", name, value);
   }
+  for (const auto& [name, statistics] : options.statistics) {
+    key += fmt::format("statistics {}\n{}", name, to_string(statistics));
+  }
   for (const auto& [decision, rank] : options.overrides) {
     key += fmt::format("override {} {}\n", decision, rank);
   }

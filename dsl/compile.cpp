@@ -9,6 +9,7 @@
 #include <optional>
 #include "autosched/dense/default_schedule.h"
 #include "autosched/sparse/sparse_defaults.h"
+#include "autosched/statistics/likely_data.h"
 #include "codegen/entry/entry.h"
 #include "codegen/lower/lower.h"
 #include "codegen/passes/edge_sizes.h"
@@ -129,8 +130,9 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
   return after_graph_passes(whole, written, [&](const ir::Program& program) {
     const auto start = std::chrono::steady_clock::now();
     autosched::Choices choices(options.overrides);
-    const autosched::Request request{program, options.target, check_element, options.estimates,
-                                     choices};
+    const autosched::Request request = autosched::with_likely_data(
+        {program, options.target, check_element, options.estimates, choices, options.statistics},
+        written);
     Compilation result;
     const auto verify = [&](const schedule::Schedule& schedule) {
       const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;

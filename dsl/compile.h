@@ -13,6 +13,7 @@
 #include "ir/program.h"
 #include "ir/target.h"
 #include "schedule/schedule.h"
+#include "schedule/statistics.h"
 
 namespace weft::codegen {
 struct Variant;
@@ -28,6 +29,7 @@ struct Options {
   std::ostream* trace = nullptr;             // Receives the loop IR after each pass.
   bool verify = false;                       // Check the loop IR after each pass.
   autosched::Choices::Overrides overrides;   // A tuner's departures from the model.
+  schedule::InputStatistics statistics;      // Of sparse inputs. They too never bind.
 };
 
 struct Compilation {

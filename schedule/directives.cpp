@@ -11,6 +11,7 @@
 #include "ir/traverse.h"
 #include "schedule/index_form.h"
 #include "schedule/reduction_stages.h"
+#include "schedule/statistics.h"
 
 namespace weft::schedule {
 namespace {
@@ -167,16 +168,24 @@ void prepare(const Call& call) {
 void estimate(const Call& call) {
   const std::string size = call.name(0).text;
   const Program& program = call.pipeline.program;
+  if (const Tensor* tensor = estimated_tensor(program, call.directive)) {
+    stated_statistics(call, *tensor);
+    return;
+  }
   const bool known =
       std::ranges::any_of(program.sizes, [&](const auto& b) { return b.size.name() == size; }) ||
       std::ranges::any_of(program.parameters, [&](const Symbol& parameter) {
         return parameter.name() == size && program.tensor(parameter).role == Role::Scalar;
       });
   if (!known) {
-    call.refuse_argument(0, fmt::format("`{}` is not a size or a scalar parameter", size),
-                         "name one from the kernel's parameters");
+    call.refuse_argument(
+        0, fmt::format("`{}` is not a size, a scalar parameter or a sparse input", size),
+        "name one from the kernel's parameters");
   }
   call.integer(1, 0, max_extent);
+  if (call.count() > 2) {
+    call.refuse_argument(2, "a size has just one estimate", "write `estimate(size, n)`");
+  }
 }
 
 void automatic(const Call& /*unused*/) {}
@@ -230,7 +239,7 @@ constexpr auto table = std::to_array<Entry>({
     {"strict()", 0, 0, strict},
     {"stream()", 0, 0, stream},
     {"prepare()", 0, 0, prepare},
-    {"estimate(size, n)", 2, 2, estimate},
+    {"estimate(size, n)` or `estimate(tensor, entries, facts...)", 2, max_loops, estimate},
     {"auto()", 0, 0, automatic},
 });
 
@@ -261,6 +270,21 @@ Call call_of(Pipeline& pipeline, Stage& stage, const Directive& directive,
                 fmt::format("write `{}`", entry.usage));
   }
   return call;
+}
+
+const Tensor* estimated_tensor(const Program& program, const Directive& directive) {
+  if (directive.name.text != "estimate" || directive.arguments.empty() ||
+      directive.arguments[0]->kind != syntax::Kind::Name) {
+    return nullptr;
+  }
+  for (const Symbol& parameter : program.parameters) {
+    const Tensor& tensor = program.tensor(parameter);
+    if (parameter.name() == directive.arguments[0]->text && tensor.role == Role::Input &&
+        tensor.format) {
+      return &tensor;
+    }
+  }
+  return nullptr;
 }
 
 void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,

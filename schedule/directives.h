@@ -14,6 +14,9 @@ Call call_of(Pipeline& pipeline, Stage& stage, const Directive& directive,
 void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
                      const ElementChecker& check_element);
 
+/// The sparse input whose statistics an `estimate` directive states, or null.
+const ir::Tensor* estimated_tensor(const ir::Program& program, const Directive& directive);
+
 // Loops.
 
 /// Any extent is valid. `guard` costs a second copy of the tile's code. `shift` and `round_up`

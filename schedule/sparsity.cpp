@@ -38,39 +38,6 @@ double number(const Expr& constant) {
   return constant.type().is_float() ? constant->real : static_cast<double>(constant->integer);
 }
 
-/// Whether `fill op x` is `fill` for every `x`, by arithmetic or by the rule for absent entries.
-bool annihilates(Op op, const Expr& fill) {
-  const Type type = fill.type();
-  switch (op) {
-    case Op::Mul:
-    case Op::BitAnd:
-      return number(fill) == 0;
-    case Op::Add:
-      return type.is_float() && std::isinf(fill->real);
-    case Op::BitOr:
-      return fill == constant(type, -1);
-    case Op::Min:
-    case Op::Max:
-      return !type.is_float() && !type.is_bool() &&
-             fill == identity_of(op == Op::Min ? Op::Max : Op::Min, type);
-    default:
-      return false;
-  }
-}
-
-/// The operation of `node` on constants.
-Expr folded(const Expr& node, const std::vector<Sparsity>& operands) {
-  using namespace interpreter;
-  const Type from = operands.front().fill.type();
-  const Value a = from_constant(operands.front().fill);
-  const Value b = from_constant(operands.back().fill);
-  if (node.op() == Op::Cast) {
-    return to_constant(node.type(), convert(from, node.type(), a));
-  }
-  return to_constant(node.type(), node.op() == Op::Bitcast ? from_bits(node.type(), a)
-                                                           : apply(node.op(), from, a, b));
-}
-
 Expr stored_prefix(const Program& program, const Expr& stored,
                    const std::function<bool(const Expr&)>& is_known) {
   const Expr& entry = stored.arg(0);
@@ -294,8 +261,9 @@ Sparsity SparsityAnalysis::of_operation(const Expr& expr) {
   }
   const bool all_known =
       std::ranges::all_of(operands, [](const Sparsity& s) { return bool(s.fill); });
-  return all_known && operands.size() <= 2 ? sparse(value, any_present, folded(expr, operands))
-                                           : dense(value);
+  return all_known && operands.size() <= 2
+             ? sparse(value, any_present, folded(expr, operands.front().fill, operands.back().fill))
+             : dense(value);
 }
 
 Sparsity SparsityAnalysis::of_reduction(const Expr& expr) {
@@ -406,6 +374,37 @@ Expr reduction_over_copies(Reducer reducer, std::span<const Binder> binders, con
   }
   copy.body = substitute(term, renamed);
   return binders.empty() ? term : reduce(copy);
+}
+
+bool annihilates(Op op, const Expr& fill) {
+  const Type type = fill.type();
+  switch (op) {
+    case Op::Mul:
+    case Op::BitAnd:
+      return number(fill) == 0;
+    case Op::Add:
+      return type.is_float() && std::isinf(fill->real);
+    case Op::BitOr:
+      return fill == constant(type, -1);
+    case Op::Min:
+    case Op::Max:
+      return !type.is_float() && !type.is_bool() &&
+             fill == identity_of(op == Op::Min ? Op::Max : Op::Min, type);
+    default:
+      return false;
+  }
+}
+
+Expr folded(const Expr& node, const Expr& first, const Expr& last) {
+  using namespace interpreter;
+  const Type from = first.type();
+  const Value a = from_constant(first);
+  const Value b = from_constant(last);
+  if (node.op() == Op::Cast) {
+    return to_constant(node.type(), convert(from, node.type(), a));
+  }
+  return to_constant(node.type(), node.op() == Op::Bitcast ? from_bits(node.type(), a)
+                                                           : apply(node.op(), from, a, b));
 }
 
 bool is_identity(Op combine, const Expr& fill) {

@@ -85,6 +85,12 @@ ir::Expr stored_part(const ir::Program& program, const ir::Expr& support,
 ir::Expr reduction_over_copies(ir::Reducer reducer, std::span<const ir::Binder> binders,
                                const ir::Expr& term);
 
+/// Whether `fill op x` is `fill` for every `x`, by arithmetic or by the rule for absent entries.
+bool annihilates(ir::Op op, const ir::Expr& fill);
+
+/// The operation of `node` on constants. One with a single operand has it as both.
+ir::Expr folded(const ir::Expr& node, const ir::Expr& first, const ir::Expr& last);
+
 /// Whether combining with `fill` changes nothing.
 bool is_identity(ir::Op combine, const ir::Expr& fill);
 

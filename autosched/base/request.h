@@ -9,6 +9,7 @@
 #include "ir/program.h"
 #include "ir/target.h"
 #include "schedule/call.h"
+#include "schedule/statistics.h"
 
 namespace weft::autosched {
 
@@ -19,6 +20,8 @@ struct Request {
   /// Likely values of sizes and scalars that are not fixed, by name. They guide and never bind.
   std::map<std::string, int64_t> estimates;
   Choices& choices;
+  /// They too only guide. `with_likely_data` gives every sparse input complete ones.
+  schedule::InputStatistics statistics;
 };
 
 }  // namespace weft::autosched

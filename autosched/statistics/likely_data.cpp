@@ -1,0 +1,111 @@
+#include "autosched/statistics/likely_data.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "autosched/model/model.h"
+#include "ir/limits.h"
+#include "ir/traverse.h"
+#include "schedule/directives.h"
+
+namespace weft::autosched {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t guessed_sparse_extent = 1 << 17;
+/// Such as the number of features that go with each row of a sparse matrix.
+constexpr int64_t guessed_dense_extent = 64;
+constexpr double guessed_entries_per_row = 16;
+constexpr double guessed_vector_density = 1.0 / 64;
+
+bool is_sparse_input(const Tensor& tensor) {
+  return tensor.role == Role::Input && tensor.format;
+}
+
+void add_stated(Request& request, const schedule::Schedule& written) {
+  schedule::Pipeline unused;
+  schedule::Stage nowhere;
+  for (const schedule::Chain& chain : written.chains) {
+    for (const schedule::Directive& directive : chain.directives) {
+      if (const Tensor* tensor = schedule::estimated_tensor(request.program, directive)) {
+        const schedule::Call call = call_of(unused, nowhere, directive, request.check_element);
+        request.statistics.emplace(tensor->symbol.name(), stated_statistics(call, *tensor));
+      }
+    }
+  }
+}
+
+/// Sizes come from the shapes that statistics were taken at, or are guessed.
+void add_sizes(Request& request, const std::vector<const Tensor*>& inputs) {
+  for (const Tensor* tensor : inputs) {
+    const auto known = request.statistics.find(tensor->symbol.name());
+    for (size_t d = 0; known != request.statistics.end() && d < tensor->shape.size() &&
+                       d < known->second.dimensions.size();
+         ++d) {
+      const double extent = std::min(known->second.dimensions[d].extent, double{max_extent});
+      if (extent > 0 && tensor->shape[d].op() == Op::Var) {
+        request.estimates.emplace(tensor->shape[d].symbol().name(), static_cast<int64_t>(extent));
+      }
+    }
+  }
+  for (const SizeBinding& binding : request.program.sizes) {
+    const bool is_sparse = std::ranges::any_of(inputs, [&](const Tensor* tensor) {
+      return std::ranges::any_of(tensor->shape,
+                                 [&](const Expr& e) { return uses(e, binding.size); });
+    });
+    const bool is_alone = request.program.tensor(binding.tensor).rank == 1;
+    if (is_sparse || !is_alone) {
+      request.estimates.emplace(binding.size.name(),
+                                is_sparse ? guessed_sparse_extent : guessed_dense_extent);
+    }
+  }
+}
+
+}  // namespace
+
+Request with_likely_data(Request request, const schedule::Schedule& written) {
+  std::vector<const Tensor*> inputs;
+  for (const Symbol& parameter : request.program.parameters) {
+    if (is_sparse_input(request.program.tensor(parameter))) {
+      inputs.push_back(&request.program.tensor(parameter));
+    }
+  }
+  if (inputs.empty()) {
+    return request;
+  }
+  add_stated(request, written);
+  request.estimates = assumptions_of(request, written).likely;
+  add_sizes(request, inputs);
+  const Sizes sizes(request.program, {request.estimates});
+  for (const Tensor* tensor : inputs) {
+    Statistics complete = sparse_input(request, sizes, *tensor)->statistics;
+    request.statistics[tensor->symbol.name()] = std::move(complete);
+  }
+  return request;
+}
+
+std::optional<SparseTensor> sparse_input(const Request& request, const Sizes& sizes,
+                                         const Tensor& tensor) {
+  if (!is_sparse_input(tensor)) {
+    return std::nullopt;
+  }
+  std::vector<double> shape;
+  for (const Expr& extent : tensor.shape) {
+    shape.push_back(static_cast<double>(sizes.likely(extent)));
+  }
+  const auto known = request.statistics.find(tensor.symbol.name());
+  if (known != request.statistics.end()) {
+    const bool is_complete =
+        std::ranges::equal(known->second.dimensions, shape, {}, &Statistics::Dimension::extent) &&
+        std::ranges::all_of(known->second.dimensions, [](const auto& one) {
+          return one.skew > 0 && one.fibers > 0 && one.slices.likely > 0;
+        });
+    return SparseTensor{is_complete ? known->second : completed(known->second, shape), tensor.fill};
+  }
+  const double entries = std::ranges::max(shape) *
+                         (shape.size() == 1 ? guessed_vector_density : guessed_entries_per_row);
+  return SparseTensor{schedule::completed({.entries = {entries, entries}}, shape), tensor.fill};
+}
+
+}  // namespace weft::autosched
