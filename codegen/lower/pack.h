@@ -1,4 +1,4 @@
-// `pack` and `prefetch`: both follow the reads that a stage's inner loops are about to make.
+// `pack`: copies a tensor into the order in which a stage's inner loops read it.
 #pragma once
 
 #include "codegen/lower/nest_context.h"
@@ -10,13 +10,5 @@ namespace weft::codegen {
 /// copy moves to the prepare step if it can.
 ir::Block lower_pack(const NestContext& nest, const schedule::Pack& pack, const ir::Expr& body,
                      Overrides& packed);
-
-/// The loop in which a request's prefetches go. That is the one it names, except for a packed
-/// tensor: a whole panel at once would stall, so the innermost serial loop asks a little at a time.
-int prefetch_level(const NestContext& context, const schedule::PrefetchRequest& request);
-
-/// Touches each cache line of what the request names, for all iterations of the loops inside.
-ir::Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest& request,
-                         const ir::Expr& body, const Overrides& packed, int line_bytes);
 
 }  // namespace weft::codegen

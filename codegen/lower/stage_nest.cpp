@@ -11,6 +11,7 @@
 #include "codegen/lower/entry_writer.h"
 #include "codegen/lower/float_rewrites.h"
 #include "codegen/lower/pack.h"
+#include "codegen/lower/prefetch.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
