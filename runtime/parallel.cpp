@@ -1,16 +1,13 @@
 // Parallel loops. The iterations are cut into grains, and each thread owns one contiguous share of
 // them, the same on every call, so its part of the data stays in its cache. It works from the
 // front of its share, and when that is empty it steals from the back of the others'.
-#include <omp.h>
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 
 #include "runtime/abi.h"
 #include "runtime/error.h"
+#include "runtime/team.h"
 
 namespace weft::runtime {
 namespace {
@@ -19,8 +16,6 @@ namespace {
 constexpr float least_shared_nanoseconds = 8000;
 /// The same for a team that is standing by, which takes a loop within a few cache misses.
 constexpr float least_handed_nanoseconds = 1500;
-/// After this many looks at an idle team's mailbox, a thread lets others have its core.
-constexpr int spins_before_yielding = 4000;
 /// Claiming a grain is an atomic operation, which a shorter grain would not pay for.
 constexpr float least_grain_nanoseconds = 400;
 constexpr int most_grains_per_share = 256;
@@ -53,45 +48,6 @@ struct Loop {
   MessageBuffer message;  // Of the first worker that failed.
   std::array<Share, most_shares> shares;
 };
-
-/// Threads that stay together over many loops. The first to arrive leads: it runs the serial code
-/// and posts each loop. It never waits for a thread that has not joined in, so any team will do.
-struct Team {
-  weft_rt_worker worker;
-  void* closure;
-  weft_rt_work* work;
-  int threads;
-  int leader;
-  int32_t status;
-  MessageBuffer message;
-  std::atomic<bool> has_leader;
-  alignas(64) std::atomic<uint64_t> postings;  // Odd while a loop is open.
-  Loop* loop;                                  // The open one; null when all is done.
-  alignas(64) std::atomic<int> helpers;        // The threads that may be looking at it.
-};
-
-weft_team custom_team{};
-bool is_forked_child = false;
-thread_local bool is_team_member = false;
-thread_local Team* led_team = nullptr;
-
-/// A child has none of its parent's threads, and libgomp would wait for them forever.
-[[gnu::constructor]] void watch_for_fork() {
-  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-}
-
-int available_threads() {
-  if (is_forked_child || is_team_member) {
-    return 1;
-  }
-  if (led_team != nullptr) {
-    return led_team->threads;
-  }
-  if (custom_team.start != nullptr) {
-    return custom_team.threads;
-  }
-  return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
-}
 
 /// Where part `part` starts when `total` things are cut into `parts` nearly equal ones.
 uint64_t boundary(uint64_t total, uint64_t parts, uint64_t part) {
@@ -149,80 +105,11 @@ void run_member(void* shared, int thread) {
     return;
   }
   weft_rt_work work{.loop = &loop, .thread = thread};
-  is_team_member = true;
   const int32_t status = loop.worker(loop.closure, &work);
-  is_team_member = false;
   int32_t none = WEFT_OK;
   if (status != WEFT_OK && loop.status.compare_exchange_strong(none, status)) {
     loop.message = thread_message();
   }
-}
-
-void start_threads(int threads, void (*member)(void*, int), void* shared) {
-  if (custom_team.start != nullptr) {
-    custom_team.start(custom_team.user, threads, member, shared);
-  } else {
-    // Always the whole team: for a smaller one, libgomp ends the spare threads.
-#pragma omp parallel
-    member(shared, omp_get_thread_num());
-  }
-}
-
-template <typename Condition>
-void wait_until(const Condition& condition) {
-  for (int spins = 0; !condition(); spins = std::min(spins + 1, spins_before_yielding)) {
-    if (spins == spins_before_yielding) {
-      sched_yield();
-    }
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
-  }
-}
-
-void hand_to_team(Team& team, Loop& loop) {
-  team.loop = &loop;
-  ++team.postings;
-  led_team = nullptr;
-  run_member(&loop, team.leader);
-  led_team = &team;
-  ++team.postings;
-  wait_until([&] { return team.helpers == 0; });
-}
-
-void help_team(Team& team, int thread) {
-  for (uint64_t seen = 0;;) {
-    uint64_t posting = 0;
-    wait_until([&] { return (posting = team.postings) % 2 == 1 && posting != seen; });
-    seen = posting;
-    ++team.helpers;
-    const bool is_open = team.postings == posting;
-    Loop* loop = is_open ? team.loop : nullptr;
-    if (loop != nullptr) {
-      run_member(loop, thread);
-    }
-    --team.helpers;
-    if (is_open && loop == nullptr) {
-      return;
-    }
-  }
-}
-
-void join_team(void* shared, int thread) {
-  Team& team = *static_cast<Team*>(shared);
-  if (team.has_leader.exchange(true)) {
-    help_team(team, thread);
-    return;
-  }
-  team.leader = thread;
-  led_team = &team;
-  team.status = team.worker(team.closure, team.work);
-  led_team = nullptr;
-  if (team.status != WEFT_OK) {
-    team.message = thread_message();
-  }
-  team.loop = nullptr;
-  ++team.postings;
 }
 
 /// A team that turns out smaller than `threads` steals the shares that have no owner.
@@ -233,13 +120,9 @@ void join_team(void* shared, int thread) {
   loop.closure = closure;
   loop.begin = begin;
   loop.iterations = iterations;
-  loop.is_posted = led_team != nullptr;
+  loop.is_posted = leads_team();
   divide(loop, threads, nanoseconds);
-  if (led_team != nullptr) {
-    hand_to_team(*led_team, loop);
-  } else {
-    start_threads(threads, run_member, &loop);
-  }
+  run_members(threads, run_member, &loop);
   if (loop.status != WEFT_OK) {
     thread_message() = loop.message;
   }
@@ -276,9 +159,8 @@ int32_t weft_rt_parallel(weft_rt_worker worker, void* closure, int64_t begin, in
     return WEFT_OK;
   }
   const uint64_t iterations = static_cast<uint64_t>(end) - static_cast<uint64_t>(begin);
-  const bool is_short =
-      iterations == 1 ||
-      nanoseconds < (led_team != nullptr ? least_handed_nanoseconds : least_shared_nanoseconds);
+  const bool is_short = iterations == 1 || nanoseconds < (leads_team() ? least_handed_nanoseconds
+                                                                       : least_shared_nanoseconds);
   if (const int threads = is_short ? 1 : available_threads(); threads > 1) {
     return run_on_team(worker, closure, begin, iterations, threads, nanoseconds);
   }
@@ -291,15 +173,7 @@ int32_t weft_rt_team(weft_rt_worker worker, void* closure, int64_t begin, int64_
   using namespace weft::runtime;
   weft_rt_work work{.begin = begin, .end = end};
   const int threads = nanoseconds < least_handed_nanoseconds ? 1 : available_threads();
-  if (threads == 1) {
-    return worker(closure, &work);
-  }
-  Team team{.worker = worker, .closure = closure, .work = &work, .threads = threads};
-  start_threads(threads, join_team, &team);
-  if (team.status != WEFT_OK) {
-    thread_message() = team.message;
-  }
-  return team.status;
+  return threads == 1 ? worker(closure, &work) : lead_team(threads, worker, closure, &work);
 }
 
 int32_t weft_rt_next(weft_rt_work* work, int64_t* range) {
@@ -310,8 +184,4 @@ int32_t weft_rt_next(weft_rt_work* work, int64_t* range) {
   range[1] = work->end;
   work->begin = work->end;
   return 1;
-}
-
-void weft_set_team(const weft_team* team) {
-  weft::runtime::custom_team = team != nullptr ? *team : weft_team{};
 }
