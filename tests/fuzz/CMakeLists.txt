@@ -13,3 +13,10 @@ weft_enable_warnings(weft-fuzz)
 # About a minute. The count keeps a faster machine from going on to other seeds.
 add_test(NAME Fuzz.ASeededMinuteAgrees COMMAND weft-fuzz --seed 1 --cases 1000 --seconds 60)
 set_tests_properties(Fuzz.ASeededMinuteAgrees PROPERTIES TIMEOUT 600)
+
+# Trials that once failed.
+file(GLOB found CONFIGURE_DEPENDS found/*.weft)
+foreach(trial IN LISTS found)
+  cmake_path(GET trial STEM name)
+  add_test(NAME Fuzz.Found.${name} COMMAND weft-fuzz --replay ${trial})
+endforeach()

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include <weft/view.h>
@@ -21,6 +20,7 @@
 #include "tests/fuzz/annihilation.h"
 #include "tests/fuzz/case_data.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/sleeping_team.h"
 #include "tests/fuzz/sparse_program.h"
 
 namespace weft::fuzz {
@@ -37,22 +37,6 @@ class OutOfScratch : public Failure {
   explicit OutOfScratch(const std::string& message) : Failure("too much scratch memory", message) {}
 };
 
-/// Threads that wait by sleeping, unlike OpenMP's, since several jobs share the machine.
-/// They are slow to start, so after a run's first loops the members go one at a time, backwards.
-void start_team(void* teams_left, int threads, void (*member)(void*, int), void* loop) {
-  if (--*static_cast<int64_t*>(teams_left) < 0) {
-    for (int thread = threads; thread-- > 0;) {
-      member(loop, thread);
-    }
-    return;
-  }
-  std::vector<std::jthread> team;
-  team.reserve(threads);
-  for (int thread = 0; thread < threads; ++thread) {
-    team.emplace_back(member, loop, thread);
-  }
-}
-
 Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
   try {
     interpreter::interpret(program, data.operands());
@@ -65,9 +49,7 @@ Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
 
 Refusal run_compiled(const driver::Executable& executable, const CaseData& data, int threads,
                      Guarding guarding) {
-  int64_t teams_left = 16;
-  const weft_team team = {.start = start_team, .threads = threads, .user = &teams_left};
-  weft_set_team(&team);
+  const SleepingTeam team(threads);
   const GuardedScratch scratch(guarding);
   Refusal refusal;
   try {

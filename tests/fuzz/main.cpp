@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/io/files.h"
+#include "schedule/print.h"
 #include "tests/fuzz/child.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/random_schedule.h"
@@ -35,7 +36,8 @@ constexpr const char* usage =
   --automatic         leave most of every schedule to the automatic scheduler
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
-  --seconds N         stop after this long (default 60, if there is no --cases)
+  --kernels N         stop once this many distinct kernels have had such a case
+  --seconds N         stop after this long (default 60, if there is no other limit)
   --jobs N            trials to run at once (default 1)
   --failures N        stop after this many failures (default 1)
   --shrink-seconds N  the time to spend making each failure small (default 60)
@@ -46,8 +48,8 @@ constexpr const char* usage =
 
 struct Settings {
   std::map<std::string, int64_t> numbers = {
-      {"--seed", 1},     {"--cases", 0},           {"--seconds", 0}, {"--jobs", 1},
-      {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
+      {"--seed", 1}, {"--cases", 0},    {"--kernels", 0},         {"--seconds", 0},
+      {"--jobs", 1}, {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
   std::map<std::string, std::string> paths = {{"--out", ""}, {"--replay", ""}};
   Focus focus;
 };
@@ -69,7 +71,8 @@ Settings parse_settings(std::vector<std::string> words) {
       throw std::invalid_argument(usage);
     }
   }
-  if (settings.numbers["--cases"] == 0 && settings.numbers["--seconds"] == 0) {
+  if (settings.numbers["--cases"] + settings.numbers["--kernels"] + settings.numbers["--seconds"] ==
+      0) {
     settings.numbers["--seconds"] = 60;
   }
   return settings;
@@ -139,6 +142,7 @@ class Campaign {
   bool is_done() const {
     const std::chrono::seconds seconds(number("--seconds"));
     return (number("--cases") > 0 && computed_ >= number("--cases")) ||
+           (number("--kernels") > 0 && std::ssize(kernels_) >= number("--kernels")) ||
            (seconds.count() > 0 && Clock::now() - start_ >= seconds) ||
            (failures_ > 0 && failures_ >= number("--failures"));
   }
@@ -155,9 +159,12 @@ class Campaign {
     if (outcome.computed == 0) {
       return;
     }
-    ++kernels_;
     const Trial trial = parse_trial(outcome.trial);
-    completed_ += trial.automatic ? 1 : 0;
+    const size_t kernel = std::hash<std::string>()(schedule::to_string(trial.kernel, {}));
+    kernels_.insert(kernel);
+    if (trial.automatic) {
+      completed_.insert(kernel);
+    }
     const std::set<std::string> directives = directives_in(trial.schedule);
     for (const std::string& first : directives) {
       met_[first].insert(directives.begin(), directives.end());
@@ -194,10 +201,12 @@ class Campaign {
     }
     fmt::print("Seeds {} to {}: {} failed, and {} made no valid program.\n", number("--seed"),
                next_seed - 1, failures_, rejected_);
-    fmt::print("{} cases of {} kernels computed the same values, and both sides refused {} more.\n",
-               computed_, kernels_, refused_);
+    fmt::print(
+        "{} cases of {} distinct kernels computed the same values, and both sides refused {} "
+        "more.\n",
+        computed_, kernels_.size(), refused_);
     fmt::print("The automatic scheduler completed the schedules of {} of those kernels.\n",
-               completed_);
+               completed_.size());
     fmt::print("{} of {} pairs of directives met in a schedule.\n", covered,
                known.size() * (known.size() - 1) / 2);
     if (!unused.empty()) {
@@ -212,8 +221,8 @@ class Campaign {
   Clock::time_point start_ = Clock::now();
   int64_t failures_ = 0;
   int64_t rejected_ = 0;
-  int64_t kernels_ = 0;
-  int64_t completed_ = 0;
+  std::set<size_t> kernels_;  // By the hash of their text.
+  std::set<size_t> completed_;
   int64_t computed_ = 0;
   int64_t refused_ = 0;
   std::map<std::string, std::set<std::string>> met_;  // For each directive, those seen with it.
