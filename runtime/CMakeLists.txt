@@ -1,8 +1,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-weft_layer(weft_runtime PRIVATE OpenMP::OpenMP_CXX)
-file(GLOB sparse_sources CONFIGURE_DEPENDS sparse/*.cpp)
-target_sources(weft_runtime PRIVATE ${sparse_sources})
+weft_layer(weft_runtime PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+file(GLOB more_sources CONFIGURE_DEPENDS sparse/*.cpp gpu/*.cpp gpu/sparse/*.cpp)
+target_sources(weft_runtime PRIVATE ${more_sources})
 target_include_directories(weft_runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Without exceptions it needs nothing of the C++ library, so a C compiler can link it.

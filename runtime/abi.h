@@ -62,6 +62,7 @@ struct weft_rt_operand {
   int32_t rank;
   int16_t element_bytes;
   int16_t access;
+  weft_device device;  // All zeros for a sparse output that may go to any.
 };
 
 /// Checks one descriptor and fills in `operands[position]`. `dtype` holds the bytes of the
@@ -69,6 +70,11 @@ struct weft_rt_operand {
 int32_t weft_rt_accept(weft_rt_operand* operands, int32_t position, const weft_tensor* tensor,
                        const char* place, const char* name, uint32_t dtype, int32_t rank,
                        int32_t access);
+
+/// The same for a kernel that runs on a GPU.
+int32_t weft_rt_accept_on_gpu(weft_rt_operand* operands, int32_t position,
+                              const weft_tensor* tensor, const char* place, const char* name,
+                              uint32_t dtype, int32_t rank, int32_t access);
 
 /// Refuses a written operand that overlaps another, and gives strided ones a compact copy.
 /// After a failure there is nothing to close.

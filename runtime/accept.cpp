@@ -21,14 +21,13 @@ namespace {
               given.bits, given.lanes, name_of(declared));
 }
 
-int32_t check_kind(const weft_rt_operand& operand, const weft_tensor* tensor, weft_dtype dtype) {
+int32_t check_kind(const weft_rt_operand& operand, const weft_tensor* tensor, weft_dtype dtype,
+                   weft_device_type device) {
   if (tensor == nullptr) {
     return fail(operand, WEFT_BAD_ARGUMENT, "is a null pointer");
   }
-  if (tensor->device.device_type != WEFT_CPU) {
-    return fail(operand, WEFT_BAD_ARGUMENT,
-                "is on a device of type %d, but this kernel runs on the CPU (type %d)",
-                tensor->device.device_type, WEFT_CPU);
+  if (const int32_t status = check_device(tensor->device, device)) {
+    return name_operand(status, operand);
   }
   if (tensor->dtype != dtype) {
     return refuse_type(operand, tensor->dtype, dtype);
@@ -96,15 +95,10 @@ int32_t locate(weft_rt_operand& operand, const weft_tensor& tensor) {
   return WEFT_OK;
 }
 
-}  // namespace
-}  // namespace weft::runtime
-
-int32_t weft_rt_accept(weft_rt_operand* operands, int32_t position, const weft_tensor* tensor,
-                       const char* place, const char* name, uint32_t dtype, int32_t rank,
-                       int32_t access) {
-  using namespace weft::runtime;
+int32_t accept(weft_rt_operand& operand, const weft_tensor* tensor, const char* place,
+               const char* name, uint32_t dtype, int32_t rank, int32_t access,
+               weft_device_type device) {
   const auto declared = std::bit_cast<weft_dtype>(dtype);
-  weft_rt_operand& operand = operands[position];
   operand.data = operand.origin = nullptr;
   operand.low = operand.high = 0;
   operand.place = place;
@@ -112,12 +106,30 @@ int32_t weft_rt_accept(weft_rt_operand* operands, int32_t position, const weft_t
   operand.rank = rank;
   operand.element_bytes = static_cast<int16_t>(declared.bits / 8);
   operand.access = static_cast<int16_t>(access);
-  if (const int32_t status = check_kind(operand, tensor, declared)) {
+  if (const int32_t status = check_kind(operand, tensor, declared, device)) {
     return status;
   }
   operand.shape = tensor->shape;
+  operand.device = tensor->device;
   if (const int32_t status = measure(operand, tensor->strides)) {
     return status;
   }
   return operand.bytes == 0 ? WEFT_OK : locate(operand, *tensor);
+}
+
+}  // namespace
+}  // namespace weft::runtime
+
+int32_t weft_rt_accept(weft_rt_operand* operands, int32_t position, const weft_tensor* tensor,
+                       const char* place, const char* name, uint32_t dtype, int32_t rank,
+                       int32_t access) {
+  return weft::runtime::accept(operands[position], tensor, place, name, dtype, rank, access,
+                               WEFT_CPU);
+}
+
+int32_t weft_rt_accept_on_gpu(weft_rt_operand* operands, int32_t position,
+                              const weft_tensor* tensor, const char* place, const char* name,
+                              uint32_t dtype, int32_t rank, int32_t access) {
+  return weft::runtime::accept(operands[position], tensor, place, name, dtype, rank, access,
+                               WEFT_CUDA);
 }

@@ -46,6 +46,27 @@ int32_t fail(const weft_rt_operand& operand, int32_t code, const char* format, .
   return code;
 }
 
+int32_t name_operand(int32_t status, const weft_rt_operand& operand) {
+  if (status == WEFT_OK) {
+    return status;
+  }
+  const MessageBuffer rest = thread_message();
+  return fail(operand, status, "%s", rest.data());
+}
+
+int32_t check_device(weft_device given, weft_device_type wanted) {
+  if (given.device_type == wanted) {
+    return WEFT_OK;
+  }
+  if (given.device_type == WEFT_CPU) {
+    return fail(WEFT_BAD_ARGUMENT,
+                "is in the CPU's memory, but this kernel runs on a GPU; pass device memory, with a "
+                "device of type WEFT_CUDA");
+  }
+  return fail(WEFT_BAD_ARGUMENT, "is on a device of type %d, but this kernel runs on %s (type %d)",
+              given.device_type, wanted == WEFT_CPU ? "the CPU" : "a GPU", wanted);
+}
+
 }  // namespace weft::runtime
 
 const char* weft_error_message() {

@@ -20,4 +20,11 @@ MessageBuffer& thread_message();
 [[gnu::cold, gnu::format(printf, 3, 4)]] int32_t fail(const weft_rt_operand& operand, int32_t code,
                                                       const char* format, ...);
 
+/// Puts the operand's place and name at the start of this thread's message, unless `status` is 0.
+int32_t name_operand(int32_t status, const weft_rt_operand& operand);
+
+/// Refuses memory that is not on the kind of device that the kernel runs on. The message goes on
+/// from a name.
+int32_t check_device(weft_device given, weft_device_type wanted);
+
 }  // namespace weft::runtime

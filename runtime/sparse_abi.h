@@ -110,6 +110,13 @@ int32_t weft_rt_accept_sparse(weft_rt_operand* operands, int32_t position, weft_
                               int32_t access, weft_rt_arena* arena, const char* format,
                               int32_t index_bits);
 
+/// The same for a kernel that runs on a GPU. It reads no array, and leaves it to
+/// `weft_rt_gpu_start` to change the width of indices. The starts of a root may stay null.
+int32_t weft_rt_accept_sparse_on_gpu(weft_rt_operand* operands, int32_t position,
+                                     weft_sparse* tensor, const char* place, const char* name,
+                                     uint32_t dtype, int32_t rank, int32_t access,
+                                     weft_rt_arena* arena, const char* format, int32_t index_bits);
+
 /// Checks the shape that has been stored in an output's operand, and any that the caller gave.
 int32_t weft_rt_check_result(const weft_rt_operand* operands, int32_t position);
 }

@@ -3,8 +3,11 @@
 #include <array>
 #include <span>
 
+#include <utility>
 #include "runtime/abi.h"
 #include "runtime/error.h"
+#include "runtime/gpu/call.h"
+#include "runtime/sparse/arena.h"
 #include "runtime/sparse_abi.h"
 #include "runtime/strides.h"
 
@@ -95,7 +98,11 @@ int32_t weft_rt_keep(weft_rt_state** result, weft_rt_operand* operands, int32_t 
 }
 
 int32_t weft_rt_keep_arena(weft_rt_state** state, weft_rt_arena* arena, int32_t status) {
+  if (status == WEFT_OK && arena->gpu != nullptr) {
+    status = arena->gpu->end(status, true);
+  }
   if (status != WEFT_OK) {
+    weft_rt_release(std::exchange(*state, nullptr));
     return weft_rt_close_arena(arena, status);
   }
   (*state)->arena = arena;
@@ -112,6 +119,10 @@ int32_t weft_rt_recall(const weft_rt_state* state, weft_rt_operand* operands, vo
   }
   std::copy_n(state->buffers, state->buffer_count, buffers);
   return WEFT_OK;
+}
+
+weft::runtime::gpu::Call* weft::runtime::gpu::preparation_of(const weft_rt_state& state) {
+  return state.arena->gpu;
 }
 
 int32_t weft_rt_release(weft_rt_state* state) {

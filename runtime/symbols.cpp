@@ -3,6 +3,8 @@
 #include <array>
 
 #include "runtime/abi.h"
+#include "runtime/gpu/driver.h"
+#include "runtime/gpu_abi.h"
 #include "runtime/sparse_abi.h"
 #include "runtime/stage_marker.h"
 
@@ -50,6 +52,20 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_keep_arena),
       WEFT_SYMBOL(weft_rt_accept_sparse),
       WEFT_SYMBOL(weft_rt_check_result),
+      WEFT_SYMBOL(weft_rt_accept_on_gpu),
+      WEFT_SYMBOL(weft_rt_accept_sparse_on_gpu),
+      WEFT_SYMBOL(weft_rt_cuda_driver),
+      WEFT_SYMBOL(weft_rt_gpu_allocate),
+      WEFT_SYMBOL(weft_rt_gpu_free),
+      WEFT_SYMBOL(weft_rt_gpu_status),
+      WEFT_SYMBOL(weft_rt_gpu_launch),
+      WEFT_SYMBOL(weft_rt_gpu_launch_together),
+      WEFT_SYMBOL(weft_rt_gpu_read),
+      WEFT_SYMBOL(weft_rt_gpu_write),
+      WEFT_SYMBOL(weft_rt_gpu_start),
+      WEFT_SYMBOL(weft_rt_gpu_keep),
+      WEFT_SYMBOL(weft_rt_gpu_release),
+      WEFT_SYMBOL(weft_rt_gpu_unload),
   };
 #undef WEFT_SYMBOL
   return table;

@@ -1,4 +1,4 @@
-// Where the functions of abi.h and sparse_abi.h are in this process, for the JIT.
+// Where the functions of abi.h and its like are in this process, for the JIT.
 #pragma once
 
 #include <span>

@@ -17,6 +17,7 @@ namespace weft::codegen {
 //
 // `arguments` always has one entry for each of `Program::parameters`: the address of a
 // `weft_tensor` or `weft_sparse`, or for a Scalar the address of a value of its declared type.
+// For a GPU one more entry follows, which is the stream itself.
 // Prepare reads only the entries of `const` inputs, and run only the others. Each returns a
 // `weft_status`, and a failure leaves `file:line:column: error: cause` in `weft_error_message()`.
 
@@ -33,6 +34,14 @@ struct EntryNames {
   std::string prepare;
   std::string run;
   std::string release;
+  std::string unload;  // Only packed, and for a GPU: takes nothing, and unloads the device code.
+};
+
+/// What a GPU kernel's object file embeds: see `image.h`. Either may be empty.
+struct DeviceImages {
+  bool is_simulated = false;
+  std::string kernels;
+  std::string sparse_library;
 };
 
 /// These are no C identifiers, so they clash with nothing, whatever the kernel is called.
@@ -40,7 +49,8 @@ EntryNames packed_names(const ir::Program& program);
 
 /// A module that exports the packed forms, and the C functions that `c_header` declares unless
 /// `require_c_name` refuses the kernel's name.
-ir::Module build_entry_points(const ir::Program& program, const LoweredKernel& kernel);
+ir::Module build_entry_points(const ir::Program& program, const LoweredKernel& kernel,
+                              const DeviceImages& images = {});
 
 /// The same exports, which pick among such modules for several x86-64 levels: see `dispatch.h`.
 ir::Module build_entry_points(const ir::Program& program, std::span<const ir::Target> targets);

@@ -117,7 +117,8 @@ std::string declaration(const Tensor& parameter) {
 /// name only in a comment, and C++ has it behind a prefix.
 class HeaderWriter {
  public:
-  explicit HeaderWriter(const ir::Program& program) : program_(program), names_(c_names(program)) {}
+  HeaderWriter(const ir::Program& program, bool is_on_gpu)
+      : program_(program), names_(c_names(program)), is_on_gpu_(is_on_gpu) {}
 
   std::string write() const {
     const bool is_sparse = has_sparse_parameters(program_);
@@ -160,7 +161,9 @@ extern "C++" {{
 )",
                        fmt::arg("summary", summary()), fmt::arg("name", names_.call),
                        fmt::arg("c_interface", is_sparse ? "sparse" : "runtime"),
-                       fmt::arg("cpp_interface", is_sparse ? "sparse_view" : "view"),
+                       fmt::arg("cpp_interface", is_on_gpu_  ? "device_view"
+                                                 : is_sparse ? "sparse_view"
+                                                             : "view"),
                        fmt::arg("c", c_functions()),
                        fmt::arg("cpp", cpp_functions() + cpp_prepared_class()));
   }
@@ -176,6 +179,11 @@ extern "C++" {{
                   fmt::format("    -> ({})", join(outputs, ", "))};
     for (const auto& [symbol, value] : program_.fixed) {
       lines.push_back(fmt::format("Compiled for {} = {}.", symbol.name(), ir::to_string(value)));
+    }
+    if (is_on_gpu_) {
+      lines.emplace_back(
+          "It runs on a GPU. Tensors are in device memory, and the work is queued on");
+      lines.emplace_back("`stream`: a cudaStream_t or CUstream, or null for the default stream.");
     }
     std::string text;
     for (const std::string& line : lines) {
@@ -193,8 +201,15 @@ extern "C++" {{
     return parameters;
   }
 
+  Strings with_stream(Strings parameters, const char* stream = "void* /* stream */") const {
+    if (is_on_gpu_) {
+      parameters.emplace_back(stream);
+    }
+    return parameters;
+  }
+
   std::string c_functions() const {
-    const Strings all = c_parameters(Step::Both);
+    const Strings all = with_stream(c_parameters(Step::Both));
     std::string text =
         fmt::format("/* Returns 0, or a weft_status that weft_error_message() explains. */\n{};\n",
                     with_list("int " + names_.call, all.empty() ? Strings{"void"} : all));
@@ -213,8 +228,8 @@ typedef struct {0}_state {0}_state;
 {2};
 int {3}({0}_state*);
 )",
-                              names_.call, with_list("int " + names_.prepare, prepare),
-                              with_list("int " + names_.run, run), names_.release);
+                              names_.call, with_list("int " + names_.prepare, with_stream(prepare)),
+                              with_list("int " + names_.run, with_stream(run)), names_.release);
   }
 
   std::string cpp_name(const Tensor& parameter) const {
@@ -250,14 +265,16 @@ int {3}({0}_state*);
                         is_output ? "" : "&", name, is_output ? "output" : "descriptor"));
         result.arguments.push_back("c_" + name);
       } else {
-        result.parameters.push_back(fmt::format(
-            "const weft::View<{}{}, {}>& {}", parameter->role == Role::Input ? "const " : "",
-            c_type(parameter->symbol.type()), parameter->shape.size(), name));
+        result.parameters.push_back(
+            fmt::format("const weft::{}<{}{}, {}>& {}", is_on_gpu_ ? "DeviceView" : "View",
+                        parameter->role == Role::Input ? "const " : "",
+                        c_type(parameter->symbol.type()), parameter->shape.size(), name));
         result.descriptors.push_back(
             fmt::format("const weft_tensor c_{0} = {0}.descriptor();", name));
         result.arguments.push_back("&c_" + name);
       }
     }
+    result.parameters = with_stream(result.parameters, "void* stream = nullptr");
     return result;
   }
 
@@ -277,13 +294,15 @@ int {3}({0}_state*);
     return result;
   }
 
-  static std::string body(const Overload& overload, const std::string& function,
-                          const std::string& indent) {
+  std::string body(const Overload& overload, const std::string& function,
+                   const std::string& indent) const {
     std::string text;
     for (const std::string& statement : overload.descriptors) {
       text += fmt::format("{}{}\n", indent, statement);
     }
-    return text + with_list("weft::throw_on_failure(::" + function, overload.arguments, indent) +
+    return text +
+           with_list("weft::throw_on_failure(::" + function,
+                     with_stream(overload.arguments, "stream"), indent) +
            ");\n";
   }
 
@@ -333,13 +352,14 @@ class {0}_prepared {{
 
   const ir::Program& program_;
   EntryNames names_;
+  bool is_on_gpu_;
 };
 
 }  // namespace
 
-std::string c_header(const ir::Program& program) {
+std::string c_header(const ir::Program& program, bool is_on_gpu) {
   require_c_name(program);
-  return HeaderWriter(program).write();
+  return HeaderWriter(program, is_on_gpu).write();
 }
 
 void require_c_name(const ir::Program& program) {

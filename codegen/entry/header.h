@@ -21,8 +21,10 @@ namespace weft::codegen {
 ///     k_prepared prepared(w);
 ///     prepared(x, eps, y);
 ///
+/// For a GPU, all but `k_release` take a `void* stream` last, and C++ takes a `DeviceView`.
+///
 /// Throws what `require_c_name` throws.
-std::string c_header(const ir::Program& program);
+std::string c_header(const ir::Program& program, bool is_on_gpu = false);
 
 /// Throws `ir::Error` if the kernel's name cannot be that of a C function: a keyword, or a name
 /// from the C library. Call it before writing an object file. The JIT takes any name.

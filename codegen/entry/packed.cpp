@@ -52,24 +52,36 @@ Expr bytes_of(const ir::Allocate& allocation) {
   return ir::make(Op::Select, {fits, exact, ir::constant(Scalar::I64, -1)});
 }
 
+Expr null_handle() {
+  return ir::constant(Scalar::Handle, 0);
+}
+
+/// The back end gives equal texts one address.
+Expr embedded(const std::string& image) {
+  return image.empty() ? null_handle() : ir::text(image);
+}
+
 bool is_sparse_output(const Tensor& tensor) {
   return tensor.format && tensor.role == Role::Output;
 }
 
 bool needs_arena(const ir::Program& program, const LoweredKernel& kernel) {
-  return kernel.arena || has_sparse_parameters(program);
+  return kernel.arena || kernel.device || has_sparse_parameters(program);
 }
 
 /// An entry point that runs lowered code, after the functions that it calls.
 using StepFunctions = std::vector<ir::Function>;
 
 /// Builds the prepare or the run function. Both put the `const` tensors first among the operands,
-/// and a state's buffers are the prepared ones and then one for each `const` scalar.
+/// and a state's buffers are the prepared ones and then one for each `const` scalar. One that is on
+/// a GPU stands there as its address.
 class StepBuilder {
  public:
-  StepBuilder(const ir::Program& program, const LoweredKernel& kernel, const std::string& name)
+  StepBuilder(const ir::Program& program, const LoweredKernel& kernel, const DeviceImages& images,
+              const std::string& name)
       : program_(program),
         kernel_(kernel),
+        images_(images),
         name_(name),
         entry_(needs_arena(program, kernel) ? name + ".in_arena" : name),
         body_{.name = name + ".body"} {
@@ -87,9 +99,12 @@ class StepBuilder {
     allocate_tables();
     accept_arguments(arguments, Step::Prepare);
     bind_sizes();
+    start_on_gpu(arguments, null_handle());
     make_state(state);
     const ir::Block discard{{ir::Evaluate{status_of("weft_rt_release", {element(state, 0)})}},
                             {ir::Evaluate{reset}}};
+    allocate_on_gpu(discard);
+
     entry_.return_on_failure(call_body(kernel_.prepare), discard);
     return finish(Step::Prepare, int32_of(WEFT_OK));
   }
@@ -110,6 +125,7 @@ class StepBuilder {
     accept_arguments(arguments, Step::Run);
     bind_sizes();
     shape_sparse_outputs();
+    start_on_gpu(arguments, has_const_inputs(program_) ? address_of(state) : null_handle());
     const Expr count = int32_of(tensors_.size());
     entry_.return_on_failure(status_of("weft_rt_open", {address_of(operands_), count}));
     const Expr status = ir::var(entry_.let("status", Scalar::I32, call_body(kernel_.run)));
@@ -198,8 +214,40 @@ class StepBuilder {
       arguments.insert(arguments.end(), {address_of(arena_), ir::text(ir::encoded(*tensor.format)),
                                          int32_of(ir::Type(tensor.format->index_type).bits())});
     }
-    entry_.return_on_failure(status_of(tensor.format ? "weft_rt_accept_sparse" : "weft_rt_accept",
-                                       std::move(arguments)));
+    const std::string function = tensor.format ? "weft_rt_accept_sparse" : "weft_rt_accept";
+    entry_.return_on_failure(
+        status_of(function + (kernel_.device ? "_on_gpu" : ""), std::move(arguments)));
+  }
+
+  void start_on_gpu(const Symbol& arguments, const Expr& state) {
+    if (!kernel_.device) {
+      return;
+    }
+    gpu_ = entry_.allocate("gpu", Scalar::Handle, 1);
+    const Expr driver =
+        ir::call(Scalar::Handle,
+                 images_.is_simulated ? "weft_rt_simulated_driver" : "weft_rt_cuda_driver", {});
+    entry_.return_on_failure(
+        status_of("weft_rt_gpu_start",
+                  {address_of(gpu_), address_of(arena_), driver, embedded(images_.kernels),
+                   embedded(images_.sparse_library), element(arguments, program_.parameters.size()),
+                   address_of(operands_), int32_of(tensors_.size()), state}));
+  }
+
+  /// A Handle is an address in the host's memory, and stays there.
+  bool is_on_gpu(const ir::Allocate& prepared) const {
+    return kernel_.device && prepared.buffer.type() != Scalar::Handle;
+  }
+
+  void allocate_on_gpu(const ir::Block& cleanup) {
+    for (size_t position = 0; position < kernel_.prepared.size(); ++position) {
+      if (const ir::Allocate& prepared = kernel_.prepared[position]; is_on_gpu(prepared)) {
+        entry_.return_on_failure(
+            status_of("weft_rt_gpu_keep", {element(gpu_, 0), element(buffers_, position),
+                                           bytes_of(prepared), ir::text(prepared.buffer.name())}),
+            cleanup);
+      }
+    }
   }
 
   Symbol shape_of(size_t position) {
@@ -243,7 +291,10 @@ class StepBuilder {
       entry_.store(names, position, ir::text(allocation.buffer.name()));
       entry_.store(sizes, position++, bytes_of(allocation));
     };
-    std::ranges::for_each(kernel_.prepared, ask_for);
+    for (const ir::Allocate& prepared : kernel_.prepared) {
+      ask_for(is_on_gpu(prepared) ? ir::Allocate{Symbol(prepared.buffer.name(), Scalar::Handle)}
+                                  : prepared);
+    }
     for (const Tensor* scalar : const_scalars_) {
       ask_for({scalar->symbol});
     }
@@ -276,7 +327,13 @@ class StepBuilder {
       pass(tensors_[position]->symbol, element(operands_, position * operand_words + data_word));
     }
     for (size_t position = 0; position < kernel_.prepared.size(); ++position) {
-      pass(kernel_.prepared[position].buffer, element(buffers_, position));
+      const ir::Allocate& prepared = kernel_.prepared[position];
+      const Expr kept = element(buffers_, position);
+      pass(prepared.buffer,
+           is_on_gpu(prepared) ? element(entry_.let("address", Scalar::Handle, kept), 0) : kept);
+    }
+    if (kernel_.device) {
+      pass(kernel_.device->handle, element(gpu_, 0));
     }
     if (kernel_.arena) {
       pass(kernel_.arena, address_of(arena_));
@@ -290,6 +347,7 @@ class StepBuilder {
 
   const ir::Program& program_;
   const LoweredKernel& kernel_;
+  const DeviceImages& images_;
   std::string name_;
   FunctionBuilder entry_;
   ir::Function body_;
@@ -299,6 +357,7 @@ class StepBuilder {
   Symbol operands_;
   Symbol buffers_;
   Symbol arena_;  // If one is needed.
+  Symbol gpu_;    // Holds the handle, if there is one.
 };
 
 ir::Function prepare_nothing(const EntryNames& names) {
@@ -308,7 +367,7 @@ ir::Function prepare_nothing(const EntryNames& names) {
   return entry.finish(status_of("weft_rt_reset", {address_of(state)}));
 }
 
-ir::Function call_function(const ir::Program& program, const EntryNames& names) {
+ir::Function call_function(const ir::Program& program, const EntryNames& names, bool is_on_gpu) {
   FunctionBuilder entry(names.call);
   const Expr arguments = address_of(entry.take_buffer("arguments", Scalar::Handle));
   const Symbol state = entry.allocate("state", Scalar::Handle, 1);
@@ -318,8 +377,15 @@ ir::Function call_function(const ir::Program& program, const EntryNames& names) 
   entry.return_on_failure(status_of(names.prepare, {arguments, address_of(state)}));
   const Symbol status =
       entry.let("status", Scalar::I32, status_of(names.run, {element(state, 0), arguments}));
-  entry.add({ir::Evaluate{status_of(names.release, {element(state, 0)})}});
+  const std::string release = is_on_gpu ? "weft_rt_gpu_release" : names.release;
+  entry.add({ir::Evaluate{status_of(release, {element(state, 0)})}});
   return entry.finish(ir::var(status));
+}
+
+ir::Function unload_function(const EntryNames& names, const DeviceImages& images) {
+  FunctionBuilder entry(names.unload);
+  entry.add({ir::Evaluate{status_of("weft_rt_gpu_unload", {embedded(images.sparse_library)})}});
+  return entry.finish(status_of("weft_rt_gpu_unload", {embedded(images.kernels)}));
 }
 
 }  // namespace
@@ -330,23 +396,26 @@ ir::Function release_function(const EntryNames& names) {
   return entry.finish(status_of("weft_rt_release", {address_of(state)}));
 }
 
-std::vector<ir::Function> packed_functions(const ir::Program& program,
-                                           const LoweredKernel& kernel) {
+std::vector<ir::Function> packed_functions(const ir::Program& program, const LoweredKernel& kernel,
+                                           const DeviceImages& images) {
   const EntryNames names = packed_names(program);
   std::vector<ir::Function> functions;
   const auto add = [&](StepFunctions step) {
     std::ranges::move(step, std::back_inserter(functions));
   };
   if (has_const_inputs(program)) {
-    add(StepBuilder(program, kernel, names.prepare).prepare());
+    add(StepBuilder(program, kernel, images, names.prepare).prepare());
   } else if (kernel.prepared.empty()) {
     functions.push_back(prepare_nothing(names));
   } else {
     ir::internal_error("a kernel without const inputs has prepared buffers");
   }
-  add(StepBuilder(program, kernel, names.run).run());
+  add(StepBuilder(program, kernel, images, names.run).run());
   functions.push_back(release_function(names));
-  functions.push_back(call_function(program, names));
+  functions.push_back(call_function(program, names, kernel.device.has_value()));
+  if (kernel.device) {
+    functions.push_back(unload_function(names, images));
+  }
   return functions;
 }
 

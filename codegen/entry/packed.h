@@ -11,7 +11,8 @@
 namespace weft::codegen {
 
 /// With the functions that hold the lowered code. Each comes after those that it calls.
-std::vector<ir::Function> packed_functions(const ir::Program& program, const LoweredKernel& kernel);
+std::vector<ir::Function> packed_functions(const ir::Program& program, const LoweredKernel& kernel,
+                                           const DeviceImages& images);
 
 /// The one that is the same for every kernel and target.
 ir::Function release_function(const EntryNames& names);

@@ -12,7 +12,6 @@
 #include "codegen/llvm/emit.h"
 #include "codegen/llvm/owned.h"
 #include "codegen/llvm/targets.h"
-#include "runtime/symbols.h"
 
 namespace weft::codegen {
 namespace {
@@ -32,9 +31,11 @@ Jit create_jit() {
 
 /// A library that sees the runtime and nothing else of this process, so that code which would
 /// not link ahead of time does not link here either.
-LLVMOrcJITDylibRef create_library(LLVMOrcLLJITRef jit) {
+LLVMOrcJITDylibRef create_library(LLVMOrcLLJITRef jit, std::span<const runtime::Symbol> more) {
+  std::vector<runtime::Symbol> all(more.begin(), more.end());
+  all.insert(all.end(), runtime::symbols().begin(), runtime::symbols().end());
   std::vector<LLVMOrcCSymbolMapPair> symbols;
-  for (const runtime::Symbol& symbol : runtime::symbols()) {
+  for (const runtime::Symbol& symbol : all) {
     symbols.push_back(
         {LLVMOrcLLJITMangleAndIntern(jit, symbol.name),
          {reinterpret_cast<uintptr_t>(symbol.address), {LLVMJITSymbolGenericFlagsCallable, 0}}});
@@ -85,14 +86,14 @@ JitModule::JitModule(const ir::Module& module, const ir::Target& target)
     : JitModule(emit_object(module, target), exports_of(module), target) {}
 
 JitModule::JitModule(const std::string& object, const std::vector<std::string>& functions,
-                     const ir::Target& target) {
+                     const ir::Target& target, std::span<const runtime::Symbol> more_symbols) {
   if (!host_can_run(target)) {
     throw ir::Error({},
                     fmt::format("this machine cannot run code for the target `{}`", target.name),
                     "run with the target `host`, or compile ahead of time");
   }
   Code code{create_jit()};
-  LLVMOrcJITDylibRef library = create_library(code.jit.get());
+  LLVMOrcJITDylibRef library = create_library(code.jit.get(), more_symbols);
   throw_if_failed(LLVMOrcLLJITAddObjectFile(
       code.jit.get(), library,
       LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "module")));

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "ir/loop.h"
 #include "ir/target.h"
+#include "runtime/symbols.h"
 
 namespace weft::codegen {
 
@@ -17,9 +19,10 @@ class JitModule {
   /// Throws `ir::Error` if this machine cannot run code for `target`.
   JitModule(const ir::Module& module, const ir::Target& target);
 
-  /// From an object file that was made earlier, which exports `functions`.
+  /// From an object file that was made earlier, which exports `functions`. It may call the runtime
+  /// and `more_symbols`.
   JitModule(const std::string& object, const std::vector<std::string>& functions,
-            const ir::Target& target);
+            const ir::Target& target, std::span<const runtime::Symbol> more_symbols = {});
 
   /// The address of an exported function.
   void* address(const std::string& name) const;

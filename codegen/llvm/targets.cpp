@@ -8,6 +8,9 @@
 #include <array>
 #include <string>
 
+#include <charconv>
+#include <set>
+#include <vector>
 #include "codegen/llvm/owned.h"
 #include "codegen/llvm/target_features.h"
 #include "ir/diagnostic.h"
@@ -66,11 +69,47 @@ const ir::Target& host_target() {
   return host;
 }
 
+/// From a list such as `:sm_86:sm_90`.
+std::vector<int> architectures_in(std::string_view list) {
+  constexpr std::string_view prefix = ":sm_";
+  constexpr int oldest = 80;
+  constexpr int too_new = 1000;
+  std::set<int> numbers;
+  while (!list.empty()) {
+    const std::string_view item = list.substr(0, list.find(':', 1));
+    const char* end = item.data() + item.size();
+    int number = 0;
+    if (!item.starts_with(prefix) ||
+        std::from_chars(item.data() + prefix.size(), end, number).ptr != end || number < oldest ||
+        number >= too_new) {
+      throw ir::Error({}, fmt::format("`{}` is no GPU architecture of Weft's", item.substr(1)),
+                      "name sm_80 or later ones, as in `cuda:sm_86:sm_90`");
+    }
+    numbers.insert(number);
+    list.remove_prefix(item.size());
+  }
+  return {numbers.begin(), numbers.end()};
+}
+
+/// The code that launches kernels gains nothing from new instructions, so it runs anywhere.
+ir::Target gpu_target(std::string_view name) {
+  ir::Target target = is_x86(host_target()) ? oldest_x86_target() : portable_targets().back();
+  target.name = name;
+  target.gpu = ir::Gpu{.is_simulated = name == "cuda-sim"};
+  if (const size_t list = name.find(':'); list != std::string_view::npos) {
+    target.gpu->architectures = architectures_in(name.substr(list));
+  }
+  return target;
+}
+
 }  // namespace
 
 ir::Target target_named(std::string_view name) {
   if (name == "host") {
     return host_target();
+  }
+  if (name == "cuda" || name == "cuda-sim" || name.starts_with("cuda:")) {
+    return gpu_target(name);
   }
   std::string remedy = "use one of: host";
   for (const ir::Target& target : portable_targets()) {
@@ -79,10 +118,8 @@ ir::Target target_named(std::string_view name) {
     }
     remedy += ", " + target.name;
   }
-  if (name == "cuda" || name == "cuda-sim") {
-    throw ir::Error({}, fmt::format("the target `{}` is not supported yet", name), remedy);
-  }
-  throw ir::Error({}, fmt::format("there is no target named `{}`", name), remedy);
+  throw ir::Error({}, fmt::format("there is no target named `{}`", name),
+                  remedy + ", cuda, cuda-sim");
 }
 
 ir::Target oldest_x86_target() {

@@ -1,4 +1,4 @@
-// All that one call, or one prepared state, has allocated for sparse tensors.
+// All that one call, or one prepared state, has allocated for sparse tensors or on a GPU.
 #pragma once
 
 #include "runtime/sparse/assembly.h"
@@ -18,13 +18,22 @@ struct SparseArgument {
   weft_sparse tensor{};
   weft_sparse* destination = nullptr;  // Of an output.
   const char* name = nullptr;
+  int index_bits = 0;                    // As declared.
   std::array<int32_t, 2> narrow_root{};  // The starts that an input may leave out.
   std::array<int64_t, 2> wide_root{};
 };
 
 }  // namespace weft::runtime
 
+struct weft_rt_gpu;
+
 struct weft_rt_arena {
+  weft_rt_arena() = default;
+  weft_rt_arena(const weft_rt_arena&) = delete;
+  weft_rt_arena& operator=(const weft_rt_arena&) = delete;
+  ~weft_rt_arena();
+
+  weft_rt_gpu* gpu = nullptr;  // If the kernel runs on one.
   weft::runtime::PerThread<weft::runtime::SparseArgument> arguments;
   weft::runtime::PerThread<weft_rt_assembly> assemblies;
   weft::runtime::PerThread<weft::runtime::Workspace> workspaces;

@@ -3,8 +3,10 @@
 #include <bit>
 #include <cinttypes>
 
+#include <utility>
 #include "runtime/dtype.h"
 #include "runtime/error.h"
+#include "runtime/gpu/call.h"
 #include "runtime/sparse/arena.h"
 #include "runtime/sparse/checks.h"
 
@@ -33,10 +35,11 @@ int32_t check_against_declaration(const weft_sparse& given, const weft_sparse& d
 }
 
 /// `tensor` holds the declaration, and then becomes a copy of `given` with the counts filled in.
-int32_t check_input(const weft_sparse* given, weft_sparse& tensor) {
+int32_t check_input(const weft_sparse* given, weft_sparse& tensor, weft_device_type device) {
   const int index_bits = tensor.index_bits;
   int32_t status = given == nullptr ? fail(WEFT_BAD_ARGUMENT, "is a null pointer") : WEFT_OK;
   status = status != WEFT_OK ? status : check_format(*given);
+  status = status != WEFT_OK ? status : check_device(device_of(*given), device);
   status = status != WEFT_OK ? status : check_against_declaration(*given, tensor);
   if (status != WEFT_OK) {
     return status;
@@ -47,33 +50,18 @@ int32_t check_input(const weft_sparse* given, weft_sparse& tensor) {
   return status != WEFT_OK ? status : check_index_width(tensor, index_bits);
 }
 
-template <class From, class To>
-bool copy_indices(const void*& array, int64_t count, Storage& storage) {
-  To* copy = storage.add<To>(count);
-  if (copy != nullptr) {
-    std::transform(static_cast<const From*>(array), static_cast<const From*>(array) + count, copy,
-                   [](From index) { return static_cast<To>(index); });
-    array = copy;
-  }
-  return copy != nullptr;
-}
-
 bool change_index_width(weft_sparse& tensor, int index_bits) {
   auto* storage = create<Storage>();
   tensor.owner = storage;
-  tensor.index_bits = index_bits;
-  const auto copy =
-      index_bits == 32 ? copy_indices<int64_t, int32_t> : copy_indices<int32_t, int64_t>;
-  int64_t parents = 1;
-  for (weft_level& level : std::span(tensor.levels, tensor.level_count)) {
-    const bool has_starts = has_segments(level) && level.starts != nullptr;
-    if (storage == nullptr || (has_starts && !copy(level.starts, parents + 1, *storage)) ||
-        (!is_full(level) && !copy(level.coordinates, level.count, *storage))) {
-      return false;
-    }
-    parents = level.count;
-  }
-  return true;
+  const int old_bits = std::exchange(tensor.index_bits, index_bits);
+  return storage != nullptr && all_index_arrays(tensor, [&](const void*& array, int64_t count) {
+           void* copy = storage->add<char>(count * (index_bits / 8));
+           if (copy != nullptr) {
+             copy_indices(copy, index_bits, array, old_bits, count);
+             array = copy;
+           }
+           return copy != nullptr;
+         });
 }
 
 /// They are those of the root, or of a level with no parents, which reads only the first.
@@ -124,24 +112,20 @@ int32_t check_output_shape(const SparseArgument& argument) {
   return check_index_width(argument.tensor, argument.tensor.index_bits);
 }
 
-int32_t name_operand(int32_t status, const weft_rt_operand& operand) {
-  if (status == WEFT_OK) {
-    return status;
-  }
-  const MessageBuffer rest = thread_message();
-  return fail(operand, status, "%s", rest.data());
-}
-
-int32_t accept_input(SparseArgument& argument, const weft_sparse* given, weft_rt_operand& operand) {
+int32_t accept_input(SparseArgument& argument, const weft_sparse* given, weft_rt_operand& operand,
+                     weft_device_type device) {
   weft_sparse& tensor = argument.tensor;
-  const int index_bits = tensor.index_bits;
-  if (const int32_t status = check_input(given, tensor)) {
+  if (const int32_t status = check_input(given, tensor, device)) {
     return name_operand(status, operand);
   }
-  if (tensor.index_bits != index_bits && !change_index_width(tensor, index_bits)) {
-    return WEFT_OUT_OF_MEMORY;
+  operand.device = device_of(tensor);
+  if (device == WEFT_CPU) {
+    if (tensor.index_bits != argument.index_bits &&
+        !change_index_width(tensor, argument.index_bits)) {
+      return WEFT_OUT_OF_MEMORY;
+    }
+    supply_missing_starts(argument);
   }
-  supply_missing_starts(argument);
   if (const int64_t bytes = levels_of(tensor).back().count * (tensor.dtype.bits / 8); bytes > 0) {
     operand.low = reinterpret_cast<uintptr_t>(tensor.values);
     operand.high = operand.low + bytes;
@@ -149,8 +133,44 @@ int32_t accept_input(SparseArgument& argument, const weft_sparse* given, weft_rt
   return WEFT_OK;
 }
 
+int32_t accept(weft_rt_operand& operand, weft_sparse* tensor, const char* place, const char* name,
+               uint32_t dtype, int32_t rank, int32_t access, weft_rt_arena& arena,
+               const char* format, int32_t index_bits, weft_device_type device) {
+  SparseArgument* argument = arena.arguments.add();
+  if (argument == nullptr) {
+    return WEFT_OUT_OF_MEMORY;
+  }
+  argument->name = name;
+  argument->tensor.dtype = std::bit_cast<weft_dtype>(dtype);
+  argument->tensor.index_bits = argument->index_bits = index_bits;
+  parse_format(format, argument->tensor);
+
+  char* own = reinterpret_cast<char*>(&argument->tensor);
+  operand = {.data = own,
+             .shape = argument->tensor.shape,
+             .origin = own,
+             .place = place,
+             .name = name,
+             .rank = rank,
+             .access = WEFT_RT_READ};  // An output's arrays are new, so they overlap nothing.
+  if (access == WEFT_RT_READ) {
+    return accept_input(*argument, tensor, operand, device);
+  }
+  const int32_t status = check_destination(arena, tensor, rank);
+  argument->destination = tensor;
+  if (status == WEFT_OK && tensor->owner == nullptr && tensor->device.device_type != 0) {
+    operand.device = tensor->device;
+    return name_operand(check_device(tensor->device, device), operand);
+  }
+  return name_operand(status, operand);
+}
+
 }  // namespace
 }  // namespace weft::runtime
+
+weft_rt_arena::~weft_rt_arena() {
+  weft::runtime::destroy(gpu);
+}
 
 int32_t weft_rt_open_arena(weft_rt_arena** arena) {
   *arena = weft::runtime::create<weft_rt_arena>();
@@ -158,6 +178,9 @@ int32_t weft_rt_open_arena(weft_rt_arena** arena) {
 }
 
 int32_t weft_rt_close_arena(weft_rt_arena* arena, int32_t status) {
+  if (arena != nullptr && arena->gpu != nullptr) {
+    status = arena->gpu->end(status, false);
+  }
   if (arena != nullptr && status == WEFT_OK) {
     arena->arguments.for_each([](weft::runtime::SparseArgument& argument) {
       if (argument.destination != nullptr) {
@@ -175,31 +198,16 @@ int32_t weft_rt_accept_sparse(weft_rt_operand* operands, int32_t position, weft_
                               const char* place, const char* name, uint32_t dtype, int32_t rank,
                               int32_t access, weft_rt_arena* arena, const char* format,
                               int32_t index_bits) {
-  using namespace weft::runtime;
-  SparseArgument* argument = arena->arguments.add();
-  if (argument == nullptr) {
-    return WEFT_OUT_OF_MEMORY;
-  }
-  argument->name = name;
-  argument->tensor.dtype = std::bit_cast<weft_dtype>(dtype);
-  argument->tensor.index_bits = index_bits;
-  parse_format(format, argument->tensor);
+  return weft::runtime::accept(operands[position], tensor, place, name, dtype, rank, access, *arena,
+                               format, index_bits, WEFT_CPU);
+}
 
-  weft_rt_operand& operand = operands[position];
-  char* own = reinterpret_cast<char*>(&argument->tensor);
-  operand = {.data = own,
-             .shape = argument->tensor.shape,
-             .origin = own,
-             .place = place,
-             .name = name,
-             .rank = rank,
-             .access = WEFT_RT_READ};  // An output's arrays are new, so they overlap nothing.
-  if (access == WEFT_RT_READ) {
-    return accept_input(*argument, tensor, operand);
-  }
-  const int32_t status = check_destination(*arena, tensor, rank);
-  argument->destination = tensor;
-  return name_operand(status, operand);
+int32_t weft_rt_accept_sparse_on_gpu(weft_rt_operand* operands, int32_t position,
+                                     weft_sparse* tensor, const char* place, const char* name,
+                                     uint32_t dtype, int32_t rank, int32_t access,
+                                     weft_rt_arena* arena, const char* format, int32_t index_bits) {
+  return weft::runtime::accept(operands[position], tensor, place, name, dtype, rank, access, *arena,
+                               format, index_bits, WEFT_CUDA);
 }
 
 int32_t weft_rt_check_result(const weft_rt_operand* operands, int32_t position) {

@@ -65,10 +65,15 @@ int32_t check_array(const void* array, int64_t count, int bits, const char* name
   return WEFT_OK;
 }
 
-int32_t check_starts(const weft_level& level, int number, int64_t parents, int index_bits) {
+int32_t check_starts(const weft_sparse& tensor, int number, int64_t parents) {
+  const weft_level& level = tensor.levels[number];
+  const int index_bits = tensor.index_bits;
   const int64_t needed = number == 0 || parents == 0 ? 0 : parents + 1;
   if (const int32_t status = check_array(level.starts, needed, index_bits, "starts", number)) {
     return status;
+  }
+  if (level.starts != nullptr && device_of(tensor).device_type != WEFT_CPU) {
+    return WEFT_OK;  // To read them would be to wait for the device.
   }
   if (const int64_t first = start_of(level, 0, index_bits); first != 0) {
     return fail(WEFT_BAD_ARGUMENT,
@@ -102,7 +107,7 @@ int32_t check_level_arrays(weft_sparse& tensor, int number, int64_t parents) {
                : check_array(level.present, level.count, 8, "presence flags", number);
   }
   if (has_segments(level)) {
-    if (const int32_t status = check_starts(level, number, parents, tensor.index_bits)) {
+    if (const int32_t status = check_starts(tensor, number, parents)) {
       return status;
     }
   }

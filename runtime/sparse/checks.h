@@ -11,8 +11,8 @@ namespace weft::runtime {
 /// The type, the rank, the shape and the description of each level.
 int32_t check_format(const weft_sparse& tensor);
 
-/// That the arrays are there and aligned, and that starts begin and end where they should. It sets
-/// the `count` of every level to its number of positions.
+/// That the arrays are there and aligned, and that starts in the CPU's memory begin and end where
+/// they should. It sets the `count` of every level to its number of positions.
 int32_t check_arrays(weft_sparse& tensor);
 
 /// That indices of `index_bits` can hold the extents and the counts.

@@ -40,6 +40,15 @@ const char* usual_name(const weft_sparse& tensor) {
 
 }  // namespace
 
+void copy_indices(void* to, int to_bits, const void* from, int from_bits, int64_t count) {
+  with_index_type(to_bits, [&]<class To>(To) {
+    with_index_type(from_bits, [&]<class From>(From) {
+      std::transform(static_cast<const From*>(from), static_cast<const From*>(from) + count,
+                     static_cast<To*>(to), [](From index) { return static_cast<To>(index); });
+    });
+  });
+}
+
 void parse_format(const char* text, weft_sparse& tensor) {
   tensor.ndim = tensor.level_count = 0;
   while (*text != '\0') {

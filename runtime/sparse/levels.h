@@ -7,6 +7,7 @@
 
 #include <weft/sparse.h>
 
+#include "runtime/gpu/allocations.h"
 #include "runtime/sparse/buffer.h"
 
 namespace weft::runtime {
@@ -78,6 +79,28 @@ auto with_value_type(int bits, Visitor visit) {
   return bits == 32 ? visit(uint32_t{}) : visit(uint64_t{});
 }
 
+inline weft_device device_of(const weft_sparse& tensor) {
+  return tensor.device.device_type == 0 ? weft_device{WEFT_CPU, 0} : tensor.device;
+}
+
+/// Calls `visit(array, count)` on each array of starts or coordinates that is not null, for as long
+/// as that gives true. The `count` of every level must be set.
+template <class Visitor>
+bool all_index_arrays(weft_sparse& tensor, Visitor visit) {
+  int64_t parents = 1;
+  for (weft_level& level : std::span(tensor.levels, tensor.level_count)) {
+    if ((has_segments(level) && level.starts != nullptr && !visit(level.starts, parents + 1)) ||
+        (!is_full(level) && level.coordinates != nullptr &&
+         !visit(level.coordinates, level.count))) {
+      return false;
+    }
+    parents = level.count;
+  }
+  return true;
+}
+
+void copy_indices(void* to, int to_bits, const void* from, int from_bits, int64_t count);
+
 /// Sets the levels and the rank from a valid text of `ir::encoded`. The levels have no arrays.
 void parse_format(const char* text, weft_sparse& tensor);
 
@@ -106,6 +129,8 @@ class Storage {
       buffers_[--count_] = Buffer();
     }
   }
+
+  gpu::Allocations device_arrays;
 
  private:
   std::array<Buffer, 3 * WEFT_MAX_LEVELS + 1> buffers_;

@@ -69,6 +69,9 @@ int32_t check_segments(const weft_sparse& tensor, int number) {
 }
 
 int32_t validate(weft_sparse tensor) {
+  if (device_of(tensor).device_type != WEFT_CPU) {
+    return fail(WEFT_BAD_ARGUMENT, "is not in the CPU's memory; validate a copy that is");
+  }
   int32_t status = check_format(tensor);
   status = status != WEFT_OK ? status : check_arrays(tensor);
   for (int level = 0; status == WEFT_OK && level < tensor.level_count; ++level) {

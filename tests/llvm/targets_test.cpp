@@ -33,8 +33,11 @@ TEST(Targets, OtherNamesAreRefusedWithTheValidOnes) {
   EXPECT_THAT([] { target_named("avx2"); },
               ThrowsMessage<ir::Error>(AllOf(HasSubstr("no target named `avx2`"),
                                              HasSubstr("host, x86-64-v2, x86-64-v3"))));
-  EXPECT_THAT([] { target_named("cuda"); },
-              ThrowsMessage<ir::Error>(HasSubstr("`cuda` is not supported yet")));
+  for (const char* name : {"cuda:", "cuda:90", "cuda:sm_75", "cuda:sm_90a", "cuda:sm_80:"}) {
+    EXPECT_THAT([&] { target_named(name); },
+                ThrowsMessage<ir::Error>(HasSubstr("is no GPU architecture")));
+  }
+  EXPECT_EQ(target_named("cuda:sm_90:sm_86").gpu->architectures, (std::vector{86, 90}));
 }
 
 TEST(Targets, TheJitRefusesCodeThatTheHostCannotRun) {
