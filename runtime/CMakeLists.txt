@@ -11,3 +11,4 @@ target_compile_options(weft_runtime PRIVATE -O2 -fno-exceptions -fno-rtti)
 set_source_files_properties(sparse/key_sorter.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_subdirectory(io)
+add_subdirectory(sim)

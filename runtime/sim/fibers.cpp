@@ -1,0 +1,95 @@
+#include "runtime/sim/fibers.h"
+
+#include <boost/context/fiber.hpp>
+#include <boost/context/protected_fixedsize_stack.hpp>
+#include <utility>
+
+#include "runtime/sim/abi.h"
+
+namespace weft::sim {
+
+namespace context = boost::context;
+
+struct Fiber {
+  context::fiber rest;  // Empty while it runs.
+};
+
+namespace {
+
+/// Stacks that all began at a page's edge would compete for a few sets of each cache.
+class StaggeredStack {
+ public:
+  explicit StaggeredStack(size_t number) : skipped_(number * 7 % 16 * 256) {}
+
+  context::stack_context allocate() { return moved(pages_.allocate(), -skipped_); }
+
+  void deallocate(context::stack_context& stack) {
+    context::stack_context whole = moved(stack, skipped_);
+    pages_.deallocate(whole);
+  }
+
+ private:
+  static context::stack_context moved(context::stack_context stack, ptrdiff_t bytes) {
+    stack.sp = static_cast<char*>(stack.sp) + bytes;
+    stack.size += bytes;
+    return stack;
+  }
+
+  context::protected_fixedsize_stack pages_{max_local_bytes + (128 << 10)};
+  ptrdiff_t skipped_;
+};
+
+}  // namespace
+
+Fibers::Fibers() : home_(std::make_unique<Fiber>()), current_(home_.get()) {}
+
+Fibers::~Fibers() = default;
+
+void Fibers::run(Fiber* first, Job job) {
+  job_ = std::move(job);
+  switch_to(first);
+  if (failure_) {
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+}
+
+void Fibers::switch_to(Fiber* next) {
+  previous_ = std::exchange(current_, next);
+  context::fiber rest_of_previous = std::move(next->rest).resume();
+  previous_->rest = std::move(rest_of_previous);
+}
+
+Fiber* Fibers::take_spare() {
+  if (!spare_.empty()) {
+    Fiber* fiber = spare_.back();
+    spare_.pop_back();
+    return fiber;
+  }
+  context::fiber start(std::allocator_arg, StaggeredStack(all_.size()),
+                       [this](context::fiber&& rest_of_previous) {
+                         previous_->rest = std::move(rest_of_previous);
+                         serve();
+                         return context::fiber();
+                       });
+  return all_.emplace_back(std::make_unique<Fiber>(std::move(start))).get();
+}
+
+void Fibers::abandon() {
+  spare_.clear();
+  all_.clear();
+}
+
+void Fibers::serve() {
+  for (;;) {
+    Fiber* next = home();
+    try {
+      next = job_();
+    } catch (const std::exception&) {  // Not what unwinds an abandoned fiber.
+      failure_ = std::current_exception();
+    }
+    spare_.push_back(current_);
+    switch_to(next);
+  }
+}
+
+}  // namespace weft::sim

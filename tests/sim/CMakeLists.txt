@@ -1,0 +1,1 @@
+weft_tests(sim_tests weft_sim weft_toolchain)
