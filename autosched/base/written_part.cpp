@@ -64,7 +64,8 @@ std::set<std::string> names_in(const std::vector<schedule::Segment>& segments) {
   for (const schedule::Segment& segment : segments) {
     names.insert(segment.stage);
     for (const schedule::Directive& directive : segment.directives) {
-      if ((directive.name.text == "pack" || directive.name.text == "prefetch") &&
+      if ((directive.name.text == "pack" || directive.name.text == "prefetch" ||
+           directive.name.text == "cache") &&
           !directive.arguments.empty()) {
         names.insert(directive.arguments[0]->text);
       }

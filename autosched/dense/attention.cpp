@@ -298,7 +298,8 @@ std::string size_of_queries(const Model& model, const Stage& stage, const Weight
   return keys == unknowns ? "" : model.sizes.only_size(unknowns);
 }
 
-/// A name for the blocks that neither a loop nor the start of a stage's name has.
+}  // namespace
+
 std::string fresh_block_name(const schedule::Pipeline& pipeline, int& number) {
   for (;; ++number) {
     const std::string name = number == 1 ? "block" : fmt::format("block{}", number);
@@ -315,8 +316,6 @@ std::string fresh_block_name(const schedule::Pipeline& pipeline, int& number) {
     }
   }
 }
-
-}  // namespace
 
 AttentionSchedule schedule_attention(const Model& model, const Written& written) {
   const Request& request = model.request;

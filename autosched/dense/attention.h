@@ -14,6 +14,10 @@ struct AttentionSchedule {
   std::string query_size;       // The size, if any, that decides whether queries fill a vector.
 };
 
+/// A name for the blocks that neither a loop nor the start of a stage's name has. Names are tried
+/// from `number` on, which counts from 1.
+std::string fresh_block_name(const schedule::Pipeline& pipeline, int& number);
+
 AttentionSchedule schedule_attention(const Model& model, const Written& written);
 
 }  // namespace weft::autosched

@@ -1,8 +1,6 @@
 #include "autosched/dense/default_schedule.h"
 
-#include <algorithm>
 #include <optional>
-#include <stdexcept>
 #include <utility>
 
 #include "autosched/base/written_part.h"
@@ -15,8 +13,6 @@
 #include "autosched/dense/spell.h"
 #include "autosched/dense/variants.h"
 #include "autosched/poly/recurrence_schedule.h"
-#include "ir/print_syntax.h"
-#include "schedule/print.h"
 #include "schedule/supports.h"
 
 namespace weft::autosched {
@@ -26,21 +22,21 @@ using schedule::Pipeline;
 using schedule::Schedule;
 using schedule::Stage;
 
-/// Refusals that are traced to a stage, before all stages are made plain.
-constexpr int most_local_retries = 3;
+/// For a register of values: its store, its loop, and its room in the cache.
+constexpr double storing_cycles = 1.8;
 
 /// Completes the chains of one schedule, for one set of likely sizes.
 class Completion {
  public:
-  Completion(const Request& request, const Schedule& written, const Caution& caution,
-             Assumptions assumptions, std::string variant)
-      : request_(request),
-        recurrences_(caution.leaves_loops
-                         ? RecurrenceSchedule{{written.chains}}
-                         : schedule_recurrences(request, written, assumptions, variant)),
-        written_(recurrences_.schedule, caution),
-        assumptions_(std::move(assumptions)),
-        variant_(std::move(variant)),
+  explicit Completion(const Attempt& attempt)
+      : request_(attempt.request),
+        recurrences_(attempt.caution.leaves_loops
+                         ? RecurrenceSchedule{{attempt.written.chains}}
+                         : schedule_recurrences(request_, attempt.written, attempt.assumptions,
+                                                attempt.variant)),
+        written_(recurrences_.schedule, attempt.caution),
+        assumptions_(attempt.assumptions),
+        variant_(attempt.variant),
         result_(recurrences_.schedule) {}
 
   /// Fills in `variants`, unless that is null.
@@ -57,7 +53,7 @@ class Completion {
     }
     // The sparse defaults have chosen what to inline in a kernel that they apply to.
     if (const size_t before = result_.chains.size(); !has_sparse_tensors(pipeline_)) {
-      inline_cheap_stages(*model_, written_, result_);
+      inline_cheap_stages(*model_, written_, storing_cycles, result_);
       if (result_.chains.size() > before) {
         replan();
       }
@@ -116,92 +112,14 @@ class Completion {
   std::optional<Model> model_;
 };
 
-/// What the condition of a written `specialize` says for sure, as `M == 1` does.
-void assume(const syntax::Expr& condition, Assumptions& assumptions) {
-  if (condition->kind != syntax::Kind::Operator || condition->args.size() != 2) {
-    return;
-  }
-  const syntax::Expr& size = condition->args[0];
-  const syntax::Expr& bound = condition->args[1];
-  if (condition->op == ir::Op::And) {
-    assume(size, assumptions);
-    assume(bound, assumptions);
-  } else if (condition->op == ir::Op::Equal && size->kind == syntax::Kind::Name &&
-             bound->kind == syntax::Kind::Integer && !bound->negative &&
-             bound->magnitude < 1U << 31) {
-    assumptions.likely[size->text] = static_cast<int64_t>(bound->magnitude);
-    assumptions.certain.insert(size->text);
-  }
-}
-
-std::string directives_of(Schedule schedule) {
-  for (schedule::Chain& chain : schedule.chains) {
-    chain.reason.clear();
-  }
-  return to_string(Schedule{schedule.chains}, "");
-}
-
-Schedule complete(const Request& request, const Schedule& written, const Caution& caution,
-                  Assumptions assumptions, const std::string& variant) {
-  assumptions.likely.merge(assumptions_of(request, written).likely);
-  const bool may_add_variants =
-      variant.empty() && written.specializations.empty() && !caution.is_for_all;
-  std::vector<Variant> variants;
-  Schedule result = Completion(request, written, caution, assumptions, variant)
-                        .run(may_add_variants ? &variants : nullptr);
-  const auto key_of = [&](const syntax::Expr& condition) {
-    return variant + " if " + syntax::to_string(condition);
-  };
-  for (const auto& [condition, special] : written.specializations) {
-    Assumptions narrower = assumptions;
-    assume(condition, narrower);
-    result.specializations.push_back(
-        {condition, complete(request, special, caution, narrower, key_of(condition))});
-  }
-  for (const auto& [condition, typical] : variants) {
-    Schedule special =
-        Completion(request, written, caution, typical, key_of(condition)).run(nullptr);
-    if (directives_of(special) != directives_of(result)) {
-      result.specializations.push_back({condition, std::move(special)});
-    }
-  }
-  return result;
-}
-
-/// A directive has the position of its stage, which is where a refusal of it points.
-void blame(const Schedule& schedule, std::string_view refusal, std::set<std::string>& tensors) {
-  for (const schedule::Chain& chain : schedule.chains) {
-    if (!chain.reason.empty() && refusal.starts_with(to_string(chain.stage.location) + ":")) {
-      tensors.insert(chain.stage.text);
-    }
-  }
-  for (const schedule::Specialization& special : schedule.specializations) {
-    blame(special.schedule, refusal, tensors);
-  }
-}
-
 }  // namespace
 
 Schedule complete_schedule(const Request& request, const Schedule& written,
                            const Verifier& verify) {
-  Caution caution;
-  for (int attempt = 0;; ++attempt) {
-    Schedule schedule;
-    try {
-      schedule = complete(request, written, caution, {}, "");
-      verify(schedule);
-      return schedule;
-    } catch (const std::runtime_error& refusal) {
-      if (caution.leaves_loops) {
-        verify(written);  // It is either legal as it stands, or this says why not.
-        return written;
-      }
-      const size_t blamed = caution.tensors.size();
-      blame(schedule, refusal.what(), caution.tensors);
-      caution.leaves_loops = caution.is_for_all;
-      caution.is_for_all |= caution.tensors.size() == blamed || attempt == most_local_retries;
-    }
-  }
+  return complete_with_retries(request, written, verify,
+                               [](const Attempt& attempt, std::vector<Variant>* variants) {
+                                 return Completion(attempt).run(variants);
+                               });
 }
 
 }  // namespace weft::autosched

@@ -81,22 +81,6 @@ class Fuser {
     return profiles_.try_emplace(&stage, estimates_, stage).first->second;
   }
 
-  /// Empty unless all the readers of the stage are in the group.
-  std::optional<std::vector<AxisSet>> follows(const Stage& stage, const Growth& growth) const {
-    std::vector<AxisSet> axes(stage.indices.size(), ~AxisSet{0});
-    for (const schedule::Readers::Use& use : estimates_.uses_of(stage.tensor)) {
-      const auto reader = std::ranges::find(growth.stages, use.reader, &GroupStage::stage);
-      if (reader == growth.stages.end()) {
-        return std::nullopt;
-      }
-      for (size_t d = 0; d < axes.size(); ++d) {
-        const ir::Expr& subscript = use.read.access.arg(d);
-        axes[d] &= subscript->reads_memory ? 0 : axes_moving(subscript, *reader);
-      }
-    }
-    return axes;
-  }
-
   void offer_producers(const Stage& reader, const Stage& host,
                        std::map<size_t, const Stage*>& offered) const {
     for (const ir::Symbol& tensor : tensors_read(reader)) {
@@ -172,7 +156,8 @@ class Fuser {
     while (!offered.empty() && growth.stages.size() < most_stages) {
       const Stage& stage = *offered.rbegin()->second;
       offered.erase(std::prev(offered.end()));
-      const std::optional<std::vector<AxisSet>> axes = follows(stage, growth);
+      const std::optional<std::vector<AxisSet>> axes =
+          axes_followed(estimates_, stage, growth.stages);
       if (!axes || std::ranges::count(*axes, AxisSet{0}) == std::ssize(*axes)) {
         continue;
       }

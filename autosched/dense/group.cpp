@@ -57,6 +57,22 @@ AxisSet axes_moving(const ir::Expr& expr, const GroupStage& stage) {
   return axes;
 }
 
+std::optional<std::vector<AxisSet>> axes_followed(const Estimates& estimates, const Stage& stage,
+                                                  const std::vector<GroupStage>& readers) {
+  std::vector<AxisSet> axes(stage.indices.size(), ~AxisSet{0});
+  for (const schedule::Readers::Use& use : estimates.uses_of(stage.tensor)) {
+    const auto reader = std::ranges::find(readers, use.reader, &GroupStage::stage);
+    if (reader == readers.end()) {
+      return std::nullopt;
+    }
+    for (size_t d = 0; d < axes.size(); ++d) {
+      const ir::Expr& subscript = use.read.access.arg(d);
+      axes[d] &= subscript->reads_memory ? 0 : axes_moving(subscript, *reader);
+    }
+  }
+  return axes;
+}
+
 Nest nest_in(const Estimates& estimates, const Group& group, const GroupStage& stage) {
   const Machine& machine = estimates.machine();
   const Tiling& tiling = group.tiling;

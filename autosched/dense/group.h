@@ -45,6 +45,12 @@ struct Group {
 /// The host's indices that move an expression of a stage's indices.
 AxisSet axes_moving(const ir::Expr& expr, const GroupStage& stage);
 
+/// For each index of `stage`, those of the host that move it in every read. Nothing unless all of
+/// its readers are among `readers`.
+std::optional<std::vector<AxisSet>> axes_followed(const Estimates& estimates,
+                                                  const schedule::Stage& stage,
+                                                  const std::vector<GroupStage>& readers);
+
 /// The loops that one run of a stage of the group has.
 Nest nest_in(const Estimates& estimates, const Group& group, const GroupStage& stage);
 

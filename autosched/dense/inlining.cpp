@@ -24,8 +24,6 @@ constexpr double most_operations = 600;
 constexpr int most_depth = 100;
 constexpr size_t most_sites = 64;
 
-/// For a register of values: its store, its loop, and its room in the cache.
-constexpr double storing_cycles = 1.8;
 /// Setting up a stage, in the units of a count of points times the cycles for a register of them.
 constexpr double stage_overhead = 300;
 
@@ -48,10 +46,11 @@ bool is_expression(const Stage& stage) {
 /// it. Those that coincide, as in a diamond of elementwise stages, are computed once.
 class Inliner {
  public:
-  Inliner(const Model& model, const Written& written)
+  Inliner(const Model& model, const Written& written, double storing_cycles)
       : model_(model),
         estimates_(model.estimates),
         written_(written),
+        storing_cycles_(storing_cycles),
         freedoms_(find_freedoms(model.estimates, written)),
         preparable_(preparable_stages(model.estimates, freedoms_)) {}
 
@@ -145,11 +144,11 @@ class Inliner {
     const double points = volume(estimates_.region(stage));
     const double inlined = evaluations * value.cycles;
     double stored =
-        points * (value.cycles + storing_cycles) + evaluations * load_cycles + stage_overhead;
+        points * (value.cycles + storing_cycles_) + evaluations * load_cycles + stage_overhead;
     if (preparable_.contains(&stage)) {
       // A copy that is larger than its sources would take longer to read on every call.
       const double growth = estimates_.bytes(stage.tensor) / std::max(value.source_bytes, 1.0);
-      stored = evaluations * load_cycles + points * (growth > 1.2 ? 2 * storing_cycles : 0);
+      stored = evaluations * load_cycles + points * (growth > 1.2 ? 2 * storing_cycles_ : 0);
     }
     // A size that is unknown may make far more of a repeated read than the estimate says.
     const bool is_risky =
@@ -239,6 +238,7 @@ class Inliner {
   const Model& model_;
   const Estimates& estimates_;
   const Written& written_;
+  double storing_cycles_;
   Freedoms freedoms_;
   std::set<const Stage*> preparable_;
   std::map<Symbol, std::vector<Site>> sites_;
@@ -248,8 +248,9 @@ class Inliner {
 
 }  // namespace
 
-void inline_cheap_stages(const Model& model, const Written& written, schedule::Schedule& schedule) {
-  Inliner(model, written).run(schedule);
+void inline_cheap_stages(const Model& model, const Written& written, double storing_cycles,
+                         schedule::Schedule& schedule) {
+  Inliner(model, written, storing_cycles).run(schedule);
 }
 
 }  // namespace weft::autosched

@@ -43,21 +43,18 @@ std::vector<size_t> certain_reductions(const Stage& stage, const std::vector<Exp
   return numbers;
 }
 
+/// Whether some loop of a definition would compute the same reduction again and again.
+bool is_repeated(const Stage& stage, const Expr& reduction) {
+  return stage.kind == StageKind::Definition &&
+         std::ranges::any_of(stage.indices,
+                             [&](const Binder& own) { return !uses(reduction, own.index); });
+}
+
 struct Factoring {
   size_t axis = 0;
   int64_t terms = 0;  // In each part. With 0, the reduction stays whole.
   double cycles = 0;
 };
-
-bool can_factor(const Model& model, const Stage& stage, const Nest& nest) {
-  const bool combines = stage.reduction
-                            ? schedule::combining_op(stage.reduction->reducer).has_value()
-                            : stage.combine.has_value();
-  return combines && nest.reducing_axes() != 0 && stage.block == nullptr &&
-         model.pipeline.program.tensor(stage.tensor).rank < max_rank &&
-         !(stage.reduction && contains(stage.reduction->where, Op::Stored)) &&
-         !contains(stage.where, Op::Stored) && std::ranges::none_of(nest.axes, &Axis::is_steered);
-}
 
 /// The outermost reduction loop that is long enough, if its range is the same for every element.
 std::optional<size_t> axis_to_factor(const Nest& nest, int cores) {
@@ -131,7 +128,8 @@ schedule::Schedule detach_reductions(const schedule::Pipeline& planned, const Pr
     const auto found = live.find(stage.name);
     if (reductions.empty() || found == live.end() || !written.is_untouched(*found->second) ||
         stage.block != nullptr || stage.where ||
-        (reductions.size() == 1 && !contains(found->second->value, Op::Reduce))) {
+        (reductions.size() == 1 && !contains(found->second->value, Op::Reduce) &&
+         !is_repeated(stage, reductions.front()))) {
       continue;
     }
     for (const size_t n : certain_reductions(stage, reductions)) {
@@ -143,6 +141,16 @@ schedule::Schedule detach_reductions(const schedule::Pipeline& planned, const Pr
     }
   }
   return chains;
+}
+
+bool can_factor(const Model& model, const Stage& stage, const Nest& nest) {
+  const bool combines = stage.reduction
+                            ? schedule::combining_op(stage.reduction->reducer).has_value()
+                            : stage.combine.has_value();
+  return combines && nest.reducing_axes() != 0 && stage.block == nullptr &&
+         model.pipeline.program.tensor(stage.tensor).rank < max_rank &&
+         !(stage.reduction && contains(stage.reduction->where, Op::Stored)) &&
+         !contains(stage.where, Op::Stored) && std::ranges::none_of(nest.axes, &Axis::is_steered);
 }
 
 bool factor_reductions(const Model& model, const Written& written, schedule::Schedule& schedule) {

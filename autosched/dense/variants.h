@@ -4,15 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "autosched/dense/completion.h"
 #include "autosched/dense/decision.h"
 #include "autosched/model/model.h"
 
 namespace weft::autosched {
-
-struct Variant {
-  syntax::Expr condition;
-  Assumptions assumptions;  // Sizes that are typical under it.
-};
 
 /// A few, in the order in which to test them. They come from the loops that take the most time
 /// under `usual`, which `decisions` were made for.

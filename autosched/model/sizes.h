@@ -37,7 +37,9 @@ using Scope = std::vector<std::pair<ir::Symbol, Range>>;
 /// What a schedule is to be good for.
 struct Assumptions {
   std::map<std::string, int64_t> likely;  // By the name of a size or a scalar.
-  std::set<std::string> certain;          // Those of them that a `specialize` guarantees.
+  std::set<std::string>
+      certain;  // Those of them that a `specialize` guarantees, at least as bounds.
+  std::map<std::string, int64_t> most_elements;  // What it guarantees of tensors, by name.
 };
 
 class Sizes {

@@ -21,11 +21,24 @@ std::string LoopWriter::split(const std::string& loop, const std::string& suffix
   return outer;
 }
 
+std::string LoopWriter::expand(const std::string& directive, const std::string& loop,
+                               const std::string& suffix, int64_t count) {
+  std::string inner = chain_.fresh_loop(loop + suffix, suffix);
+  chain_.add(directive, {loop, count});
+  insert_after(loop, inner);
+  return inner;
+}
+
+std::string LoopWriter::split_off(const std::string& loop, const std::string& suffix,
+                                  int64_t count) {
+  std::string inner = chain_.fresh_loop(loop + suffix);
+  chain_.add("split", {loop, loop, inner, count});
+  insert_after(loop, inner);
+  return inner;
+}
+
 std::string LoopWriter::unroll(const std::string& loop, int64_t count) {
-  std::string copies = chain_.fresh_loop(loop + "_copy", "_copy");
-  chain_.add("unroll", {loop, count});
-  insert_after(loop, copies);
-  return copies;
+  return expand("unroll", loop, "_copy", count);
 }
 
 std::string LoopWriter::spread(const std::string& loop, int64_t distance) {
@@ -66,15 +79,20 @@ void LoopWriter::nest(const std::vector<std::string>& inner) {
   order_ = std::move(wanted);
 }
 
-std::string LoopWriter::share(const std::vector<std::string>& loops) {
+std::string LoopWriter::fuse(const std::vector<std::string>& loops, const std::string& wanted) {
   std::string task = loops.front();
   for (size_t n = 1; n < loops.size(); ++n) {
-    const std::string fused = n == 1 ? chain_.fresh_loop("task") : task;
+    const std::string fused = n == 1 ? chain_.fresh_loop(wanted) : task;
     chain_.add("fuse", {task, loops[n], fused});
     std::erase(order_, loops[n]);
     *std::ranges::find(order_, task) = fused;
     task = fused;
   }
+  return task;
+}
+
+std::string LoopWriter::share(const std::vector<std::string>& loops) {
+  std::string task = fuse(loops, "task");
   chain_.add("parallel", {task});
   return task;
 }

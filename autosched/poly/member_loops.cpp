@@ -29,15 +29,23 @@ std::string parallel_loop_of(const schedule::Chain& chain) {
 
 class MemberWriter {
  public:
-  MemberWriter(const Model& model, const Outline& outline, const schedule::Schedule& written,
-               schedule::Schedule& schedule)
+  MemberWriter(const Model& model, const Outline& outline, const schedule::Schedule& written)
       : model_(model),
         outline_(outline),
         segments_(segments_of(written)),
-        mentions_(mentions_of(segments_)),
-        schedule_(schedule) {}
+        mentions_(mentions_of(segments_)) {}
 
-  void write(bool may_join) {
+  std::vector<MemberStep> steps() const {
+    std::vector<MemberStep> steps;
+    for (const Stage& stage : std::views::reverse(model_.pipeline.stages)) {
+      if (is_open(stage)) {
+        steps.push_back({&stage, settled_loops(stage), region_of(stage)});
+      }
+    }
+    return steps;
+  }
+
+  void write(bool may_join, schedule::Schedule& schedule) {
     // Leaders come last in the pipeline, and decide first.
     for (const Stage& stage : std::views::reverse(model_.pipeline.stages)) {
       if (!is_open(stage)) {
@@ -48,11 +56,11 @@ class MemberWriter {
       if (joined != joined_.end()) {
         chain.add("compute_with", {stage.compute_site.stage->name, joined->second});
       }
-      const size_t before = schedule_.chains.size();
+      const size_t before = schedule.chains.size();
       write_member(stage, joined == joined_.end() && may_use_threads(stage), chain);
-      chain.append_to(schedule_);
-      if (may_join && schedule_.chains.size() > before) {
-        find_joiners(stage, parallel_loop_of(schedule_.chains.back()));
+      chain.append_to(schedule);
+      if (may_join && schedule.chains.size() > before) {
+        find_joiners(stage, parallel_loop_of(schedule.chains.back()));
       }
     }
   }
@@ -227,16 +235,20 @@ class MemberWriter {
   const Outline& outline_;
   std::vector<schedule::Segment> segments_;
   schedule::Mentions mentions_;
-  schedule::Schedule& schedule_;
   std::map<const Stage*, std::string> joined_;  // With the leader's loop that each runs in.
 };
 
 }  // namespace
 
+std::vector<MemberStep> open_members(const Model& model, const Outline& outline,
+                                     const schedule::Schedule& written) {
+  return MemberWriter(model, outline, written).steps();
+}
+
 void write_member_loops(const Model& model, const Outline& outline,
                         const schedule::Schedule& written, bool may_join,
                         schedule::Schedule& schedule) {
-  MemberWriter(model, outline, written, schedule).write(may_join);
+  MemberWriter(model, outline, written).write(may_join, schedule);
 }
 
 }  // namespace weft::autosched

@@ -21,14 +21,6 @@ using schedule::Schedule;
 /// From the boldest attempt to the plainest.
 enum class Ambition : uint8_t { WithReaders, Joined, Tiled, Plain };
 
-/// The stages whose outer loops the written schedule has a say in.
-std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segments) {
-  const schedule::Mentions mentions = mentions_of(segments);
-  std::set<std::string> directed = mentions.hosts;
-  directed.insert(mentions.directed.begin(), mentions.directed.end());
-  return directed;
-}
-
 /// Gives each stage one chain among those from `first` on. It takes the place of the last, where
 /// leaders come before their followers.
 void merge_chains(Schedule& schedule, size_t first) {

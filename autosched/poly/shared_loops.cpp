@@ -55,9 +55,14 @@ int64_t step_elements(const KnotProfile& profile, size_t first) {
 
 class SharedLoopWriter {
  public:
-  SharedLoopWriter(const Model& model, bool may_tile, schedule::IndexSets& sets, Outline& outline,
-                   schedule::Schedule& schedule)
-      : model_(model), may_tile_(may_tile), sets_(sets), outline_(outline), schedule_(schedule) {}
+  SharedLoopWriter(const Model& model, bool may_tile, const OuterLoopWriter& instead,
+                   schedule::IndexSets& sets, Outline& outline, schedule::Schedule& schedule)
+      : model_(model),
+        may_tile_(may_tile),
+        instead_(instead),
+        sets_(sets),
+        outline_(outline),
+        schedule_(schedule) {}
 
   void write(const Knot& whole, const std::vector<schedule::PlainLoop>& loops) {
     whole_ = &whole;
@@ -88,6 +93,9 @@ class SharedLoopWriter {
   void write_leader(const Stage& leader, const Knot* knot, ChainWriter& chain) {
     KnotProfile profile =
         knot != nullptr ? profile_of(model_, *knot, leader, sets_) : KnotProfile();
+    if (knot != nullptr && instead_ && instead_(profile, *knot, chain)) {
+      return;
+    }
     if (knot != nullptr && may_tile_ && write_band_tiles(model_, profile, chain)) {
       outline_.finished.insert(leader.name);
       return;
@@ -242,6 +250,7 @@ class SharedLoopWriter {
 
   const Model& model_;
   bool may_tile_;
+  const OuterLoopWriter& instead_;
   schedule::IndexSets& sets_;
   Outline& outline_;
   schedule::Schedule& schedule_;
@@ -252,9 +261,17 @@ class SharedLoopWriter {
 
 }  // namespace
 
+std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segments) {
+  const schedule::Mentions mentions = mentions_of(segments);
+  std::set<std::string> directed = mentions.hosts;
+  directed.insert(mentions.directed.begin(), mentions.directed.end());
+  return directed;
+}
+
 Outline write_shared_loops(const Model& model, schedule::Pipeline& pipeline,
                            const schedule::RootRegions& regions, const std::set<std::string>& named,
-                           bool may_tile, schedule::Schedule& schedule) {
+                           bool may_tile, schedule::Schedule& schedule,
+                           const OuterLoopWriter& instead) {
   Outline outline;
 
   schedule::IndexSets sets(pipeline);
@@ -274,7 +291,7 @@ Outline write_shared_loops(const Model& model, schedule::Pipeline& pipeline,
     }
     const auto is_named = [&](const Stage* member) { return named.contains(member->name); };
     if (loops && std::ranges::none_of(whole.members, is_named)) {
-      SharedLoopWriter(model, may_tile, sets, outline, schedule).write(whole, *loops);
+      SharedLoopWriter(model, may_tile, instead, sets, outline, schedule).write(whole, *loops);
     }
   }
   return outline;

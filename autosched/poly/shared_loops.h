@@ -1,11 +1,15 @@
 // The outer loops of recurrences: their order, skews, tiles and wavefronts.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 
+#include "autosched/base/chain_writer.h"
 #include "autosched/model/model.h"
+#include "autosched/poly/profile.h"
+#include "schedule/mentions.h"
 #include "schedule/recurrence/cycles.h"
 
 namespace weft::autosched {
@@ -24,10 +28,18 @@ struct Outline {
   std::string batch_size;          // The size of a free dimension, where steps are products.
 };
 
+/// May write all the outer loops of an outermost knot's leader, and then says so.
+using OuterLoopWriter =
+    std::function<bool(const KnotProfile&, const schedule::Knot&, ChainWriter&)>;
+
+/// The stages whose outer loops a written schedule has a say in.
+std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segments);
+
 /// Adds chains for the leaders of each recurrence that has no stage in `named`. `pipeline` is the
 /// model's, whose members are not nested. Without `may_tile`, loops keep to the plain order.
 Outline write_shared_loops(const Model& model, schedule::Pipeline& pipeline,
                            const schedule::RootRegions& regions, const std::set<std::string>& named,
-                           bool may_tile, schedule::Schedule& schedule);
+                           bool may_tile, schedule::Schedule& schedule,
+                           const OuterLoopWriter& instead = {});
 
 }  // namespace weft::autosched
