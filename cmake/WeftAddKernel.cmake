@@ -2,7 +2,8 @@
 #                 [SIZES N=4...] [ESTIMATES N=4...] [TUNING folder])
 #
 # Compiles a kernel at build time, from a .weft file or a C++ source, into the static library NAME.
-# Whatever links it can include "NAME.h", and gains only Weft's runtime. See docs/cpp.md.
+# Whatever links it can include "NAME.h", and gains only Weft's runtime, and the simulator for the
+# target cuda-sim. See docs/cpp.md.
 
 cmake_policy(VERSION 3.25)
 
@@ -63,6 +64,9 @@ function(weft_add_kernel name)
   endif()
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE ${language})
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
+  if("cuda-sim" IN_LIST arg_TARGETS)
+    target_link_libraries(${name} INTERFACE Weft::simulator)
+  endif()
   target_link_libraries(${name} INTERFACE Weft::runtime)
 endfunction()
 

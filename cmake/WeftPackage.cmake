@@ -23,7 +23,7 @@ function(weft_prepend_link_files item result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-foreach(library runtime dsl generator)
+foreach(library runtime sim dsl generator)
   weft_prepend_link_files(weft_${library} ${library}_files)
 endforeach()
 file(READ ${CMAKE_CURRENT_LIST_DIR}/WeftConfig.cmake.in template)

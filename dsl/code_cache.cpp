@@ -8,6 +8,7 @@
 
 #include "codegen/llvm/emit.h"
 #include "dsl/build_identity.h"
+#include "dsl/device_code.h"
 
 namespace weft::driver {
 namespace {
@@ -55,7 +56,9 @@ Executable CodeCache::load(const std::string& key, const ir::Program& program,
   const std::shared_ptr<Slot> slot = slot_for(key);
   const std::lock_guard lock(slot->mutex);
   if (!slot->executable) {
-    const auto emit = [&] { return codegen::emit_object(compile().module, target); };
+    const auto emit = [&] {
+      return codegen::emit_object(complete_module(compile(), target), target);
+    };
     slot->executable.emplace(program, object_for(key, emit), target);
   }
   return *slot->executable;

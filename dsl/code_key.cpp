@@ -1,6 +1,6 @@
 #include "dsl/code_key.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 
@@ -78,6 +78,12 @@ class Positions {
   std::unordered_set<const syntax::Node*> seen_;
 };
 
+std::string describe(const ir::Gpu& gpu) {
+  return fmt::format("{} {} {} {} {}", gpu.is_simulated ? "simulated" : "cuda",
+                     fmt::join(gpu.architectures, ","), gpu.max_block_threads, gpu.max_shared_bytes,
+                     gpu.multiprocessors);
+}
+
 std::string describe(const ir::Target& target) {
   return fmt::format("{} {} {} {} {} {} {} {} {} {}", target.triple, target.cpu, target.features,
                      target.vector_bytes, target.vector_registers, target.cache_line_bytes,
@@ -91,6 +97,9 @@ std::string code_key(const std::string& text, const syntax::Kernel& kernel,
   std::string key =
       fmt::format("target {}\nautomatic {}\nalways parallel {}\n", describe(options.target),
                   options.automatic, options.always_parallel);
+  if (options.target.gpu) {
+    key += fmt::format("gpu {}\n", describe(*options.target.gpu));
+  }
   for (const auto& [name, value] : options.estimates) {
     key += fmt::format("estimate {} {}\n", name, value);
   }

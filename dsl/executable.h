@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include <vector>
 #include "codegen/entry/entry.h"
 #include "codegen/llvm/jit.h"
 #include "dsl/compile.h"
@@ -29,20 +30,24 @@ class Executable {
 
   const ir::Program& program() const { return *program_; }
 
-  /// Prepares, runs and releases.
-  void call(Arguments arguments) const;
+  /// Prepares, runs and releases. On a GPU, each of these takes device memory, and only queues its
+  /// work on `stream`.
+  void call(Arguments arguments, void* stream = nullptr) const;
 
   /// Reads only the entries of `const` inputs. It works for a kernel that has none, too.
-  State prepare(Arguments arguments) const;
+  State prepare(Arguments arguments, void* stream = nullptr) const;
 
   /// Reads only the other entries.
-  void run(const State& state, Arguments arguments) const;
+  void run(const State& state, Arguments arguments, void* stream = nullptr) const;
 
  private:
-  const void* const* checked(Arguments arguments) const;
+  /// `space` is used only if the stream has to be added.
+  const void* const* packed(Arguments arguments, void* stream,
+                            std::vector<const void*>& space) const;
 
   std::shared_ptr<const ir::Program> program_;
-  codegen::JitModule code_;
+  std::shared_ptr<const codegen::JitModule> code_;
+  bool is_on_gpu_;
   codegen::PackedCall call_;
   codegen::PackedPrepare prepare_;
   codegen::PackedRun run_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/executable.h"
+#include "dsl/device_arguments.h"
 #include "tools/commands.h"
 #include "tools/profile.h"
 #include "tools/random_inputs.h"
@@ -79,20 +79,27 @@ void bench_command(const Request& request) {
   const KernelSource source = load_kernel(request);
   const ir::Program& program = source.program;
   const driver::Options options = compile_options(request, program);
+  driver::require_device(options.target);
   const Call call(program, completed_at_random(program, read_arguments(program, request.values)));
 
   // Never from the cache of code, so that these times are those of the compiler.
-  Clock::time_point start = Clock::now();
+  const Clock::time_point start = Clock::now();
   const driver::Compilation compilation = compile_for_call(request, source, call);
   const driver::Executable executable(compilation, options.target);
   const double schedule_seconds = compilation.schedule_seconds;
   const double compile_seconds = seconds_since(start) - schedule_seconds;
 
-  start = Clock::now();
-  const auto state = executable.prepare(call.packed());
-  const double prepare_seconds = seconds_since(start);
+  const driver::DeviceArguments device(call.generic(), call.packed(), options.target);
+  if (options.target.gpu) {
+    executable.call(device.packed());  // The first call loads the code on the device.
+  }
+  driver::Executable::State state;
+  const double prepare_seconds =
+      device.seconds_of([&] { state = executable.prepare(device.packed()); });
   const std::vector<double> samples =
-      Stopwatch([&] { executable.run(state, call.packed()); }).samples();
+      Stopwatch([&] { executable.run(state, device.packed()); },
+                std::bind_front(&driver::DeviceArguments::seconds_of, &device))
+          .samples();
   const double median = samples[samples.size() / 2];
 
   StageGraph graph;
@@ -114,6 +121,9 @@ void bench_command(const Request& request) {
              with_unit(samples.back()));
   fmt::print("prepare {}, schedule {}, compile {}\n", with_unit(prepare_seconds),
              with_unit(schedule_seconds), with_unit(compile_seconds));
+  if (options.target.gpu && options.target.gpu->is_simulated) {
+    fmt::print("these are the simulator's times, which say nothing of a GPU's\n");
+  }
   if (request.profile) {
     print_profile(graph, stages, median);
   }

@@ -17,6 +17,8 @@
 #include "codegen/entry/header.h"
 #include "codegen/llvm/emit.h"
 #include "codegen/llvm/targets.h"
+#include "codegen/toolchain/toolchain.h"
+#include "dsl/device_code.h"
 #include "ir/print.h"
 #include "runtime/io/files.h"
 #include "schedule/print.h"
@@ -28,18 +30,25 @@ namespace {
 
 struct Product {
   const KernelSource& source;
-  ir::Program program;  // With its fixed values.
-  ir::Library library;
+  driver::Compilation compilation;  // For the last target.
+  ir::Library library;              // Without device code.
 };
 
 std::string header(const Product& product) {
-  return codegen::c_header(product.program);
+  return codegen::c_header(product.compilation.program,
+                           product.library.entry.target.gpu.has_value());
 }
 
 template <std::string (*emit)(const ir::Library&)>
 std::string code(const Product& product) {
-  codegen::require_c_name(product.program);
-  return emit(product.library);
+  codegen::require_c_name(product.compilation.program);
+  const ir::Target& target = product.library.entry.target;
+  return target.gpu ? emit({{driver::complete_module(product.compilation, target), target}})
+                    : emit(product.library);
+}
+
+std::string cuda(const Product& product) {
+  return codegen::with_prelude(product.compilation.kernel.device->source);
 }
 
 std::string loops(const Product& product) {
@@ -65,6 +74,7 @@ constexpr auto emit_kinds = std::to_array<EmitKind>({
     {"object", ".o", code<codegen::emit_object>},
     {"asm", ".s", code<codegen::emit_assembly>},
     {"llvm", ".ll", code<codegen::emit_llvm_ir>},
+    {"cuda", ".cu", cuda},
     {"loops", ".loops", loops},
     {"weft", ".weft", source_text},
 });
@@ -73,7 +83,7 @@ std::vector<EmitKind> chosen_kinds(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (std::ranges::find(emit_kinds, name, &EmitKind::name) == emit_kinds.end()) {
       throw UsageError(fmt::format("cannot emit `{}`", name),
-                       "the kinds are header, object, asm, llvm, loops and weft");
+                       "the kinds are header, object, asm, llvm, cuda, loops and weft");
     }
   }
   std::vector<EmitKind> kinds(emit_kinds.begin(), emit_kinds.end());
@@ -107,17 +117,16 @@ Product compile_all(const std::vector<Request>& requests, const KernelSource& so
   std::vector<ir::Target> targets;
   std::vector<ir::TargetModule> modules;
   for (const Request& request : requests) {
-    driver::Compilation compilation = compile_as_requested(request, source);
-    product.program = std::move(compilation.program);
+    product.compilation = compile_as_requested(request, source);
     targets.push_back(find_target(request.target));
-    modules.push_back({std::move(compilation.module), targets.back()});
+    modules.push_back({std::move(product.compilation.module), targets.back()});
   }
   if (modules.size() == 1) {
     product.library = {std::move(modules.front())};
   } else {
-    product.library = {
-        {codegen::build_entry_points(product.program, targets), codegen::oldest_x86_target()},
-        std::move(modules)};
+    product.library = {{codegen::build_entry_points(product.compilation.program, targets),
+                        codegen::oldest_x86_target()},
+                       std::move(modules)};
   }
   return product;
 }
@@ -127,6 +136,9 @@ Product compile_all(const std::vector<Request>& requests, const KernelSource& so
 void compile_command(const Request& request) {
   const std::vector<EmitKind> kinds = chosen_kinds(request.emit);
   const std::vector<Request> requests = for_each_target(request);
+  if (std::ranges::count(request.emit, "cuda") > 0 && !find_target(requests.front().target).gpu) {
+    throw UsageError("--emit cuda needs a GPU target", "add --target cuda");
+  }
   const KernelSource source = load_kernel(requests.front());
   const Product product = compile_all(requests, source);
 

@@ -46,7 +46,8 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
   sub.add_flag("--no-auto", request.no_auto, "Leave unscheduled stages as plain loops");
   sub.add_option(
          "--target", request.target,
-         "host (default), x86-64-v2, x86-64-v3, x86-64-v4 or aarch64; `compile` takes a list")
+         "host (default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64, cuda[:sm_NN...] or cuda-sim; "
+         "`compile` takes a list")
       ->type_name("TARGET");
   sub.add_option("--threads", request.threads, "The number of threads to run with")
       ->check(CLI::Range(1, max_threads));
@@ -78,7 +79,7 @@ void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
   compile.add_option("-o", request.destination, "The folder to write to")
       ->type_name("DIR")
       ->required();
-  compile.add_option("--emit", request.emit, "Of header,object (default),asm,llvm,loops,weft")
+  compile.add_option("--emit", request.emit, "Of header,object (default),asm,llvm,cuda,loops,weft")
       ->type_name("KINDS")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -106,16 +107,13 @@ void refuse_conflicts(const Request& request) {
   if (request.no_auto && (request.tune_seconds || !request.tuning.empty())) {
     throw UsageError("--no-auto leaves nothing to tune", "remove one of the options");
   }
+  if (request.profile && request.target.starts_with("cuda")) {
+    throw UsageError("--profile is for CPU targets",
+                     "on a GPU, run `weft bench` under NVIDIA's Nsight Systems");
+  }
   if (request.command == Command::Explain && request.profile && request.html.empty()) {
     throw UsageError("`explain` shows times only with --html",
                      "`weft bench --profile` prints them");
-  }
-}
-
-void refuse_unsupported(const Request& request) {
-  if (request.target.starts_with("cuda") ||
-      std::ranges::find(request.emit, "cuda") != request.emit.end()) {
-    throw UsageError("CUDA is not supported yet", "choose a CPU target, such as `host`");
   }
 }
 
@@ -142,7 +140,7 @@ std::optional<Request> parse_request(int argc, const char* const* argv) {
   if (app.get_subcommands().empty()) {
     throw UsageError("no command is given", commands);
   }
-  refuse_unsupported(request);
+
   refuse_conflicts(request);
   request.values = split_assignments(raw.values);
   request.outputs = split_assignments(raw.outputs);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "dsl/executable.h"
+#include "dsl/device_arguments.h"
 #include "frontend/range/range_checks.h"
 #include "ir/interpreter/host_types.h"
 #include "runtime/io/files.h"
@@ -58,7 +58,11 @@ void run_command(const Request& request) {
   const KernelSource source = load_kernel(request);
   const ir::Program& program = source.program;
   const std::map<ir::Symbol, std::string> paths = output_paths(request, program);
-  compile_options(request, program);  // Wrong usage is reported before any file is read.
+  // Wrong usage, and a missing device, are reported before any file is read.
+  const ir::Target target = compile_options(request, program).target;
+  if (!request.reference) {
+    driver::require_device(target);
+  }
   Arguments arguments = read_arguments(program, request.values);
   add_defaults(program, arguments);
   Call call(program, std::move(arguments));
@@ -67,7 +71,10 @@ void run_command(const Request& request) {
     frontend::add_range_checks(program);  // It refuses the same programs as the compiler.
     call.interpret();
   } else {
-    load_for_call(request, source, call).call(call.packed());
+    const driver::Executable executable = load_for_call(request, source, call);
+    driver::DeviceArguments device(call.generic(), call.packed(), target);
+    executable.call(device.packed());
+    device.fetch_results();
   }
 
   std::vector<io::OutputFile> files;

@@ -70,8 +70,9 @@ ir::Target find_target(const std::string& name) {
   } catch (const ir::Error&) {
     throw UsageError(
         fmt::format("there is no target `{}`", name),
-        "the targets are host, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64; only `compile` "
-        "takes several");
+        "the targets are host, x86-64-v2, x86-64-v3, x86-64-v4, aarch64, cuda-sim and cuda, which "
+        "may name architectures from sm_80 on, as in cuda:sm_86:sm_90; only `compile` takes "
+        "several");
   }
 }
 

@@ -20,7 +20,14 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-Stopwatch::Stopwatch(std::function<void()> work) : work_(std::move(work)) {
+double time_on_host(const std::function<void()>& work) {
+  const Clock::time_point start = Clock::now();
+  work();
+  return seconds_since(start);
+}
+
+Stopwatch::Stopwatch(std::function<void()> work, Timer timer)
+    : work_(std::move(work)), timer_(std::move(timer)) {
   for (;; batch_ *= 2) {
     batch_seconds_ = time_batch();
     if (batch_seconds_ < 10 * least_batch_seconds) {
@@ -55,11 +62,11 @@ std::vector<double> Stopwatch::samples() const {
 }
 
 double Stopwatch::time_batch() const {
-  const Clock::time_point start = Clock::now();
-  for (int64_t call = 0; call < batch_; ++call) {
-    work_();
-  }
-  return seconds_since(start);
+  return timer_([&] {
+    for (int64_t call = 0; call < batch_; ++call) {
+      work_();
+    }
+  });
 }
 
 std::string with_unit(double seconds) {

@@ -13,11 +13,16 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start);
 
+/// Gives the seconds that some work takes.
+using Timer = std::function<double(const std::function<void()>&)>;
+
+double time_on_host(const std::function<void()>& work);
+
 /// Times short calls in batches, so that the clock's own cost does not count.
 class Stopwatch {
  public:
   /// Runs `work` a few times to find the size of a batch.
-  explicit Stopwatch(std::function<void()> work);
+  explicit Stopwatch(std::function<void()> work, Timer timer = time_on_host);
 
   /// The seconds of one call.
   double sample() const;
@@ -32,6 +37,7 @@ class Stopwatch {
   double time_batch() const;
 
   std::function<void()> work_;
+  Timer timer_;
   int64_t batch_ = 1;
   double batch_seconds_ = 0;
 };

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "autosched/tune/tuner.h"
-#include "dsl/executable.h"
+#include "dsl/device_arguments.h"
 #include "frontend/range/range_checks.h"
 #include "schedule/print.h"
 #include "tools/command_line.h"
@@ -134,6 +134,7 @@ class TestBench {
         program_(call_.generic()),
         guarded_(frontend::add_range_checks(program_)),
         options_(std::move(options)),
+        device_(program_, call_.packed(), options_.target),
         model_(driver::lower_only(program_, guarded_, source_.schedule, options_)) {}
 
   autosched::Proposal propose(const autosched::Choices::Overrides& overrides) const {
@@ -153,23 +154,30 @@ class TestBench {
   /// From the text, so that what is measured is just what a user can replay.
   autosched::Measure compile(const std::string& text) {
     const driver::Executable executable(replay(text), options_.target);
-    const auto state = executable.prepare(call_.packed());
-    const auto run = [this, executable, state] { executable.run(state, call_.packed()); };
+    const auto state = executable.prepare(device_.packed());
+    const auto run = [this, executable, state] { executable.run(state, device_.packed()); };
+    if (options_.target.gpu) {
+      run();  // The first call loads the code on the device.
+    }
     double first_call = 0;
     check_.verify([&] {
-      const Clock::time_point start = Clock::now();
-      run();
-      first_call = seconds_since(start);
+      device_.reset_results();
+      first_call = device_.seconds_of(run);
+      device_.fetch_results();
     });
     fastest_first_call_ = std::min(fastest_first_call_, first_call);
     if (first_call > costly_call_seconds && first_call > hopeless_ratio * fastest_first_call_) {
       return [first_call] { return first_call; };
     }
-    return [stopwatch = Stopwatch(run)] { return stopwatch.warm_sample(); };
+    const Timer timer = std::bind_front(&driver::DeviceArguments::seconds_of, &device_);
+    return [stopwatch = Stopwatch(run, timer)] { return stopwatch.warm_sample(); };
   }
 
   /// A decision about a stage moves the time of all that is fused with it.
   autosched::TimeShares profile() const {
+    if (options_.target.gpu) {
+      return {};  // Every stage then counts alike.
+    }
     const driver::Compilation compilation = replay(propose({}).schedule);
     const StageGraph graph = stage_graph(source_.program, compilation, call_.bindings());
     const Profile times =
@@ -198,6 +206,7 @@ class TestBench {
   const ir::Program& program_;
   const ir::Program guarded_;
   const driver::Options options_;
+  driver::DeviceArguments device_;
   const driver::Compilation model_;
   double fastest_first_call_ = std::numeric_limits<double>::infinity();
 };
@@ -213,6 +222,7 @@ void tune(const Request& request, const KernelSource& source,
           const std::function<void(const std::string& schedule)>& deliver) {
   const Clock::time_point start = Clock::now();
   const driver::Options options = compile_options(request, source.program);
+  driver::require_device(options.target);
   Arguments arguments = read_arguments(source.program, request.values);
   const ir::Program program = with_fixed_values(source.program, arguments);
   for (const auto& [symbol, value] :

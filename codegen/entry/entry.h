@@ -37,7 +37,7 @@ struct EntryNames {
   std::string unload;  // Only packed, and for a GPU: takes nothing, and unloads the device code.
 };
 
-/// What a GPU kernel's object file embeds: see `image.h`. Either may be empty.
+/// What a GPU kernel's object file embeds: see `runtime/gpu/image.h`. Either may be empty.
 struct DeviceImages {
   bool is_simulated = false;
   std::string kernels;

@@ -180,8 +180,9 @@ std::optional<std::string> text_of(const KernelData& kernel, const schedule::Sch
   }
 }
 
-driver::Executable load(const KernelData& kernel, const schedule::Schedule& schedule) {
-  const driver::Options options{.target = codegen::target_named("host")};
+driver::Executable load(const KernelData& kernel, const schedule::Schedule& schedule,
+                        const std::string& target) {
+  const driver::Options options{.target = codegen::target_named(target)};
   const auto compile = [&] { return driver::compile(kernel.program, schedule, options); };
   const std::optional<std::string> text = text_of(kernel, schedule);
   if (!text) {
@@ -194,10 +195,11 @@ driver::Executable load(const KernelData& kernel, const schedule::Schedule& sche
 
 }  // namespace
 
-Function jit(const KernelData& kernel, const schedule::Schedule& schedule) {
+Function jit(const KernelData& kernel, const schedule::Schedule& schedule,
+             const std::string& target) {
   return with_public_errors([&] {
     return Function(std::make_shared<const FunctionData>(
-        FunctionData{load(kernel, schedule), slots_of(kernel.program)}));
+        FunctionData{load(kernel, schedule, target), slots_of(kernel.program)}));
   });
 }
 
@@ -210,9 +212,9 @@ void Function::call(std::initializer_list<detail::Argument> arguments, detail::W
   const detail::PackedArguments packed(executable.program(), data_->slots, arguments, where);
   detail::at_call(where, [&] {
     if (data_->prepared) {
-      executable.run(*data_->prepared, packed.addresses());
+      executable.run(*data_->prepared, packed.addresses(), stream_);
     } else {
-      executable.call(packed.addresses());
+      executable.call(packed.addresses(), stream_);
     }
   });
 }
@@ -229,8 +231,10 @@ Function Function::bind(std::initializer_list<detail::Argument> arguments,
                    "mark them in the kernel's list of inputs, as in `{x, constant(w)}`");
   }
   const detail::PackedArguments packed(bound.executable.program(), constants, arguments, where);
-  detail::at_call(where, [&] { bound.prepared = bound.executable.prepare(packed.addresses()); });
-  return Function(std::make_shared<const detail::FunctionData>(std::move(bound)));
+  detail::at_call(where,
+                  [&] { bound.prepared = bound.executable.prepare(packed.addresses(), stream_); });
+  return Function(std::make_shared<const detail::FunctionData>(std::move(bound)))
+      .on_stream(stream_);
 }
 
 }  // namespace weft

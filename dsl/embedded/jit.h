@@ -7,6 +7,7 @@
 
 namespace weft::detail {
 
-Function jit(const KernelData& kernel, const schedule::Schedule& schedule);
+Function jit(const KernelData& kernel, const schedule::Schedule& schedule,
+             const std::string& target);
 
 }  // namespace weft::detail

@@ -85,12 +85,12 @@ std::string Kernel::text() const {
   return schedule::to_string(printable.kernel, printable.schedule);
 }
 
-Function Kernel::jit() const {
-  return detail::jit(*data_, data_->schedule);
+Function Kernel::jit(const std::string& target) const {
+  return detail::jit(*data_, data_->schedule, target);
 }
 
-Function Kernel::jit(const Schedule& schedule) const {
-  return detail::jit(*data_, schedule.data().schedule);
+Function Kernel::jit(const Schedule& schedule, const std::string& target) const {
+  return detail::jit(*data_, schedule.data().schedule, target);
 }
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include <weft/buffer.h>
+#include <weft/device_view.h>
 #include <weft/expr.h>
 #include <weft/sparse_view.h>
 #include <weft/view.h>
@@ -31,6 +32,9 @@ struct Argument {
       : tensor(buffer.descriptor()), where(where) {}
   template <class T, size_t Rank>
   Argument(const View<T, Rank>& view, Where where = Where::current())
+      : tensor(view.descriptor()), is_writable(!std::is_const_v<T>), where(where) {}
+  template <class T, size_t Rank>
+  Argument(const DeviceView<T, Rank>& view, Where where = Where::current())
       : tensor(view.descriptor()), is_writable(!std::is_const_v<T>), where(where) {}
   Argument(const weft_tensor& descriptor, Where where = Where::current())
       : tensor(descriptor), is_writable(true), where(where) {}
@@ -73,7 +77,8 @@ struct Argument {
 /// The arguments are the kernel's inputs and then its outputs. A tensor is a `Buffer`, a `View` or
 /// a `weft_tensor`. A sparse input is a `SparseView`, an Eigen matrix or a `weft_sparse`, and a
 /// sparse output a `SparseBuffer` or a `weft_sparse`. A scalar is any number that its declared type
-/// can hold, and the last scalars with defaults may be left out.
+/// can hold, and the last scalars with defaults may be left out. On a GPU, a tensor is a
+/// `DeviceView` or a descriptor of device memory, and a call only queues its work.
 class Function {
  public:
   explicit Function(std::shared_ptr<const detail::FunctionData> data) : data_(std::move(data)) {}
@@ -91,11 +96,19 @@ class Function {
     return bind({first, detail::Argument(rest, first.where)...}, first.where);
   }
 
+  /// The same function, queueing its work on a `cudaStream_t` and not on the default stream.
+  [[nodiscard]] Function on_stream(void* stream) const {
+    Function result = *this;
+    result.stream_ = stream;
+    return result;
+  }
+
  private:
   void call(std::initializer_list<detail::Argument> arguments, detail::Where where) const;
   Function bind(std::initializer_list<detail::Argument> arguments, detail::Where where) const;
 
   std::shared_ptr<const detail::FunctionData> data_;
+  void* stream_ = nullptr;
 };
 
 }  // namespace weft

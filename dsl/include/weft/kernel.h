@@ -54,9 +54,10 @@ class Kernel {
   /// The kernel in the text language, and the schedule that it carries, if any.
   std::string text() const;
 
-  /// Compiles for this machine, with the schedule that the kernel carries, if any.
-  Function jit() const;
-  Function jit(const Schedule& schedule) const;
+  /// Compiles for this machine, or for a target of the command line such as `cuda`. The first uses
+  /// the schedule that the kernel carries, if any.
+  Function jit(const std::string& target = "host") const;
+  Function jit(const Schedule& schedule, const std::string& target = "host") const;
 
   const detail::KernelData& data() const { return *data_; }
 
