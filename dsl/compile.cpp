@@ -10,6 +10,7 @@
 #include "autosched/dense/default_schedule.h"
 #include "autosched/sparse/sparse_defaults.h"
 #include "autosched/statistics/likely_data.h"
+#include "codegen/cuda/lower_to_cuda.h"
 #include "codegen/entry/entry.h"
 #include "codegen/lower/lower.h"
 #include "codegen/passes/edge_sizes.h"
@@ -120,6 +121,11 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
       std::vector<Variant> variants;
       plan_variants(program, schedule, ir::boolean(true), check_element, variants);
       Compilation result{program, schedule, lower(program, variants, options.target)};
+      if (options.target.gpu) {
+        // The device's limits may refuse a schedule too.
+        result.kernel =
+            cuda::lower_to_cuda(program, result.nest, *options.target.gpu, options.trace);
+      }
       result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
       return result;
     });
@@ -153,10 +159,12 @@ Compilation compile_checked(const ir::Program& checked, const schedule::Schedule
       lower_checked(checked, frontend::add_range_checks(checked), written, options);
   const ir::Program& program = result.program;
   const LoweredKernel& nest = result.nest;
-  result.kernel = {
-      nest.prepared,
-      run_loop_passes(nest.prepare, facts_for_prepare(program), program, nest, options),
-      run_loop_passes(nest.run, facts_for_run(program), program, nest, options), nest.arena};
+  if (!options.target.gpu) {
+    result.kernel = {
+        nest.prepared,
+        run_loop_passes(nest.prepare, facts_for_prepare(program), program, nest, options),
+        run_loop_passes(nest.run, facts_for_run(program), program, nest, options), nest.arena};
+  }
   result.module = build_entry_points(program, result.kernel);
   if (options.verify) {
     verify(result.module, "building the entry points");

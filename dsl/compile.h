@@ -49,7 +49,7 @@ Compilation compile(const ir::Program& program, const schedule::Schedule& schedu
                     const Options& options);
 
 /// The part of `compile` that can refuse a schedule, for those who try many. `guarded` is `program`
-/// with its range checks. It leaves `kernel` and `module` empty.
+/// with its range checks. It leaves `module` empty, and for a CPU `kernel` too.
 Compilation lower_only(const ir::Program& program, const ir::Program& guarded,
                        const schedule::Schedule& schedule, const Options& options);
 

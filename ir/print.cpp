@@ -181,6 +181,12 @@ class BlockPrinter {
       kind = fmt::format("{}({}) ", loop.kind == LoopKind::Unrolled ? "unrolled" : "vectorized",
                          loop.limit);
     }
+    if (loop.gpu.is_within_block()) {
+      kind = fmt::format("{}({}) ", loop.gpu.unit == GpuUnit::Threads ? "threads" : "lanes",
+                         loop.limit);
+    } else if (loop.gpu.unit == GpuUnit::Blocks) {
+      kind = "blocks ";
+    }
     nested(fmt::format("{}for {} in {}..{}", kind, loop.index.name(), to_string(loop.begin),
                        to_string(loop.end)),
            loop.body);

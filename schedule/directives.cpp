@@ -9,6 +9,8 @@
 #include "ir/limits.h"
 #include "ir/resolve_format.h"
 #include "ir/traverse.h"
+#include "schedule/cache.h"
+#include "schedule/gpu_directives.h"
 #include "schedule/index_form.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/statistics.h"
@@ -219,6 +221,10 @@ constexpr auto table = std::to_array<Entry>({
     {"vectorize(loop[, n[, tail]])", 1, 3, vectorize},
     {"unroll(loop[, n[, tail]])", 1, 3, unroll},
     {"parallel(loop)", 1, 1, parallel},
+    {"gpu_blocks(loop[, loop[, loop]])", 1, 3, gpu_blocks},
+    {"gpu_threads(loop[, n])", 1, 2, gpu_threads},
+    {"gpu_lanes(loop[, n])", 1, 2, gpu_lanes},
+    {"tensorize(rows, columns, depth)", 3, 3, tensorize},
     {"split_pos(loop, outer, inner, n)", 4, 4, split_pos},
     {"merge(loop, fingers | gallop | lookup)", 2, 2, merge},
     {"format(csr)` or `format(dense, compressed)", 1, max_rank + 2, format},
@@ -231,6 +237,9 @@ constexpr auto table = std::to_array<Entry>({
     {"fold(index[, n])", 1, 2, fold},
     {"layout(outermost, ..., innermost)", 0, max_rank, layout},
     {"pack(tensor[, loop])", 1, 2, pack},
+    {"cache(tensor, new_stage)", 2, 2, cache},
+    {"store_in(global | shared | registers)", 1, 1, store_in},
+    {"double_buffer()", 0, 0, double_buffer},
     {"accumulate([loop])", 0, 1, accumulate},
     {"rfactor(loop, new_stage)", 2, 2, rfactor},
     {"online_softmax(block, n)", 2, 2, online_softmax},

@@ -68,7 +68,8 @@ void check_order(const Stage& stage) {
 
 void check_threads(const Stage& stage) {
   for (const Loop& loop : stage.loops) {
-    if (loop.kind != LoopKind::Parallel || !loop.reduces) {
+    // Lowering finds out whether the threads of a block can keep their results apart.
+    if (loop.kind != LoopKind::Parallel || !loop.reduces || loop.unit > GpuUnit::Blocks) {
       continue;
     }
     const std::string& name = loop.variable.name();

@@ -7,8 +7,8 @@
 #include "ir/index/arithmetic.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
-#include "schedule/conversions.h"
 #include "schedule/directives.h"
+#include "schedule/loop_edits.h"
 
 namespace weft::schedule {
 namespace {
@@ -16,24 +16,6 @@ namespace {
 using namespace ir;
 
 constexpr int64_t max_skew_factor = 1024;
-
-std::string_view kind_name(LoopKind kind) {
-  switch (kind) {
-    case LoopKind::Parallel:
-      return "parallel";
-    case LoopKind::Vectorized:
-      return "vectorized";
-    case LoopKind::Unrolled:
-      return "unrolled";
-    default:
-      return "serial";
-  }
-}
-
-bool has_loop(const Stage& stage, const std::string& name) {
-  return std::ranges::any_of(stage.loops,
-                             [&](const Loop& loop) { return loop.variable.name() == name; });
-}
 
 /// Names for new loops, from the arguments at `positions`. They may reuse those of `replaced`.
 std::vector<std::string> new_names(const Call& call, const std::vector<size_t>& positions,
@@ -52,67 +34,11 @@ std::vector<std::string> new_names(const Call& call, const std::vector<size_t>& 
   return names;
 }
 
-void require_serial(const Call& call, const Loop& loop) {
-  if (loop.kind != LoopKind::Serial) {
-    call.refuse(
-        fmt::format("cannot {} loop `{}` of {}, which is already {}", call.directive.name.text,
-                    loop.variable.name(), describe(call.stage), kind_name(loop.kind)),
-        fmt::format("put `{}` earlier in the chain, or use it on another loop",
-                    call.directive.name.text));
-  }
-}
-
-[[noreturn]] void refuse_by_position(const Call& call, const Loop& loop) {
-  call.refuse(fmt::format("cannot {} loop `{}` of {}, which counts stored entries",
-                          call.directive.name.text, loop.variable.name(), describe(call.stage)),
-              "use it on the other loop of that split");
-}
-
-void replace_in_order(Stage& stage, const Symbol& old, const std::vector<Symbol>& replacements) {
-  const auto found = std::ranges::find(stage.written_order, old);
-  if (found != stage.written_order.end()) {
-    stage.written_order.insert(stage.written_order.erase(found), replacements.begin(),
-                               replacements.end());
-  }
-}
-
 void note_disorder(const Call& call) {
   if (!call.stage.is_disordered) {
     call.stage.is_disordered = true;
     call.stage.first_disorder = call.location();
   }
-}
-
-/// The outer part stays at `position`, and keeps being parallel if the loop was.
-void split_loop(const Call& call, size_t position, const std::string& outer_name,
-                const std::string& inner_name, int64_t factor, Tail tail,
-                ByPosition by_position = ByPosition::No) {
-  Stage& stage = call.stage;
-  const Loop parent = stage.loops[position];
-  if (parent.kind != LoopKind::Parallel) {
-    require_serial(call, parent);
-  }
-  if (tail != Tail::Guard && (parent.reduces || stage.kind != StageKind::Definition)) {
-    call.refuse(fmt::format("this tail runs some iterations of `{}` twice, which would change {}",
-                            parent.variable.name(), describe(stage)),
-                "use the `guard` tail on reduction loops and in updates");
-  }
-  if (parent.is_by_position) {
-    refuse_by_position(call, parent);
-  }
-  if (stage.loops.size() >= max_loops) {
-    call.refuse(fmt::format("a stage can have at most {} loops", max_loops), "use fewer splits");
-  }
-  const Symbol outer(outer_name, Scalar::Index);
-  const Symbol inner(inner_name, Scalar::Index);
-  stage.relations.emplace_back(Split{parent.variable, outer, inner, factor, tail, by_position});
-  stage.loops[position] = {
-      outer,       parent.reduces, parent.kind, call.location(), by_position == ByPosition::Outer,
-      parent.merge};
-  stage.loops.insert(stage.loops.begin() + static_cast<ptrdiff_t>(position) + 1,
-                     {inner, parent.reduces, LoopKind::Serial, call.location(),
-                      by_position == ByPosition::Inner, parent.merge});
-  replace_in_order(stage, parent.variable, {outer, inner});
 }
 
 void reorder_loops(const Call& call, const std::vector<size_t>& wanted) {
@@ -126,33 +52,6 @@ void reorder_loops(const Call& call, const std::vector<size_t>& wanted) {
       stage.loops[places[i]].location = call.location();
     }
   }
-}
-
-void set_kind(const Call& call, size_t position, LoopKind kind) {
-  Loop& loop = call.stage.loops[position];
-  if (loop.kind != kind) {
-    require_serial(call, loop);
-  }
-  loop.kind = kind;
-  loop.location = call.location();
-}
-
-/// `vectorize` and `unroll`: with a count, they split first and act on the inner part.
-void expand(const Call& call, LoopKind kind, int64_t max_count, const std::string& suffix) {
-  size_t position = call.loop(0);
-  if (call.count() > 1) {
-    const std::string outer = call.name(0).text;
-    std::string inner = outer + suffix;
-    while (has_loop(call.stage, inner)) {
-      inner += suffix;
-    }
-    // The lanes of a sparse loop take neighbouring entries, and not neighbouring coordinates.
-    const bool walks =
-        walks_entries(call.pipeline, call.stage, call.stage.loops[position].variable);
-    split_loop(call, position++, outer, inner, call.integer(1, 1, max_count),
-               walks ? Tail::Guard : call.tail(2), walks ? ByPosition::Inner : ByPosition::No);
-  }
-  set_kind(call, position, kind);
 }
 
 /// Whether the extent of a loop variable differs from one value of the stage's indices to the next.
@@ -206,9 +105,7 @@ void skew_loop(const Call& call, size_t position, size_t along, int64_t factor,
     }
   }
   Loop& loop = stage.loops[position];
-  if (loop.kind != LoopKind::Parallel) {
-    require_serial(call, loop);
-  }
+  require_any_extent(call, loop);
   const Symbol skewed(name, Scalar::Index);
   const Symbol& other = stage.loops[along].variable;
   factor *= direction_of(stage, loop.variable) * direction_of(stage, other);
@@ -342,11 +239,11 @@ void vectorize(const Call& call) {
     call.refuse(fmt::format("{} already has a vectorized loop", describe(call.stage)),
                 fmt::format("`unroll` loop `{}` instead", call.name(0).text));
   }
-  expand(call, LoopKind::Vectorized, max_lanes, "_lane");
+  set_kind(call, loop_or_inner_part(call, max_lanes, "_lane"), LoopKind::Vectorized);
 }
 
 void unroll(const Call& call) {
-  expand(call, LoopKind::Unrolled, max_unroll, "_copy");
+  set_kind(call, loop_or_inner_part(call, max_unroll, "_copy"), LoopKind::Unrolled);
 }
 
 void parallel(const Call& call) {

@@ -12,6 +12,7 @@
 #include "ir/index/interval.h"
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
+#include "schedule/gpu_loops.h"
 
 namespace weft::schedule {
 namespace {
@@ -298,9 +299,18 @@ class SpaceBuilder {
 };
 
 int64_t limit_of(const Stage& stage, const Loop& loop, const Expr& extent, const Facts& facts) {
-  const bool is_vector = loop.kind == LoopKind::Vectorized;
-  const std::string_view verb = is_vector ? "vectorize" : "unroll";
-  const int64_t most = is_vector ? max_lanes : max_unroll;
+  struct Request {
+    std::string_view verb;
+    std::string_view directive;
+    int64_t most;
+  };
+  const Request copies = loop.kind == LoopKind::Vectorized
+                             ? Request{"vectorize", "vectorize", max_lanes}
+                             : Request{"unroll", "unroll", max_unroll};
+  const auto [verb, directive, most] =
+      loop.kind == LoopKind::Parallel
+          ? Request{"give a thread to each iteration of", "gpu_threads", Gpu().max_block_threads}
+          : copies;
   const std::optional<int64_t> limit = facts.constant_upper_bound(extent);
   if (!limit || *limit > most) {
     throw Error(
@@ -309,7 +319,7 @@ int64_t limit_of(const Stage& stage, const Loop& loop, const Expr& extent, const
             "cannot {} loop `{}` of {}: {}", verb, loop.variable.name(), describe(stage),
             limit ? fmt::format("it has up to {} iterations, and the limit is {}", *limit, most)
                   : "its extent has no constant bound"),
-        fmt::format("give a count, as in `{}({}, 8)`", verb, loop.variable.name()));
+        fmt::format("give a count, as in `{}({}, 8)`", directive, loop.variable.name()));
   }
   return std::max<int64_t>(*limit, 1);
 }
@@ -412,12 +422,14 @@ void find_limits(const Stage& stage, LoopSpace& space, Facts& facts) {
       level.limit = level.requests.limit;
     } else if (level.requests.entries_per_task > 0 && level.kind != LoopKind::Parallel) {
       level.kind = LoopKind::Serial;
-    } else if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled) {
+    } else if (level.kind == LoopKind::Vectorized || level.kind == LoopKind::Unrolled ||
+               stage.loops[position].unit > GpuUnit::Blocks) {
       level.limit = limit_of(stage, stage.loops[position], level.extent, facts);
     }
     facts.assume_non_negative(Polynomial(var(level.index)));
     facts.assume_non_negative(Polynomial(level.extent - var(level.index) - 1));
   }
+  assign_gpu_axes(stage, space);
 }
 
 Expr name_data(const Expr& expr, const std::string& name, std::vector<Let>& lets) {

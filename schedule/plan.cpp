@@ -11,6 +11,7 @@
 #include "schedule/directives.h"
 #include "schedule/domains.h"
 #include "schedule/far_ranges.h"
+#include "schedule/gpu_loops.h"
 #include "schedule/index_form.h"
 #include "schedule/inlining.h"
 #include "schedule/legality.h"
@@ -194,15 +195,16 @@ void check_inlined(const Pipeline& pipeline, const Inliner& inliner) {
     }
     if (!inliner.remembers(stage.tensor)) {
       throw Error(*stage.inlined,
-                  fmt::format("inlining {} would undo the `rfactor` that made it", describe(stage)),
+                  fmt::format("inlining {} would undo the directive that made it", describe(stage)),
                   "place it with `compute_at`, or remove both");
     }
     const bool has_own_schedule =
         !stage.relations.empty() || stage.is_disordered || stage.store_at || stage.compute_with ||
-        stage.strict || stage.prepared || stage.accumulate || !stage.folds.empty() ||
-        !stage.packs.empty() || !stage.prefetches.empty() ||
-        std::ranges::any_of(stage.loops,
-                            [](const Loop& loop) { return loop.kind != LoopKind::Serial; });
+        stage.strict || stage.prepared || stage.stored_in || stage.double_buffered ||
+        stage.accumulate || !stage.folds.empty() || !stage.packs.empty() ||
+        !stage.prefetches.empty() || std::ranges::any_of(stage.loops, [](const Loop& loop) {
+          return loop.kind != LoopKind::Serial;
+        });
     if (has_own_schedule) {
       throw Error(*stage.inlined,
                   fmt::format("{} is inlined, so it has no loops or storage for its other "
@@ -269,6 +271,7 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
     find_supports(pipeline);
   }
   check_placement(pipeline);
+  check_gpu_loops(pipeline);
   violation = extent >= Extent::Order ? recurrences.check_order() : std::nullopt;
   if (extent == Extent::Storage && !violation) {
     recurrences.fold_storage();

@@ -79,7 +79,9 @@ void hand_over_kinds(const Stage& from, Stage& to) {
     for (Loop& loop : to.loops) {
       if (loop.variable.name() == old.variable.name() &&
           (old.reduces || from.kind == StageKind::Update)) {
+        // A loop over lanes has to be part of a split, which no loop of the new stage is.
         loop.kind = old.kind;
+        loop.unit = std::min(old.unit, GpuUnit::Threads);
         loop.location = old.location;
       }
     }
@@ -125,7 +127,9 @@ void factor_definition(const Call& call, const Symbol& factored, const std::stri
   });
   std::erase_if(stage.loops,
                 [&](const Loop& loop) { return loop.reduces && loop.variable != factored; });
-  std::ranges::find(stage.loops, factored, &Loop::variable)->kind = LoopKind::Serial;
+  Loop& remaining = *std::ranges::find(stage.loops, factored, &Loop::variable);
+  remaining.kind = LoopKind::Serial;
+  remaining.unit = GpuUnit::None;
   stage.written_order = {factored};
   own.binders = {indices.factored};
   own.body = access(partial.tensor, std::move(subscripts));
@@ -220,6 +224,11 @@ void rfactor(const Call& call) {
   if (call.pipeline.program.tensor(stage.tensor).rank >= max_rank) {
     call.refuse(fmt::format("the new stage would have more than {} dimensions", max_rank),
                 "vectorize the reduction loop, or use `atomic()` to run it in parallel");
+  }
+  if (stage.tensorized) {
+    call.refuse(
+        fmt::format("`rfactor` would take the sum of {} from its tensor cores", describe(stage)),
+        fmt::format("put `rfactor` first, and tensorize `{}`", name));
   }
   if (!stage.prefetches.empty() || !stage.packs.empty()) {
     call.refuse(fmt::format("`rfactor` moves to `{}` the reads that {} packs or prefetches", name,

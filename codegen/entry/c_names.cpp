@@ -50,13 +50,6 @@ bool is_in_c_library(const std::string& name) {
   return found;
 }
 
-bool is_reserved(std::string_view name) {
-  const auto prefixes = {"_", "weft_", "WEFT_", "omp_", "GOMP_"};
-  return name == "weft" || std::ranges::any_of(prefixes, [&](const char* prefix) {
-           return name.starts_with(prefix);
-         });
-}
-
 const char* conflict_of(const std::string& name) {
   if (!is_identifier(name)) {
     return "is not a C identifier";
@@ -69,7 +62,7 @@ const char* conflict_of(const std::string& name) {
   if (is_standard_type || is_listed(hidden_standard_names, name) || is_in_c_library(name)) {
     return "already has a meaning in the C library";
   }
-  return is_reserved(name) ? "is reserved for the C compiler and Weft's runtime" : nullptr;
+  return is_reserved_in_c(name) ? "is reserved for the C compiler and Weft's runtime" : nullptr;
 }
 
 }  // namespace
@@ -91,6 +84,17 @@ std::optional<std::string> c_name_conflict(const ir::Program& program) {
     }
   }
   return std::nullopt;
+}
+
+bool is_taken_in_c(std::string_view name) {
+  return is_listed(keywords, name) || is_listed(hidden_standard_names, name);
+}
+
+bool is_reserved_in_c(std::string_view name) {
+  const auto prefixes = {"_", "weft_", "WEFT_", "omp_", "GOMP_"};
+  return name == "weft" || std::ranges::any_of(prefixes, [&](const char* prefix) {
+           return name.starts_with(prefix);
+         });
 }
 
 bool is_identifier(std::string_view name) {

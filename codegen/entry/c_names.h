@@ -16,5 +16,9 @@ EntryNames c_names(const ir::Program& program);
 std::optional<std::string> c_name_conflict(const ir::Program& program);
 
 bool is_identifier(std::string_view name);
+/// A keyword, or a macro or type of the standard headers.
+bool is_taken_in_c(std::string_view name);
+/// It starts as the names of the compiler or of Weft's runtime do.
+bool is_reserved_in_c(std::string_view name);
 
 }  // namespace weft::codegen

@@ -6,8 +6,11 @@
 #include <ranges>
 #include <utility>
 
+#include "codegen/lower/thread_reduction.h"
 #include "ir/index/arithmetic.h"
+#include "ir/limits.h"
 #include "ir/traverse_loops.h"
+#include "schedule/tensor_cores.h"
 
 namespace weft::codegen {
 
@@ -53,8 +56,11 @@ Accumulation::Accumulation(const NestContext& context, Combiner combiner, Destin
 
 bool Accumulation::can_stay_in_tile(size_t level) const {
   const Level& loop = context_.space.levels[level];
+  if (loop.requests.gpu.unit == GpuUnit::Blocks) {
+    return false;
+  }
   return !loop.reduces ||
-         (loop.kind != LoopKind::Parallel &&
+         ((loop.kind != LoopKind::Parallel || loop.is_within_block()) &&
           std::ranges::none_of(destination_.subscripts, [&](const Expr& subscript) {
             return context_.space.levels_of(subscript).contains(level) ||
                    !context_.surroundings.memory().holds_all_read_by(subscript);
@@ -88,6 +94,23 @@ std::optional<size_t> Accumulation::find_tile_level() const {
   const bool has_lanes =
       !levels.empty() && levels.back().kind == LoopKind::Vectorized && levels.back().reduces;
   return stage.strict && !is_whole && !has_lanes ? std::nullopt : found;
+}
+
+size_t Accumulation::tile_level() const {
+  if (!tile_level_ || *tile_level_ + schedule::mma_loops > context_.space.levels.size()) {
+    throw Error(*context_.stage.tensorized,
+                fmt::format("cannot tensorize {}: its results cannot stay in registers",
+                            describe(context_.stage)),
+                "sum over a loop that does not change the element which is written");
+  }
+  return *tile_level_;
+}
+
+bool Accumulation::has_threads_in_tile(bool only_reducing) const {
+  return std::ranges::any_of(context_.space.levels | std::views::drop(*tile_level_),
+                             [&](const Level& level) {
+                               return level.is_within_block() && (level.reduces || !only_reducing);
+                             });
 }
 
 Block Accumulation::around(size_t level, const std::function<Block()>& loops) {
@@ -127,10 +150,15 @@ Block Accumulation::after_iteration(size_t level) const {
         return other.compute_with && (&other == &stage || other.compute_with->site.stage == &stage);
       });
   if (shares_loops || !tile_level_ || level < *tile_level_ || loop.kind != LoopKind::Serial ||
-      !element_levels(*tile_level_).empty()) {
+      !element_levels(*tile_level_).empty() || has_threads_in_tile(false)) {
     return {};
   }
   return combiner_.op() ? combiner_.stop_if_decided({across_lanes()}) : Block();
+}
+
+Expr Accumulation::first_lane() const {
+  return lanes_ != nullptr ? substitute(tile_.offset, {{lanes_->index, index_constant(0)}})
+                           : tile_.offset;
 }
 
 /// The tile's result for one element, where a single operation combines.
@@ -138,8 +166,7 @@ Expr Accumulation::across_lanes() const {
   if (lanes_ == nullptr) {
     return load(tile_.symbols[0], tile_.offset);
   }
-  const Expr first = substitute(tile_.offset, {{lanes_->index, index_constant(0)}});
-
+  const Expr first = first_lane();
   return lanes_->limit == 1
              ? load(tile_.symbols[0], first)
              : reduce_elements(*combiner_.op(), tile_.symbols[0], first, lanes_->limit);
@@ -205,7 +232,10 @@ Block Accumulation::allocate(Buffers& buffers, const std::vector<size_t>& levels
     const std::string name = context_.stage.tensor.name() + suffix;
     buffers.symbols.emplace_back(
         buffers.symbols.empty() ? name : name + "_" + combiner_.part_name(), part.type());
-    block.push_back({Allocate{buffers.symbols.back(), layout.extents, spare_lanes}});
+    const bool is_private = &buffers == &tile_ && has_threads_in_tile(false);
+    block.push_back({Allocate{buffers.symbols.back(), layout.extents, spare_lanes,
+                              is_private ? MemoryKind::PerThread : MemoryKind::Automatic, false,
+                              context_.stage.location}});
   }
   return block;
 }
@@ -213,7 +243,10 @@ Block Accumulation::allocate(Buffers& buffers, const std::vector<size_t>& levels
 Block Accumulation::set_to_identity(const Buffers& buffers, const Expr& offset) const {
   Block block;
   for (size_t part = 0; part < buffers.symbols.size(); ++part) {
-    block.push_back({Store{buffers.symbols[part], offset, combiner_.identity()[part]}});
+    block.push_back({Store{.buffer = buffers.symbols[part],
+                           .index = offset,
+                           .value = combiner_.identity()[part],
+                           .owner = destination_.owner}});
   }
   return block;
 }
@@ -245,6 +278,8 @@ Block Accumulation::with_tile(const std::function<Block()>& loops) {
   const size_t from = *tile_level_;
   const size_t last = space.levels.size() - 1;
   std::vector<size_t> levels = element_levels(from);
+  std::erase_if(levels, [&](size_t level) { return space.levels[level].is_within_block(); });
+  const std::vector<size_t> elements = levels;
   if (lanes_ != nullptr) {
     levels.push_back(last);
   }
@@ -256,34 +291,68 @@ Block Accumulation::with_tile(const std::function<Block()>& loops) {
   Block block =
       allocate(tile_, levels, from, "_tile", lanes_rest ? SpareLanes::Private : SpareLanes::Unused);
 
-  // The whole tile is cleared, tails and all, which keeps this free of conditions.
-  Block clear = set_to_identity(tile_, tile_.offset);
-  for (const size_t level : std::views::reverse(levels)) {
-    const Level& loop = space.levels[level];
-    const Expr extent = context_.extent_inside(static_cast<int>(from) - 1, level, {},
-                                               context_.surroundings.facts());
-    const LoopKind kind = loop.limit > 0 ? loop.kind : LoopKind::Serial;
-    clear = {
-        {For{loop.index, index_constant(0), context_.surroundings.memory().lower_anywhere(extent),
-             kind, std::move(clear), loop.limit}}};
-  }
-  append(block, clone(clear));
+  append(block, over_whole_tile(levels, set_to_identity(tile_, tile_.offset)));
   append(block, loops());
+  if (has_threads_in_tile(true)) {
+    append(block, over_whole_tile(elements, combine_threads()));
+  }
   append(block, element_nest(from, [&] { return flush_tile(); }));
   return block;
 }
 
-Block Accumulation::flush_tile() const {
-  Block block;
-  State state = tile_.load_at(tile_.offset);
+/// It takes in the tails, which keeps it free of conditions.
+Block Accumulation::over_whole_tile(const std::vector<size_t>& levels, Block body) const {
+  const bool has_threads = has_threads_in_tile(true);
+  for (const size_t level : std::views::reverse(levels)) {
+    const Level& loop = context_.space.levels[level];
+    const Expr extent = context_.extent_inside(static_cast<int>(*tile_level_) - 1, level, {},
+                                               context_.surroundings.facts());
+    const LoopKind copies = has_threads ? LoopKind::Unrolled : loop.kind;
+    body = {
+        {For{loop.index, index_constant(0), context_.surroundings.memory().lower_anywhere(extent),
+             loop.limit > 0 ? copies : LoopKind::Serial, std::move(body), loop.limit}}};
+  }
+  return clone(body);
+}
+
+/// What this thread has for one element.
+State Accumulation::tile_state(Block& block) const {
   if (combiner_.op()) {
-    state = {across_lanes()};
-  } else if (lanes_ != nullptr) {
+    return {across_lanes()};
+  }
+  State state = tile_.load_at(tile_.offset);
+  if (lanes_ != nullptr) {
     const State best = combiner_.declare("best", block);
     block.push_back({For{lanes_->index, index_constant(0), index_constant(lanes_->limit),
                          LoopKind::Serial, combiner_.accumulate(best, state)}});
     state = best;
   }
+  return state;
+}
+
+/// Leaves the result of all threads in the first lane of each.
+Block Accumulation::combine_threads() const {
+  Block block;
+  State variables;
+  for (const Expr& own : tile_state(block)) {
+    const Symbol variable(
+        variables.empty() ? context_.stage.tensor.name() + "_so_far" : combiner_.part_name(),
+        own.type());
+    block.push_back({Declare{variable, own}});
+    variables.push_back(read(variable));
+  }
+  append(block, combine_across_threads(combiner_, variables,
+                                       std::span(context_.space.levels).subspan(*tile_level_),
+                                       context_.stage));
+  for (size_t part = 0; part < variables.size(); ++part) {
+    block.push_back({Store{tile_.symbols[part], first_lane(), variables[part]}});
+  }
+  return block;
+}
+
+Block Accumulation::flush_tile() const {
+  Block block;
+  const State state = has_threads_in_tile(true) ? tile_.load_at(first_lane()) : tile_state(block);
   const bool is_final = context_.stage.kind == StageKind::Definition && tile_level_ == first_level_;
   append(block, is_final ? finish(state) : add_to_totals(state));
   return block;
@@ -292,7 +361,10 @@ Block Accumulation::flush_tile() const {
 Block Accumulation::add_to(const Buffers& buffers, const State& item) const {
   return combiner_.combine(buffers.load_at(buffers.offset), item,
                            [&](size_t part, const Expr& value) {
-                             return Stmt{Store{buffers.symbols[part], buffers.offset, value}};
+                             return Stmt{Store{.buffer = buffers.symbols[part],
+                                               .index = buffers.offset,
+                                               .value = value,
+                                               .owner = destination_.owner}};
                            });
 }
 
@@ -309,9 +381,20 @@ Block Accumulation::add_to_totals(const State& item) const {
     totals = {{destination_.buffer}, memory.storage(stage.tensor).offset(subscripts)};
     in_range = memory.in_domain(stage.tensor, subscripts);
   }
-  const bool is_shared = std::ranges::any_of(context_.space.levels, [](const Level& level) {
+  const auto outside = context_.space.levels | std::views::take(tile_level_.value_or(max_loops));
+  const auto shared = std::ranges::find_if(outside, [](const Level& level) {
     return level.reduces && level.kind == LoopKind::Parallel;
   });
+  const bool is_shared = shared != outside.end();
+  if (is_shared && (!stage.atomic || !combiner_.op())) {
+    throw Error(stage.loops[shared - outside.begin()].location,
+                fmt::format("the threads of loop `{}` would write the same element of {}: their "
+                            "partial results cannot stay in registers",
+                            shared->index.name(), describe(stage)),
+                fmt::format("keep inside it only reduction loops that write one element, and loops "
+                            "that are unrolled, vectorized or over threads{}",
+                            combiner_.op() ? "; or add `atomic()`" : ""));
+  }
   const bool lanes_may_meet = lanes_ != nullptr && !tile_level_;
   if (!is_shared && !lanes_may_meet) {
     return guarded(in_range, add_to(totals, item));

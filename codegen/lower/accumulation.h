@@ -4,6 +4,9 @@
 // vectorized and unrolled loops among them, and ends up in registers. The *totals* hold those of
 // any reduction loops further out: an update's own tensor, a definition's where it can, scratch,
 // or for a sparse result a workspace.
+//
+// On a GPU the tile also takes in the thread loops among those. Each thread holds its own part, and
+// threads that share a reduction loop combine theirs before the tile is read.
 #pragma once
 
 #include <functional>
@@ -22,6 +25,7 @@ class Accumulation {
   struct Destination {
     ir::Symbol buffer;                 // None for a sparse tensor.
     std::vector<ir::Expr> subscripts;  // Over the loops, with their accesses not yet lowered.
+    ir::Symbol owner;                  // See `ir::Store`.
     /// A definition's statements that store its value, given the results of its reduction.
     std::function<ir::Block(const std::vector<ir::Expr>&)> finish;
     bool finish_is_copy = false;
@@ -37,6 +41,10 @@ class Accumulation {
 
   /// The innermost statements.
   ir::Block add(const State& item) const;
+
+  /// For tensor cores, which add to the tile themselves. Each throws if there is no tile.
+  size_t tile_level() const;
+  ir::Expr tile_element() const { return ir::load(tile_.symbols[0], tile_.offset); }
 
  private:
   struct Buffers {
@@ -57,6 +65,11 @@ class Accumulation {
   ir::Block with_tile(const std::function<ir::Block()>& loops);
   ir::Block with_workspace(const std::function<ir::Block()>& loops);
   ir::Block finish(const State& state) const;
+  ir::Block over_whole_tile(const std::vector<size_t>& levels, ir::Block body) const;
+  bool has_threads_in_tile(bool only_reducing) const;
+  ir::Expr first_lane() const;
+  State tile_state(ir::Block& block) const;
+  ir::Block combine_threads() const;
   ir::Block flush_tile() const;
   ir::Expr across_lanes() const;
   ir::Block add_to(const Buffers& buffers, const State& item) const;

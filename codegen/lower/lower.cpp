@@ -11,6 +11,7 @@
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
+#include "schedule/gpu_loops.h"
 #include "schedule/index_form.h"
 #include "schedule/supports.h"
 
@@ -54,6 +55,7 @@ Block lower_sparse_loops(Block block, const Program& program, Facts& facts) {
 Block lower_variants(std::span<const Variant> variants, const Target& target, Facts& facts,
                      PrepareStep& prepare_step) {
   const schedule::Pipeline& pipeline = variants.front().pipeline;
+  schedule::require_gpu_if_used(pipeline, target);
   Branch branch{in_index_form(pipeline.program, variants.front().condition)};
   {
     const Facts::Scope scope(facts);

@@ -108,6 +108,16 @@ Expr element_count(const std::vector<Expr>& extents) {
 void spread_over_threads(const LoopSpace& space, int site, Header& header) {
   const auto first = std::ranges::find(space.levels, LoopKind::Parallel, &Level::kind);
   bool wanted = first != space.levels.end() && first - space.levels.begin() > site;
+  if (first != space.levels.end() && first->requests.gpu.unit != GpuUnit::None) {
+    // Inside a kernel the threads copy what they will read. Before it, each copies an element.
+    for (auto& step : header) {
+      auto* loop = std::get_if<For>(&step);
+      if (loop != nullptr && wanted && first->requests.gpu.unit == GpuUnit::Blocks) {
+        *loop = {loop->index, loop->begin, loop->end, LoopKind::Parallel};
+      }
+    }
+    return;
+  }
   for (auto& step : header) {
     if (auto* loop = std::get_if<For>(&step)) {
       if (loop->kind == LoopKind::Serial || loop->kind == LoopKind::Parallel) {
@@ -149,10 +159,15 @@ Block lower_pack(const NestContext& nest, const schedule::Pack& pack, const Expr
       }
       spread_over_threads(space, site, header);
       Block statements = std::move(layout.declarations);
-      statements.push_back({Allocate{buffer, layout.extents, SpareLanes::Unused}});
+      statements.push_back({Allocate{.buffer = buffer,
+                                     .extents = layout.extents,
+                                     .spare_lanes = SpareLanes::Unused,
+                                     .location = cause}});
       append(statements, context.partial_nest(header, facts, [&] {
-        return Block{
-            {Store{buffer, layout.offset, context.surroundings.memory().lower_anywhere(source)}}};
+        return Block{{Store{.buffer = buffer,
+                            .index = layout.offset,
+                            .value = context.surroundings.memory().lower_anywhere(source),
+                            .owner = buffer}}};
       }));
       return statements;
     };

@@ -17,6 +17,7 @@
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
+#include "schedule/gpu_loops.h"
 #include "schedule/placement.h"
 #include "schedule/recurrence/members.h"
 #include "schedule/regions.h"
@@ -36,6 +37,8 @@ using schedule::StageKind;
 constexpr uint32_t max_unnamed_size = 24;
 /// An extent that never passes this is allocated at its bound, which makes strides constant.
 constexpr int64_t max_rounded_extent = 1024;
+/// On a GPU only a buffer of constant size can be in registers or in shared memory.
+constexpr int64_t max_rounded_gpu_extent = 1 << 16;
 
 bool is_vectorized(const Stage& stage) {
   return !stage.loops.empty() && stage.loops.back().kind == LoopKind::Vectorized;
@@ -63,6 +66,26 @@ Expr padded(const Stage& stage, size_t dimension, const Expr& extent, const Targ
                                          : half_page_bytes / target.cache_line_bytes;
   const Expr odd = floor_divide(extent + (unit - 1), 2 * unit) * (2 * unit) + unit;
   return make(Op::If, {less(extent, index_constant(least_padded_units * unit)), extent, odd});
+}
+
+/// A column of shared memory lies in different banks if a row is an odd number of accesses long.
+void pad_for_banks(const Stage& stage, std::vector<Expr>& extents) {
+  constexpr int64_t bank_bytes = 4;
+  constexpr int64_t widest_access_bytes = 16;
+  if (stage.memory != MemoryKind::Shared || extents.size() < 2) {
+    return;
+  }
+  const int64_t element = stage.tensor.type().bytes();
+  const int64_t lanes = is_vectorized(stage)
+                            ? schedule::factor_of(stage, stage.loops.back().variable).value_or(1)
+                            : 1;
+  const int64_t unit = std::max(element, std::clamp(lanes * element & -(lanes * element),
+                                                    bank_bytes, widest_access_bytes)) /
+                       element;
+  Expr& row = extents[stage.layout.empty() ? extents.size() - 1 : stage.layout.back()];
+  if (const std::optional<int64_t> length = as_integer(row); length > unit) {
+    row = index_constant((ceil_divide(*length, unit) | 1) * unit);
+  }
 }
 
 /// The depth to which a stage shares the loops of its leader.
@@ -289,11 +312,12 @@ class PipelineLowering final : public Surroundings {
       const std::string& index = stage.indices[d].index.name();
       Facts& known = stage.prepared ? prepare_facts_ : facts();
       Expr extent = simplify(maximum(region[d].end - region[d].begin, index_constant(0)), known);
-      if (stage.member && region.size() > 1 && is_vectorized(stage)) {
+      if (stage.member && region.size() > 1 && is_vectorized(stage) && !target_.gpu) {
         extent = simplify(padded(stage, d, extent, target_), known);
       }
       const std::optional<int64_t> bound = known.constant_upper_bound(extent);
-      if (stage.store_site.stage != nullptr && bound && *bound <= max_rounded_extent) {
+      const int64_t most = target_.gpu ? max_rounded_gpu_extent : max_rounded_extent;
+      if (stage.store_site.stage != nullptr && bound && *bound <= most) {
         extent = index_constant(std::max<int64_t>(*bound, 0));
       } else if (!outlives_names(stage, stage.store_site)) {
         std::vector<Let> lets;
@@ -324,6 +348,7 @@ class PipelineLowering final : public Surroundings {
     for (size_t d = 0; d < folds.size(); ++d) {
       extents[d] = folds[d] != 0 ? index_constant(folds[d]) : extents[d];
     }
+    pad_for_banks(stage, extents);
     const std::vector<Expr> strides = compact_strides(extents, stage.layout);
     Storage storage{Symbol(stage.tensor.name(), stage.tensor.type()), {}, buffer.window};
     std::vector<Expr> stored_extents;
@@ -331,7 +356,9 @@ class PipelineLowering final : public Surroundings {
       storage.dimensions.push_back({buffer.stored[d].begin, strides[d], folds[d]});
       stored_extents.push_back(extents[stage.layout.empty() ? d : stage.layout[d]]);
     }
-    buffer.allocation = {{Allocate{storage.buffer, stored_extents}}};
+    buffer.allocation = {
+        {Allocate{storage.buffer, stored_extents, SpareLanes::None, stage.memory,
+                  stage.double_buffered.has_value(), stage.stored_in.value_or(stage.location)}}};
     memory_.add(stage.tensor, std::move(storage));
     return buffer.sliding ? Block() : std::move(buffer.allocation);
   }

@@ -89,6 +89,7 @@ Block merge(Side a, Side b) {
   For shared{first.loop.index, minimum(first.loop.begin, second.loop.begin),
              maximum(first.loop.end, second.loop.end), first.loop.kind};
   shared.limit = std::max(first.loop.limit, second.loop.limit);
+  shared.gpu = first.loop.gpu;
   shared.body = merge(inner(first, a), inner(second, b));
   Block block = std::move(first.before);
   append(block, std::move(second.before));

@@ -10,6 +10,7 @@
 #include "codegen/lower/accumulation.h"
 #include "codegen/lower/entry_writer.h"
 #include "codegen/lower/float_rewrites.h"
+#include "codegen/lower/matrix_product.h"
 #include "codegen/lower/pack.h"
 #include "codegen/lower/prefetch.h"
 #include "ir/index/arithmetic.h"
@@ -57,6 +58,9 @@ void check_unrolling(const NestContext& context) {
         site.stage == &context.stage ? context.space : context.surroundings.loops_of(*site.stage);
     for (int level = 0; level <= site.level && copies <= max_unroll; ++level) {
       const Level& loop = space.levels[level];
+      if (loop.is_within_block()) {
+        continue;
+      }
       // A very wide vector is several registers, and so several instructions.
       copies *= loop.kind == LoopKind::Vectorized ? (loop.limit + 31) / 32
                                                   : std::max<int64_t>(loop.limit, 1);
@@ -90,6 +94,16 @@ Expr where_stored(const Expr& condition, const Expr& value) {
   });
 }
 
+/// A mark for the stage's stores, if the element decides which thread of a block writes it. That is
+/// not so where storage is folded, or where a `for` block may move an update's subscripts.
+Symbol owner_of(const Stage& stage, Memory& memory) {
+  const bool is_folded =
+      stage.tensor &&
+      std::ranges::any_of(memory.storage(stage.tensor).dimensions,
+                          [](const Storage::Dimension& one) { return one.fold != 0; });
+  return is_folded || stage.block != nullptr ? Symbol() : Symbol("owner", Scalar::Index);
+}
+
 Combiner combiner_of(const schedule::OwnReduction& reduction) {
   std::vector<Type> sums;
   for (const Let& sum : reduction.rescaled) {
@@ -120,7 +134,8 @@ class NestBuilder {
         memory_(context.surroundings.memory()),
         facts_(context.surroundings.facts()),
         target_(target),
-        values_(std::move(outer)) {
+        values_(std::move(outer)),
+        owner_(owner_of(stage_, memory_)) {
     values_.insert(space_.values.begin(), space_.values.end());
     body_ = over_loops(where_stored(condition_of_terms(stage_),
                                     stage_.reduction ? stage_.reduction->body : stage_.value));
@@ -196,7 +211,8 @@ class NestBuilder {
     if (!stage_.reduction && !stage_.combine) {
       return;
     }
-    Accumulation::Destination destination{memory_.storage(stage_.tensor).buffer, subscripts_};
+    Accumulation::Destination destination{memory_.storage(stage_.tensor).buffer, subscripts_,
+                                          owner_};
     if (stage_.combine) {
       accumulation_.emplace(context_, Combiner(*stage_.combine, body_.type()), destination);
       return;
@@ -218,6 +234,10 @@ class NestBuilder {
       Block block = packs_and_prefetches(level);
       const size_t next = level + 1;
       const auto loops = [&] {
+        if (stage_.tensorized &&
+            next == first_matrix_level(context_, accumulation_->tile_level())) {
+          return lower_matrix_product(context_, next, body_, accumulation_->tile_element());
+        }
         const auto lower = [&](const Expr& expr) { return memory_.lower_anywhere(expr); };
         return enclose(headers_[next], facts_, lower, [&] {
           if (next == space_.levels.size()) {
@@ -295,7 +315,8 @@ class NestBuilder {
     Block block{{Store{.buffer = storage.buffer,
                        .index = storage.offset(subscripts),
                        .value = memory_.lower(value, overrides),
-                       .streaming = stage_.streamed.has_value()}}};
+                       .streaming = stage_.streamed.has_value(),
+                       .owner = owner_}}};
     const bool may_stray = stage_.kind == StageKind::Update;
     return may_stray ? guarded(memory_.in_domain(stage_.tensor, subscripts), block) : block;
   }
@@ -317,6 +338,7 @@ class NestBuilder {
   Facts& facts_;
   const Target& target_;
   Substitution values_;
+  Symbol owner_;
   Expr body_;
   std::vector<Expr> subscripts_;
   std::vector<Header> headers_;

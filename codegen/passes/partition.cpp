@@ -26,7 +26,9 @@ constexpr int64_t max_copied_statements = 1200;
 constexpr int64_t min_peeled_extent = 4;
 
 bool is_expanded(const For& loop) {
-  return loop.kind == LoopKind::Vectorized || loop.kind == LoopKind::Unrolled;
+  // The lanes of a fragment are loaded by one instruction, so they must take one path.
+  return loop.kind == LoopKind::Vectorized || loop.kind == LoopKind::Unrolled ||
+         loop.gpu.unit == GpuUnit::Fragment;
 }
 
 bool is_full(const For& loop) {

@@ -17,15 +17,6 @@ Expr field(size_t offset) {
   return index_constant(static_cast<int64_t>(offset / sizeof(int64_t)));
 }
 
-Expr bits_of(const Expr& value) {
-  const Scalar same_width = value.type().bytes() == 8   ? Scalar::U64
-                            : value.type().bytes() == 4 ? Scalar::U32
-                            : value.type().bytes() == 2 ? Scalar::U16
-                                                        : Scalar::U8;
-  return cast(Scalar::U64,
-              value.type().is_float() ? bitcast(same_width, value) : cast(same_width, value));
-}
-
 /// The variables that change when the arrays move, and their present values.
 std::vector<Assign> arrays_of(const Assembly::Fiber& fiber) {
   return {{fiber.coordinates, load(fiber.pointers, field(offsetof(weft_rt_fiber, coordinates)))},

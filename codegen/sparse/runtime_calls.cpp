@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include <array>
+#include <bit>
 #include "ir/index/arithmetic.h"
 #include "ir/let.h"
 #include "ir/traverse_loops.h"
@@ -58,6 +60,28 @@ Expr search(const Symbol& array, const Expr& begin, const Expr& end, const Expr&
 
 Expr load_index(const Symbol& array, const Expr& position) {
   return cast(Scalar::Index, load(array, position));
+}
+
+Expr size_of(const std::vector<Expr>& extents) {
+  Expr exact = constant(Scalar::I64, 1);
+  Expr rough = constant(Scalar::F64, 1);
+  for (const Expr& extent : extents) {
+    exact = make(Op::Mul, {exact, cast(Scalar::I64, extent)});
+    rough = make(Op::Mul, {rough, cast(Scalar::F64, extent)});
+  }
+  return make(Op::Select, {less(rough, constant(Scalar::F64, int64_t{1} << 62)), exact,
+                           constant(Scalar::I64, -1)});
+}
+
+Scalar unsigned_like(Type type) {
+  constexpr std::array widths{Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64};
+  return widths[std::countr_zero(static_cast<unsigned>(type.bytes()))];
+}
+
+Expr bits_of(const Expr& value) {
+  const Scalar same_width = unsigned_like(value.type());
+  return cast(Scalar::U64,
+              value.type().is_float() ? bitcast(same_width, value) : cast(same_width, value));
 }
 
 Expr int32(int64_t value) {

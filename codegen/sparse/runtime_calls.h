@@ -34,6 +34,13 @@ ir::Expr search(const ir::Symbol& array, const ir::Expr& begin, const ir::Expr& 
 /// An element of an array of starts or coordinates, as an Index.
 ir::Expr load_index(const ir::Symbol& array, const ir::Expr& position);
 
+/// The product of some extents as an I64, or -1 if it does not fit.
+ir::Expr size_of(const std::vector<ir::Expr>& extents);
+
+/// The unsigned type of the same width, and a value in the low bytes of a U64.
+ir::Scalar unsigned_like(ir::Type type);
+ir::Expr bits_of(const ir::Expr& value);
+
 ir::Expr int32(int64_t value);
 
 }  // namespace weft::codegen

@@ -19,18 +19,6 @@ Expr field(const Symbol& record, size_t offset) {
   return load(record, index_constant(static_cast<int64_t>(offset / sizeof(int64_t))));
 }
 
-/// The product, or -1 if it does not fit.
-Expr size_of(const std::vector<Expr>& extents) {
-  Expr exact = constant(Scalar::I64, 1);
-  Expr rough = constant(Scalar::F64, 1);
-  for (const Expr& extent : extents) {
-    exact = make(Op::Mul, {exact, cast(Scalar::I64, extent)});
-    rough = make(Op::Mul, {rough, cast(Scalar::F64, extent)});
-  }
-  return make(Op::Select, {less(rough, constant(Scalar::F64, int64_t{1} << 62)), exact,
-                           constant(Scalar::I64, -1)});
-}
-
 }  // namespace
 
 Workspace::Workspace(const Symbol& tensor, Type type, const std::vector<Expr>& extents, int number,

@@ -273,6 +273,39 @@ Stage Stage::merge(const Name& loop, Merge method) const {
   return record_names("merge", {loop, Name(methods.at(static_cast<size_t>(method)), loop.where)});
 }
 
+Stage Stage::cache(const Name& tensor, const Name& new_stage) const {
+  return record_names("cache", {tensor, new_stage});
+}
+
+Stage Stage::gpu_threads(const Name& loop) const {
+  return record_names("gpu_threads", {loop});
+}
+
+Stage Stage::gpu_threads(const Name& loop, int64_t n) const {
+  return record("gpu_threads", arguments({loop}, {n}), loop.where);
+}
+
+Stage Stage::gpu_lanes(const Name& loop) const {
+  return record_names("gpu_lanes", {loop});
+}
+
+Stage Stage::gpu_lanes(const Name& loop, int64_t n) const {
+  return record("gpu_lanes", arguments({loop}, {n}), loop.where);
+}
+
+Stage Stage::store_in(Memory memory, Where where) const {
+  static constexpr std::array kinds{"global", "shared", "registers"};
+  return record_names("store_in", {Name(kinds.at(static_cast<size_t>(memory)), where)});
+}
+
+Stage Stage::double_buffer(Where where) const {
+  return record("double_buffer", {}, where);
+}
+
+Stage Stage::tensorize(const Name& rows, const Name& columns, const Name& depth) const {
+  return record_names("tensorize", {rows, columns, depth});
+}
+
 Stage Stage::estimate(const Name& size, int64_t n) const {
   return record("estimate", arguments({size}, {n}), size.where);
 }

@@ -55,8 +55,10 @@ class LoopSimplifier {
         facts_.proves_less_equal(index_constant(loop.limit), loop.end)) {
       loop.end = index_constant(loop.limit);
     }
-    const bool may_grow = loop.is_lane_of_entries || loop.entries_per_task > 0 || loop.keeps_team;
-    if (!may_grow && !loop.begin->reads_memory && as_integer(loop.end - loop.begin) == 1 &&
+    // Without its loop, what one thread of a GPU was to do would be done by all.
+    const bool must_stay = loop.is_lane_of_entries || loop.entries_per_task > 0 ||
+                           loop.keeps_team || loop.gpu.unit != GpuUnit::None;
+    if (!must_stay && !loop.begin->reads_memory && as_integer(loop.end - loop.begin) == 1 &&
         !breaks(loop.body)) {
       values_[loop.index] = loop.begin;
       emit(std::move(loop.body), out);

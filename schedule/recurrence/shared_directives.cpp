@@ -27,6 +27,9 @@ constexpr auto shapes = std::to_array<Shape>({
     {"vectorize", 1, 0},
     {"unroll", 1, 0},
     {"parallel", 1, 0},
+    {"gpu_blocks", 3, 0},
+    {"gpu_threads", 1, 0},
+    {"gpu_lanes", 1, 0},
 });
 
 struct LoopNames {
@@ -118,7 +121,8 @@ class Router {
     if (found != names->second.end()) {
       return found->second;
     }
-    const bool is_own = loop.ends_with("_lane") || loop.ends_with("_copy");
+    const bool is_own =
+        loop.ends_with("_lane") || loop.ends_with("_copy") || loop.ends_with("_thread");
     return is_own ? Alias() : Alias{innermost_leaders_.at(member), loop};
   }
 

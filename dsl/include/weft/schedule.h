@@ -37,6 +37,9 @@ enum class Tail : uint8_t { Guard, Shift, RoundUp };
 /// How a loop walks several sparse levels together.
 enum class Merge : uint8_t { Fingers, Gallop, Lookup };
 
+/// Where a GPU keeps a temporary.
+enum class Memory : uint8_t { Global, Shared, Registers };
+
 /// One stage of a schedule: `s[y]`, `s[y].reduction(0)`. It records into the schedule it came from.
 class Stage {
  public:
@@ -91,6 +94,8 @@ class Stage {
   }
   Stage pack(const Name& tensor) const;
   Stage pack(const Name& tensor, const Name& loop) const;
+  /// Makes a copy of `tensor` for this stage to read, which is then `s[new_stage]`.
+  Stage cache(const Name& tensor, const Name& new_stage) const;
   Stage prefetch(const Name& tensor, const Name& loop, int64_t distance) const;
   /// As in `prefetch(x(n + 1, d), d)`.
   Stage prefetch(const Operand& element, const Name& loop) const;
@@ -112,6 +117,19 @@ class Stage {
   /// Splits a loop into runs of `n` stored entries.
   Stage split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const;
   Stage merge(const Name& loop, Merge method) const;
+
+  // GPUs.
+  template <class... Rest>
+  Stage gpu_blocks(const Name& first, const Rest&... rest) const {
+    return record_names("gpu_blocks", {first, Name(rest, first.where)...});
+  }
+  Stage gpu_threads(const Name& loop) const;
+  Stage gpu_threads(const Name& loop, int64_t n) const;
+  Stage gpu_lanes(const Name& loop) const;
+  Stage gpu_lanes(const Name& loop, int64_t n) const;
+  Stage store_in(Memory memory, Where where = Where::current()) const;
+  Stage double_buffer(Where where = Where::current()) const;
+  Stage tensorize(const Name& rows, const Name& columns, const Name& depth) const;
 
   // The automatic scheduler.
   Stage estimate(const Name& size, int64_t n) const;

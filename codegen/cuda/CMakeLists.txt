@@ -1,0 +1,1 @@
+weft_layer(weft_cuda PUBLIC weft_lower PRIVATE weft_passes weft_math weft_entry)

@@ -1,0 +1,337 @@
+#include "codegen/cuda/print_expression.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "codegen/lower/gpu_calls.h"
+
+namespace weft::codegen::cuda {
+namespace {
+
+using namespace ir;
+using Operands = std::vector<Text>;
+
+constexpr Range any_int{INT32_MIN + 1.0, INT32_MAX};
+
+struct Operator {
+  Op op;
+  std::string_view spelling;
+  Precedence precedence;
+};
+
+constexpr auto operators = std::to_array<Operator>({
+    {Op::Add, "+", Precedence::Sum},
+    {Op::Sub, "-", Precedence::Sum},
+    {Op::Mul, "*", Precedence::Product},
+    {Op::Div, "/", Precedence::Product},
+    {Op::FloorDiv, "/", Precedence::Product},
+    {Op::Mod, "%", Precedence::Product},
+    {Op::BitAnd, "&", Precedence::BitAnd},
+    {Op::BitOr, "|", Precedence::BitOr},
+    {Op::BitXor, "^", Precedence::BitXor},
+    {Op::ShiftRight, ">>", Precedence::Shift},
+    {Op::Equal, "==", Precedence::Equality},
+    {Op::NotEqual, "!=", Precedence::Equality},
+    {Op::Less, "<", Precedence::Order},
+    {Op::LessEqual, "<=", Precedence::Order},
+    {Op::Greater, ">", Precedence::Order},
+    {Op::GreaterEqual, ">=", Precedence::Order},
+    {Op::And, "&&", Precedence::And},
+    {Op::Or, "||", Precedence::Or},
+});
+
+struct Function {
+  Op op;
+  std::string_view on_floats;  // CUDA's own, without the `f`.
+  std::string_view helper;  // In `runtime/device/arithmetic.cuh`, where C++ means something else.
+};
+
+constexpr auto functions = std::to_array<Function>({
+    {Op::Add, "", "add"},
+    {Op::Sub, "", "subtract"},
+    {Op::Mul, "", "multiply"},
+    {Op::Neg, "", "negate"},
+    {Op::FloorDiv, "", "floor_divide"},
+    {Op::Mod, "", "modulo"},
+    {Op::Min, "", "min"},
+    {Op::Max, "", "max"},
+    {Op::ShiftLeft, "", "shift_left"},
+    {Op::ShiftRight, "", "shift_right"},
+    {Op::Sigmoid, "", "sigmoid"},
+    {Op::Abs, "fabs", "abs"},
+    {Op::Sqrt, "sqrt", ""},
+    {Op::Rsqrt, "rsqrt", ""},
+    {Op::Exp, "exp", ""},
+    {Op::Log, "log", ""},
+    {Op::Pow, "pow", ""},
+    {Op::Sin, "sin", ""},
+    {Op::Cos, "cos", ""},
+    {Op::Tanh, "tanh", ""},
+    {Op::Erf, "erf", ""},
+    {Op::Floor, "floor", ""},
+    {Op::Ceil, "ceil", ""},
+    {Op::Round, "rint", ""},
+    {Op::Fma, "fma", ""},
+});
+
+Text applied(const std::string& function, const Operands& operands) {
+  std::vector<std::string> codes;
+  for (const Text& operand : operands) {
+    codes.push_back(operand.code);
+  }
+  return {fmt::format("{}({})", function, fmt::join(codes, ", "))};
+}
+
+Text infix(Op op, const Text& a, const Text& b) {
+  const Operator& found = *std::ranges::find(operators, op, &Operator::op);
+  const Precedence own = found.precedence;
+  // Few readers remember how these bind.
+  const bool is_obscure =
+      (own >= Precedence::BitOr && own <= Precedence::Equality) || own == Precedence::Shift;
+  const auto tighter = static_cast<Precedence>(static_cast<int>(own) + 1);
+  const Precedence least = own == Precedence::Equality ? Precedence::Sum : Precedence::Unary;
+  return {fmt::format("{} {} {}", a.as(is_obscure ? least : own), found.spelling,
+                      b.as(is_obscure ? least : tighter)),
+          own};
+}
+
+Text prefixed(char sign, const Text& operand) {
+  return {sign + operand.as(Precedence::Primary), Precedence::Unary};
+}
+
+Text helper(Op op, Type type, const Operands& operands) {
+  const auto* found = std::ranges::find(functions, op, &Function::op);
+  if (found == functions.end()) {
+    internal_error(fmt::format("CUDA code has no `{}`", spelling(op)));
+  }
+  if (type.is_float() && !found->on_floats.empty()) {
+    return applied(fmt::format("{}{}", found->on_floats, type == Scalar::F32 ? "f" : ""), operands);
+  }
+  // Rounding leaves an integer as it is.
+  return found->helper.empty()
+             ? operands.front()
+             : applied(fmt::format("weft::{}<{}>", found->helper, cuda_type(type)), operands);
+}
+
+Text real_literal(Type type, double value) {
+  if (!std::isfinite(value)) {
+    const Text special{fmt::format(
+        "weft::{}<{}>()", std::isnan(value) ? "not_a_number" : "infinity", cuda_type(type))};
+    return value < 0 ? prefixed('-', special) : special;
+  }
+  std::string digits =
+      type == Scalar::F32 ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
+  digits += digits.find_first_of(".e") == std::string::npos ? ".0" : "";
+  return {digits + (type == Scalar::F32 ? "f" : ""),
+          std::signbit(value) ? Precedence::Unary : Precedence::Primary};
+}
+
+Text literal(const Expr& expr) {
+  const Type type = expr.type();
+  const int64_t value = expr->integer;
+  if (type.is_float()) {
+    return real_literal(type, expr->real);
+  }
+  if (type.is_bool()) {
+    return {value != 0 ? "true" : "false"};
+  }
+  if (type.is_unsigned() && type.bytes() >= 4) {
+    const auto bits = static_cast<uint64_t>(value);
+    const char* suffix = type.bytes() == 4 ? "u" : "ull";
+    return {bits > 0xffffff ? fmt::format("{:#x}{}", bits, suffix)
+                            : fmt::format("{}{}", bits, suffix)};
+  }
+  const Range range{static_cast<double>(value), static_cast<double>(value)};
+  const char* suffix = range.fits_int() || type.bytes() <= 4 ? "" : "ll";
+  // The least value of a type has no literal.
+  if (value == INT64_MIN || (value == INT32_MIN && type.bytes() == 4)) {
+    return {fmt::format("{}{} - 1", value + 1, suffix), Precedence::Sum, range};
+  }
+  return {fmt::format("{}{}", value, suffix), value < 0 ? Precedence::Unary : Precedence::Primary,
+          range, range.fits_int()};
+}
+
+Range hull(const Range& a, const Range& b) {
+  return {std::min(a.least, b.least), std::max(a.greatest, b.greatest)};
+}
+
+Range range_of(Op op, const Range& a, const Range& b) {
+  const auto times = [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; };
+  switch (op) {
+    case Op::Add:
+      return {a.least + b.least, a.greatest + b.greatest};
+    case Op::Sub:
+      return {a.least - b.greatest, a.greatest - b.least};
+    case Op::Mul: {
+      const auto [least, greatest] =
+          std::minmax({times(a.least, b.least), times(a.least, b.greatest),
+                       times(a.greatest, b.least), times(a.greatest, b.greatest)});
+      return {least, greatest};
+    }
+    case Op::Min:
+      return {std::min(a.least, b.least), std::min(a.greatest, b.greatest)};
+    case Op::Max:
+      return {std::max(a.least, b.least), std::max(a.greatest, b.greatest)};
+    case Op::FloorDiv:
+      if (b.least > 0 && b.least == b.greatest) {
+        return {std::floor(a.least / b.least), std::floor(a.greatest / b.least)};
+      }
+      return b.least >= 0 ? hull(a, {0, 0}) : Range();
+    case Op::Mod:
+      return b.least >= 0 ? Range{0, std::max(b.greatest - 1, 0.0)} : Range();
+    default:
+      return {};
+  }
+}
+
+/// Index arithmetic never wraps, so it can use the operators of C++, in `int` where that is enough.
+Text index_operation(Op op, Text a, const Text& b) {
+  const Range range = range_of(op, a.range, b.range);
+  const bool is_int = a.is_int && b.is_int && range.fits_int();
+  const bool divides = op == Op::FloorDiv || op == Op::Mod;
+  const bool by_power_of_two = b.is_int && b.range.least > 0 && b.range.least == b.range.greatest &&
+                               std::has_single_bit(static_cast<uint64_t>(b.range.least));
+  if (a.is_int && b.is_int && !is_int) {
+    a = {fmt::format("i64({})", a.code), Precedence::Primary, a.range};
+  }
+  Text result;
+  if (op == Op::Add && b.precedence == Precedence::Unary && b.code.starts_with('-')) {
+    result = infix(Op::Sub, a, {b.code.substr(1)});
+  } else if (op == Op::Add || op == Op::Sub || op == Op::Mul ||
+             (divides && a.range.least >= 0 && b.range.least > 0)) {
+    result = infix(op, a, b);
+  } else if (divides && by_power_of_two) {
+    const auto divisor = static_cast<uint64_t>(b.range.least);
+    result = op == Op::Mod ? infix(Op::BitAnd, a, {std::to_string(divisor - 1)})
+                           : infix(Op::ShiftRight, a, {std::to_string(std::countr_zero(divisor))});
+  } else {
+    result = helper(op, is_int ? Scalar::I32 : Scalar::I64, {a, b});
+  }
+  return {result.code, result.precedence, range, is_int};
+}
+
+Text to_index(const Text& value, Type from) {
+  if (from == Scalar::I64) {
+    return {value.code, value.precedence, value.range, value.is_int};
+  }
+  const double count = std::ldexp(1, from.is_bool() ? 1 : from.bits());
+  const Range range = from.is_signed() ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
+  if (from.bytes() < 4 || from == Scalar::I32) {
+    return {fmt::format("int({})", value.code), Precedence::Primary, range, true};
+  }
+  return {fmt::format("i64({})", value.code), Precedence::Primary,
+          from.bytes() == 4 ? range : Range()};
+}
+
+Text converted(const Text& value, Type from, Type to) {
+  const auto is_half = [](Type type) { return type.is_float() && type.bytes() == 2; };
+  if (is_half(from) || is_half(to)) {
+    return applied("weft::to_" + cuda_type(to), {value});
+  }
+  if (to.is_bool()) {
+    return infix(Op::NotEqual, value, {"0"});
+  }
+  if (from.is_float() && to.is_integer()) {
+    return applied(fmt::format("weft::saturate<{}, {}>", cuda_type(to), cuda_type(from)), {value});
+  }
+  return to.is_index() ? to_index(value, from) : applied(cuda_type(to), {value});
+}
+
+Text operation(const Expr& expr, const Operands& operands) {
+  const Op op = expr.op();
+  const Type type = expr.type();
+  if (type.is_index() && op >= Op::Add && op <= Op::Max) {
+    return index_operation(op, operands[0], operands[1]);
+  }
+  if (type.is_bool() && op >= Op::Min && op <= Op::BitXor && operands.size() == 2) {
+    const Op eager = op == Op::Min || op == Op::BitAnd ? Op::And : Op::Or;
+    return infix(op == Op::BitXor ? Op::NotEqual : eager, operands[0], operands[1]);
+  }
+  if (op == Op::Not || op == Op::BitNot) {
+    const Text flipped = prefixed(type.is_bool() ? '!' : '~', operands[0]);
+    return type.is_bool() || type.bytes() >= 4 ? flipped : applied(cuda_type(type), {flipped});
+  }
+  // Signed overflow is undefined in C++, and narrow operands become signed.
+  const bool is_native = type.is_float() || (type.is_unsigned() && type.bytes() >= 4);
+  if (op == Op::Neg && is_native) {
+    return prefixed('-', operands[0]);
+  }
+  const bool is_operator = (op >= Op::Add && op <= Op::Div && is_native) ||
+                           (op >= Op::BitAnd && op <= Op::BitXor) || is_comparison(op) ||
+                           op == Op::And || op == Op::Or;
+  return is_operator ? infix(op, operands[0], operands[1]) : helper(op, type, operands);
+}
+
+}  // namespace
+
+bool Range::fits_int() const {
+  return least >= any_int.least && greatest <= any_int.greatest;
+}
+
+Text ExpressionPrinter::variable(const Expr& expr) const {
+  const auto found = ranges_.find(expr.symbol());
+  const Range range = found != ranges_.end() ? found->second : Range();
+  return {names_.of(expr.symbol()), Precedence::Primary, range, range.fits_int()};
+}
+
+Text ExpressionPrinter::call(const Expr& expr) const {
+  std::string name = expr.symbol().name();
+  if (name == thread_function) {
+    return {name, Precedence::Primary, {0, threads_ - 1.0}, true};
+  }
+  Operands operands;
+  for (const Expr& arg : expr.args()) {
+    operands.push_back((*this)(arg));
+  }
+  if (name == element_function) {
+    return as_integer(expr.arg(1)) == 0 ? operands[0] : infix(Op::Add, operands[0], operands[1]);
+  }
+  if (const std::optional<std::string> twin = device_twin_of(name)) {
+    name = *twin;
+  }
+  return applied(name, operands);
+}
+
+Text ExpressionPrinter::operator()(const Expr& expr) const {
+  if (expr.op() == Op::Call) {
+    return call(expr);
+  }
+  Operands operands;
+  for (const Expr& arg : expr.args()) {
+    operands.push_back((*this)(arg));
+  }
+  switch (expr.op()) {
+    case Op::Constant:
+      return literal(expr);
+    case Op::Var:
+    case Op::Read:
+      return variable(expr);
+    case Op::Load: {
+      const Text element{fmt::format("{}[{}]", names_.of(expr.symbol()), operands[0].code)};
+      return expr.type().is_bool() ? infix(Op::NotEqual, element, {"0"}) : element;
+    }
+    case Op::Cast:
+      return converted(operands[0], expr.arg(0).type(), expr.type());
+    case Op::Bitcast:
+      return applied(fmt::format("weft::bitcast<{}>", cuda_type(expr.type())),
+                     {applied(cuda_type(expr.arg(0).type()), operands)});
+    case Op::InRange:
+      return infix(Op::Less, applied("u64", {operands[0]}), applied("u64", {operands[1]}));
+    case Op::If:
+    case Op::Select:
+      return {fmt::format("{} ? {} : {}", operands[0].as(Precedence::Or),
+                          operands[1].as(Precedence::Or), operands[2].code),
+              Precedence::Choice, hull(operands[1].range, operands[2].range),
+              operands[1].is_int && operands[2].is_int};
+    default:
+      return operation(expr, operands);
+  }
+}
+
+}  // namespace weft::codegen::cuda
