@@ -115,10 +115,10 @@ void tensorize(const Call& call) {
   split_for_fragment(call, 1, ".pair", ".odd", 2);
   const auto half = stage.loops.end() - 4;
   std::rotate(half, half + 1, half + 3);
-  for (const size_t part : {1, 2}) {
-    set_kind(call, first + part, LoopKind::Parallel, GpuUnit::Fragment);
-    set_kind(call, first + part + 2, LoopKind::Unrolled);
-  }
+  set_kind(call, first + 1, LoopKind::Parallel, GpuUnit::Fragment);
+  set_kind(call, first + 2, LoopKind::Parallel, GpuUnit::Fragment);
+  set_kind(call, first + 3, LoopKind::Unrolled);
+  set_kind(call, first + 4, LoopKind::Vectorized);
   stage.tensorized = call.location();
 }
 

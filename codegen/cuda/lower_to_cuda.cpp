@@ -31,6 +31,9 @@ namespace {
 
 using namespace ir;
 
+/// The copy for an edge is unrolled only as far as registers need, so much can be copied.
+constexpr int64_t max_statements = 8 * max_copied_statements;
+
 /// Declares those of `values` that the kernel needs at its start.
 void add_device_values(Kernel& kernel, const std::vector<Let>& values) {
   std::set<Symbol> used = symbols_in(kernel.body);
@@ -112,8 +115,10 @@ class ModuleWriter {
     Facts& facts = site.facts;
     shape_grid(kernel, facts);
     after("doubling buffers", simplify(double_buffers(std::move(kernel.body)), facts));
-    after("separating full tiles", simplify(separate_full_tiles(std::move(kernel.body)), facts));
-    after("separating interiors", simplify(separate_interiors(std::move(kernel.body)), facts));
+    after("separating full tiles",
+          simplify(separate_full_tiles(std::move(kernel.body), max_statements), facts));
+    after("separating interiors",
+          simplify(separate_interiors(std::move(kernel.body), max_statements), facts));
     plan_memory(kernel, facts, gpu_);
     elect_leaders(kernel);
     place_barriers(kernel);

@@ -217,8 +217,8 @@ Text index_operation(Op op, Text a, const Text& b) {
 }
 
 Text to_index(const Text& value, Type from) {
-  if (from == Scalar::I64) {
-    return {value.code, value.precedence, value.range, value.is_int};
+  if (from == Scalar::I64 && value.is_int) {
+    return value;
   }
   const double count = std::ldexp(1, from.is_bool() ? 1 : from.bits());
   const Range range = from.is_signed() ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
@@ -239,6 +239,9 @@ Text converted(const Text& value, Type from, Type to) {
   }
   if (from.is_float() && to.is_integer()) {
     return applied(fmt::format("weft::saturate<{}, {}>", cuda_type(to), cuda_type(from)), {value});
+  }
+  if (from.is_index() && to == Scalar::I64) {
+    return value;
   }
   return to.is_index() ? to_index(value, from) : applied(cuda_type(to), {value});
 }
@@ -280,6 +283,11 @@ Text ExpressionPrinter::variable(const Expr& expr) const {
   return {names_.of(expr.symbol()), Precedence::Primary, range, range.fits_int()};
 }
 
+std::string ExpressionPrinter::element(const Symbol& buffer, const Expr& index) const {
+  return scalars_.contains(buffer) ? names_.of(buffer)
+                                   : fmt::format("{}[{}]", names_.of(buffer), (*this)(index).code);
+}
+
 Text ExpressionPrinter::call(const Expr& expr) const {
   std::string name = expr.symbol().name();
   if (name == thread_function) {
@@ -302,6 +310,10 @@ Text ExpressionPrinter::operator()(const Expr& expr) const {
   if (expr.op() == Op::Call) {
     return call(expr);
   }
+  if (expr.op() == Op::Load) {
+    const Text stored{element(expr.symbol(), expr.arg(0))};
+    return expr.type().is_bool() ? infix(Op::NotEqual, stored, {"0"}) : stored;
+  }
   Operands operands;
   for (const Expr& arg : expr.args()) {
     operands.push_back((*this)(arg));
@@ -312,10 +324,7 @@ Text ExpressionPrinter::operator()(const Expr& expr) const {
     case Op::Var:
     case Op::Read:
       return variable(expr);
-    case Op::Load: {
-      const Text element{fmt::format("{}[{}]", names_.of(expr.symbol()), operands[0].code)};
-      return expr.type().is_bool() ? infix(Op::NotEqual, element, {"0"}) : element;
-    }
+
     case Op::Cast:
       return converted(operands[0], expr.arg(0).type(), expr.type());
     case Op::Bitcast:

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include <set>
 #include "codegen/cuda/names.h"
 #include "ir/expr.h"
 
@@ -52,6 +53,10 @@ class ExpressionPrinter {
   /// The variable is declared as `int` if the range fits.
   void set_range(const ir::Symbol& variable, const Range& range) { ranges_[variable] = range; }
 
+  /// The buffer is declared as a variable, since it has one element.
+  void set_scalar(const ir::Symbol& buffer) { scalars_.insert(buffer); }
+  std::string element(const ir::Symbol& buffer, const ir::Expr& index) const;
+
   /// `expr` is a tree, with no arithmetic on halves.
   Text operator()(const ir::Expr& expr) const;
 
@@ -62,6 +67,7 @@ class ExpressionPrinter {
   const Names& names_;
   int threads_;
   std::map<ir::Symbol, Range> ranges_;
+  std::set<ir::Symbol> scalars_;
 };
 
 }  // namespace weft::codegen::cuda

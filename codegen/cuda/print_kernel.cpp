@@ -6,6 +6,7 @@
 #include <cctype>
 #include <functional>
 
+#include <array>
 #include "codegen/cuda/accesses.h"
 #include "codegen/cuda/print_expression.h"
 #include "codegen/lower/gpu_calls.h"
@@ -38,6 +39,41 @@ std::string_view atomic_name(Op combine) {
   }
 }
 
+/// The space to break a line at: after the loosest operator in the fewest brackets.
+size_t best_break(std::string_view text, size_t room) {
+  constexpr auto operators = std::to_array<std::string_view>(
+      {";", " =", ",", " ?", " :", "||", "&&", " <", "<=", " +", " -", " *"});
+  size_t best = text.size();
+  int64_t least_cost = INT64_MAX;
+  int64_t nesting = 0;
+  for (size_t at = 1; text.size() > room && at < text.size() && (at <= room || best == text.size());
+       ++at) {
+    const char last = text[at - 1];
+    // Only the brackets of a template touch the word before them.
+    const bool touches = at > 1 && std::isalnum(static_cast<unsigned char>(text[at - 2])) != 0;
+    nesting += (last == '(' || last == '[' ? 1 : 0) - (last == ')' || last == ']' ? 1 : 0);
+    nesting += touches ? (last == '<' ? 8 : 0) - (last == '>' ? 8 : 0) : 0;
+    const auto* found = std::ranges::find_if(
+        operators, [&](std::string_view one) { return text.substr(0, at).ends_with(one); });
+    const int64_t cost = nesting * std::ssize(operators) + (found - operators.begin());
+    if (text[at] == ' ' && at >= room / 4 && found != operators.end() && cost <= least_cost) {
+      best = at;
+      least_cost = cost;
+    }
+  }
+  return best;
+}
+
+/// The operands of a nest of one operation.
+void add_operands(const Expr& expr, Op op, std::vector<Expr>& operands) {
+  if (expr.op() != op) {
+    operands.push_back(expr);
+  }
+  for (const Expr& arg : expr.op() == op ? expr.args() : std::vector<Expr>()) {
+    add_operands(arg, op, operands);
+  }
+}
+
 class KernelPrinter {
  public:
   explicit KernelPrinter(const Kernel& kernel) : kernel_(kernel), text_(names_, kernel.threads) {}
@@ -65,27 +101,12 @@ class KernelPrinter {
   }
 
  private:
-  /// Breaks a long line after the operator or comma that is in the fewest parentheses.
   void line(std::string_view text, bool continues = false) {
     const size_t indent = 2 * depth_ + (continues ? 4 : 0);
-    const size_t room = line_width - std::min(indent, line_width / 2);
-    size_t best = text.size();
-    int best_nesting = INT32_MAX;
-    int nesting = 0;
-    for (size_t at = 1;
-         text.size() > room && at < text.size() && (at <= room || best == text.size()); ++at) {
-      const char last = text[at - 1];
-      nesting += (last == '(' || last == '[' ? 2 : 0) - (last == ')' || last == ']' ? 2 : 0);
-      const bool may_break = text[at] == ' ' && at >= room / 3 &&
-                             std::string_view(",+-*?:&|;").find(last) != std::string_view::npos;
-      if (may_break && nesting + (last == '*' ? 1 : 0) <= best_nesting) {
-        best = at;
-        best_nesting = nesting + (last == '*' ? 1 : 0);
-      }
-    }
-    code_.append(indent, ' ').append(text.substr(0, best)).append("\n");
-    if (best < text.size()) {
-      line(text.substr(best + 1), true);
+    const size_t end = best_break(text, line_width - std::min(indent, line_width / 2));
+    code_.append(indent, ' ').append(text.substr(0, end)).append("\n");
+    if (end < text.size()) {
+      line(text.substr(end + 1), true);
     }
   }
 
@@ -146,10 +167,16 @@ class KernelPrinter {
     const std::string type = stored_type(buffer.buffer.type());
     const std::string& name = names_.declare(buffer.buffer);
     const int64_t size = buffer.extents.front()->integer;
-    line(buffer.memory == MemoryKind::Shared
-             ? fmt::format("const weft::Shared<{0}> {1} = weft::shared<{0}>({2}, {3});", type, name,
-                           kernel_.buffers.at(buffer.buffer).shared_offset, size)
-             : fmt::format("{} {}[{}];", type, name, size));
+    if (buffer.memory == MemoryKind::Shared) {
+      line(fmt::format("const weft::Shared<{0}> {1} = weft::shared<{0}>({2}, {3});", type, name,
+                       kernel_.buffers.at(buffer.buffer).shared_offset, size));
+    } else if (size == 1) {
+      text_.set_scalar(buffer.buffer);
+      line(fmt::format("{} {};", type, name));
+    } else {
+      registers_.insert(buffer.buffer);
+      line(fmt::format("{} {}[{}];", type, name, size));
+    }
   }
 
   void print_node(const Store& store) {
@@ -159,7 +186,7 @@ class KernelPrinter {
                        stored_type(store.buffer.type()),
                        text_(element_address(store.buffer, store.index)).code, value));
     } else {
-      line(fmt::format("{}[{}] = {};", names_.of(store.buffer), text_(store.index).code, value));
+      line(fmt::format("{} = {};", text_.element(store.buffer, store.index), value));
     }
   }
 
@@ -185,10 +212,13 @@ class KernelPrinter {
     line("}");
   }
 
+  /// An edge's loop is unrolled only if registers need that, or to start its threads' loads at
+  /// once.
   void print_node(const For& loop) {
     if (loop.gpu.is_within_block()) {
       print_thread_loop(loop);
-    } else if (loop.limit > 0) {
+    } else if (loop.limit > 0 &&
+               (as_integer(loop.end - loop.begin) || has_threads(loop) || picks_registers(loop))) {
       print_unrolled(loop);
     } else {
       print_counted(loop);
@@ -196,41 +226,66 @@ class KernelPrinter {
   }
 
   /// A bound is evaluated once.
-  Text bound(const For& loop, const Expr& value, const char* suffix) {
+  Expr bound(const For& loop, const Expr& value, const char* suffix) {
     if (!value->reads_memory) {
-      return text_(value);
+      return value;
     }
     const Symbol name(loop.index.name() + suffix, Scalar::Index);
     define(name, text_(value));
-    return text_(var(name));
+    return var(name);
   }
 
-  /// The body, for a value of the index that is in the loop's range.
-  void print_if_in_range(const For& loop, const Text& index, const Text& begin, const Text& end) {
+  /// The body, if `index` is in [begin, end). Only what its own range leaves open is tested.
+  void print_if_in_range(const Block& body, const Text& index, const Expr& begin, const Expr& end) {
+    std::vector<Expr> begins;
+    std::vector<Expr> ends;
+    add_operands(begin, Op::Max, begins);
+    add_operands(end, Op::Min, ends);
     std::vector<std::string> tests;
-    if (index.range.least < begin.range.greatest) {
-      tests.push_back(index.code + " >= " + begin.as(Precedence::Sum));
+    for (const Expr& one : begins) {
+      if (const Text least = text_(one); index.range.least < least.range.greatest) {
+        tests.push_back(index.code + " >= " + least.as(Precedence::Sum));
+      }
     }
-    if (index.range.greatest >= end.range.least) {
-      tests.push_back(index.code + (end.code == "1" ? " == 0" : " < " + end.as(Precedence::Sum)));
+    for (const Expr& one : ends) {
+      if (const Text past = text_(one); index.range.greatest >= past.range.least) {
+        tests.push_back(index.code +
+                        (past.code == "1" ? " == 0" : " < " + past.as(Precedence::Sum)));
+      }
     }
     if (tests.empty()) {
-      print(loop.body);
+      print(body);
     } else {
-      braced(fmt::format("if ({})", fmt::join(tests, " && ")), [&] { print(loop.body); });
+      braced(fmt::format("if ({})", fmt::join(tests, " && ")), [&] { print(body); });
     }
+  }
+
+  static bool has_threads(const For& loop) {
+    return std::ranges::any_of(loop.body, is_thread_loop);
+  }
+
+  bool picks_registers(const For& loop) const {
+    bool found = false;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+      const auto* evaluate = std::get_if<Evaluate>(&stmt.node);
+      for (const Expr& arg : evaluate != nullptr ? evaluate->call.args() : std::vector<Expr>()) {
+        found = found || (uses(arg, loop.index) && uses_any(arg, registers_));
+      }
+    });
+    for_each_access(loop.body, [&](const Access& access) {
+      found = found || (registers_.contains(access.buffer) && uses(access.index, loop.index));
+    });
+    return found;
   }
 
   void print_thread_loop(const For& loop) {
-    const Text begin = text_(loop.begin);
-    const Text end = text_(loop.end);
     Expr coordinate =
         loop.gpu.stride > 1 ? floor_divide(thread_number(), loop.gpu.stride) : thread_number();
     if (loop.gpu.wraps && loop.gpu.stride * loop.limit < kernel_.threads) {
       coordinate = make(Op::Mod, {coordinate, index_constant(loop.limit)});
     }
     if (!symbols_in(loop.body).contains(loop.index)) {
-      print_if_in_range(loop, text_(coordinate), begin, end);
+      print_if_in_range(loop.body, text_(coordinate), loop.begin, loop.end);
       return;
     }
     const Text index = text_(coordinate);
@@ -242,28 +297,29 @@ class KernelPrinter {
     text_.set_range(loop.index, index.range);
     const Text named = text_(var(loop.index));
     text_.set_range(loop.index, {0, static_cast<double>(loop.limit - 1)});
-    print_if_in_range(loop, named, begin, end);
+    print_if_in_range(loop.body, named, loop.begin, loop.end);
   }
 
   /// Registers need constant indices, so each copy tests whether it is to run.
   void print_unrolled(const For& loop) {
-    const Text begin = bound(loop, loop.begin, "_begin");
-    const Text end = bound(loop, loop.end, "_end");
-    const Range range{std::max(begin.range.least, 0.0),
-                      std::min<double>(end.range.greatest, loop.limit) - 1};
+    const Expr begin = bound(loop, loop.begin, "_begin");
+    const Expr end = bound(loop, loop.end, "_end");
+    const auto limit = static_cast<double>(loop.limit);
+    const Range range{std::clamp(text_(begin).range.least, 0.0, limit),
+                      std::clamp(text_(end).range.greatest, 0.0, limit) - 1};
     const size_t mark = names_.mark();
     text_.set_range(loop.index, range);
     line("#pragma unroll");
     braced(fmt::format("for (int {0} = {1}; {0} < {2}; ++{0})", names_.declare(loop.index),
                        static_cast<int64_t>(range.least), static_cast<int64_t>(range.greatest) + 1),
-           [&] { print_if_in_range(loop, text_(var(loop.index)), begin, end); });
+           [&] { print_if_in_range(loop.body, text_(var(loop.index)), begin, end); });
     names_.release(mark);
   }
 
   /// Blocks stride through their loop, so that any grid is right.
   void print_counted(const For& loop) {
     const Text begin = text_(loop.begin);
-    const Text end = bound(loop, loop.end, "_end");
+    const Text end = text_(bound(loop, loop.end, "_end"));
     const bool is_grid = loop.gpu.unit == GpuUnit::Blocks;
     Range range{begin.range.least, std::max(end.range.greatest - 1, begin.range.least)};
     // The counter goes one step further, and a grid is no wider than its loop.
@@ -293,6 +349,7 @@ class KernelPrinter {
   const Kernel& kernel_;
   Names names_;
   ExpressionPrinter text_;
+  std::set<Symbol> registers_;
   std::string code_;
   size_t depth_ = 0;
   size_t block_depth_ = 0;

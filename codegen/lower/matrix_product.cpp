@@ -60,10 +60,10 @@ class MatrixProduct {
       refuse("a factor depends on both the row and the column of the result",
              "name loops that each move only one factor");
     }
-    const Expr in_range = reduction_condition();
+
     Block block;
-    const Expr a = gather(rows, in_range, true, block);
-    const Expr b = gather(columns, in_range, false, block);
+    const Expr a = gather(value_of(rows, Group, Pair), true, block);
+    const Expr b = gather(value_of(columns, Pair, Group), false, block);
     const Expr corner = substitute(
         element.arg(0), {{index(Half), index_constant(0)}, {index(Odd), index_constant(0)}});
     std::vector<For> copies;
@@ -85,30 +85,74 @@ class MatrixProduct {
                 fmt::format("cannot tensorize {}: {}", describe(context_.stage), reason), remedy);
   }
 
-  /// Both operands are 0 where this fails. Spare elements need no test, as they are never stored.
-  Expr reduction_condition() const {
-    Expr condition = boolean(true);
-    for (const schedule::Constraint& constraint : space_.constraints) {
-      if (constraint.on_reduction) {
-        condition = both(condition, space_.expanded(as_condition(constraint.value)));
-      }
-    }
+  /// Where the operand that `along` moves is wanted. It is 0 elsewhere, so spare terms add nothing.
+  Expr condition_along(Part along, Part across, bool only_terms) const {
     const schedule::Stage& stage = context_.stage;
     const Expr where = stage.reduction ? both(stage.where, stage.reduction->where) : stage.where;
-    condition = both(condition, space_.expanded(substitute(where, space_.values)));
-    if (depends_on(condition, Group) || depends_on(condition, Pair)) {
+    Expr condition = space_.expanded(substitute(where, space_.values));
+    bool is_ragged = depends_on(condition, along) || depends_on(condition, across);
+    for (const schedule::Constraint& constraint : space_.constraints) {
+      const Expr holds = space_.expanded(as_condition(constraint.value));
+      is_ragged |=
+          depends_on(holds, across) && (constraint.on_reduction || depends_on(holds, along));
+      if (!depends_on(holds, across) && (constraint.on_reduction || !only_terms)) {
+        condition = both(holds, condition);
+      }
+    }
+    if (is_ragged) {
       refuse("the elements of one tile do not all have the same terms",
              "sum over the whole range, and put the condition into one factor");
     }
-    return context_.surroundings.memory().lower_anywhere(condition);
+    return condition;
+  }
+
+  /// Whether each lane's element of `operand` lies in a tile in shared memory, past its edge or
+  /// not.
+  bool stays_in_tile(const Expr& operand, const Expr& condition) const {
+    const schedule::Stage* producer =
+        operand.op() == Op::Access
+            ? find_definition(context_.surroundings.pipeline(), operand.symbol())
+            : nullptr;
+    if (producer == nullptr || producer->memory != MemoryKind::Shared ||
+        producer->store_site != producer->compute_site || !producer->folds.empty()) {
+      return false;
+    }
+    Facts& facts = context_.surroundings.facts();
+    const Facts::Scope scope(facts);
+    for (const Level& level : space_.levels | std::views::drop(first_)) {
+      facts.assume_range(level.index, index_constant(0),
+                         level.limit > 0 ? index_constant(level.limit) : level.extent);
+    }
+    facts.assume(condition);
+    const Storage& storage = context_.surroundings.memory().storage(operand.symbol());
+    const std::vector<Expr> places = storage.relative(operand.args());
+    for (size_t d = 0; d < places.size(); ++d) {
+      if (!facts.proves_less_equal(index_constant(0), places[d]) ||
+          !facts.proves_less_equal(places[d] + 1, storage.dimensions[d].room)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// Spare rows and columns are never stored, so they may hold anything that is safe to read.
+  Expr value_of(const Expr& operand, Part along, Part across) const {
+    const Memory& memory = context_.surroundings.memory();
+    const Expr zero = constant(operand.type(), 0);
+    if (const Expr is_term = condition_along(along, across, true);
+        stays_in_tile(operand, is_term)) {
+      const Storage& tile = memory.storage(operand.symbol());
+      return make(Op::If,
+                  {memory.lower_anywhere(is_term),
+                   load(tile.buffer, memory.lower_anywhere(tile.offset(operand.args()))), zero});
+    }
+    return make(Op::If, {memory.lower_anywhere(condition_along(along, across, false)),
+                         memory.lower(operand), zero});
   }
 
   /// Fills a fragment for each copy that reads another, and gives the address of the present one.
   /// A lane holds runs of 4 bytes: two along the depth, for each 8 rows or columns.
-  Expr gather(const Expr& operand, const Expr& in_range, bool is_rows, Block& block) const {
-    const Expr value =
-        make(Op::If, {in_range, context_.surroundings.memory().lower_anywhere(operand),
-                      constant(operand.type(), 0)});
+  Expr gather(const Expr& value, bool is_rows, Block& block) const {
     std::vector<For> loops;
     std::vector<Expr> extents;
     Expr offset = index_constant(0);
@@ -122,7 +166,7 @@ class MatrixProduct {
         add_dimension(space_.levels[level].index, space_.levels[level].limit, LoopKind::Unrolled);
       }
     }
-    const int run = 4 / operand.type().bytes();
+    const int run = 4 / value.type().bytes();
     const Expr start = offset * ((is_rows ? 4 : 2) * run);
     const Symbol line(is_rows ? "row" : "column", Scalar::Index);
     const Symbol quarter("quarter", Scalar::Index);
@@ -140,7 +184,7 @@ class MatrixProduct {
                              {index(Pair), index_constant(0)},
                              {index(Odd), var(line)}};
     const Symbol fragment(context_.stage.tensor.name() + (is_rows ? "_rows" : "_columns"),
-                          operand.type());
+                          value.type());
     block.push_back(
         {Allocate{.buffer = fragment, .extents = extents, .memory = MemoryKind::PerThread}});
     append(block, nested(std::move(loops), {{Store{fragment, offset, substitute(value, point)}}}));

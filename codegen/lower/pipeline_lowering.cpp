@@ -353,7 +353,7 @@ class PipelineLowering final : public Surroundings {
     Storage storage{Symbol(stage.tensor.name(), stage.tensor.type()), {}, buffer.window};
     std::vector<Expr> stored_extents;
     for (size_t d = 0; d < folds.size(); ++d) {
-      storage.dimensions.push_back({buffer.stored[d].begin, strides[d], folds[d]});
+      storage.dimensions.push_back({buffer.stored[d].begin, strides[d], folds[d], extents[d]});
       stored_extents.push_back(extents[stage.layout.empty() ? d : stage.layout[d]]);
     }
     buffer.allocation = {

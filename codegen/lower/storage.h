@@ -18,6 +18,7 @@ struct Storage {
     ir::Expr origin;
     ir::Expr stride;
     int64_t fold = 0;  // If not 0, a coordinate is taken modulo this, and has no origin.
+    ir::Expr room;     // Of a temporary: the coordinates that its buffer has room for.
   };
 
   ir::Symbol buffer;

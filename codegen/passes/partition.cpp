@@ -20,8 +20,7 @@ using namespace ir;
 using Wishes = std::vector<Polynomial>;
 
 constexpr size_t max_wishes = 24;
-/// Code with more statements than this, once unrolled, is not copied again.
-constexpr int64_t max_copied_statements = 1200;
+
 /// Peeling both ends of a loop this short leaves nothing worth having.
 constexpr int64_t min_peeled_extent = 4;
 
@@ -29,6 +28,16 @@ bool is_expanded(const For& loop) {
   // The lanes of a fragment are loaded by one instruction, so they must take one path.
   return loop.kind == LoopKind::Vectorized || loop.kind == LoopKind::Unrolled ||
          loop.gpu.unit == GpuUnit::Fragment;
+}
+
+/// Each thread tests its own range there, so testing the copies too costs next to nothing.
+bool has_threads_inside(const For& loop) {
+  bool found = false;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    const auto* inner = std::get_if<For>(&stmt.node);
+    found = found || (inner != nullptr && inner->gpu.is_within_block() && !is_expanded(*inner));
+  });
+  return found;
 }
 
 bool is_full(const For& loop) {
@@ -89,7 +98,8 @@ Expr all_of(const Wishes& wishes) {
 /// granted there together, so a statement is copied once or twice however many there are.
 class Partitioner {
  public:
-  explicit Partitioner(bool for_interiors) : for_interiors_(for_interiors) {}
+  Partitioner(bool for_interiors, int64_t max_statements)
+      : for_interiors_(for_interiors), max_statements_(max_statements) {}
 
   Block run(Block block) {
     visit(block, true);
@@ -137,14 +147,15 @@ class Partitioner {
 
   Wishes visit(Stmt& stmt, bool is_outermost) {
     if (auto* loop = std::get_if<For>(&stmt.node)) {
-      return is_expanded(*loop) ? visit_expanded(*loop) : visit_plain(stmt);
+      return is_expanded(*loop) && !has_threads_inside(*loop) ? visit_expanded(*loop)
+                                                              : visit_plain(stmt);
     }
     if (const auto* let = std::get_if<Let>(&stmt.node)) {
       usual_.enter(*let);
     }
     Wishes found;
     auto* branch = std::get_if<Branch>(&stmt.node);
-    if (for_interiors_ && in_inner_loop_ && branch == nullptr) {
+    if ((for_interiors_ || in_fragment_) && in_inner_loop_ && branch == nullptr) {
       for_each_expr(std::as_const(stmt),
                     [&](const Expr& expr) { usual_.settle(expr, moving_, found); });
     } else if (in_inner_loop_ && branch != nullptr && branch->else_body.empty() && for_interiors_) {
@@ -177,12 +188,15 @@ class Partitioner {
     moving_.push_back(loop.index);
     ++expanded_depth_;
     const bool was_inner = std::exchange(in_inner_loop_, !has_plain_loop(loop.body));
+    const bool was_fragment =
+        std::exchange(in_fragment_, in_fragment_ || loop.gpu.is_within_block());
     Facts nothing;
     for (const Polynomial& wish : visit(loop.body, false)) {
       if (const Expr least = interval_over(wish.to_expr(), {&range, 1}, nothing).begin) {
         add(Polynomial(least), wishes);
       }
     }
+    in_fragment_ = was_fragment;
     in_inner_loop_ = was_inner;
     --expanded_depth_;
     moving_.pop_back();
@@ -211,7 +225,7 @@ class Partitioner {
   }
 
   /// Puts the end of `block`, from `first` on, under a branch on the wishes.
-  static void make_version(Block& block, size_t first, const Wishes& wishes) {
+  void make_version(Block& block, size_t first, const Wishes& wishes) const {
     // Each copy gets its own tile, so that the usual one can stay in registers.
     for (size_t before = first; before-- > 0;) {
       if (std::holds_alternative<Let>(block[before].node)) {
@@ -221,7 +235,7 @@ class Partitioner {
       first = buffer != nullptr && buffer->spare_lanes != SpareLanes::None ? before : first;
     }
     const auto begin = block.begin() + static_cast<ptrdiff_t>(first);
-    if (unrolled_size({begin, block.end()}) > max_copied_statements) {
+    if (unrolled_size({begin, block.end()}) > max_statements_) {
       return;
     }
     Block rest(std::make_move_iterator(begin), std::make_move_iterator(block.end()));
@@ -231,11 +245,11 @@ class Partitioner {
   }
 
   /// Cuts an innermost loop in up to three, which spares the usual iterations a branch.
-  static bool split_range(Stmt& stmt, const Wishes& wishes) {
+  bool split_range(Stmt& stmt, const Wishes& wishes) const {
     const For& loop = std::get<For>(stmt.node);
     if (loop.kind != LoopKind::Serial || loop.begin->reads_memory || loop.end->reads_memory ||
         as_integer(loop.end - loop.begin).value_or(min_peeled_extent) < min_peeled_extent ||
-        unrolled_size(loop.body) > max_copied_statements / 2) {
+        unrolled_size(loop.body) > max_statements_ / 2) {
       return false;
     }
     Interval usual{loop.begin, loop.end};
@@ -263,21 +277,23 @@ class Partitioner {
   }
 
   bool for_interiors_;
+  int64_t max_statements_;
   UsualCase usual_;
   std::vector<Symbol> moving_;  // The innermost plain loop, and the expanded ones inside it.
   bool in_inner_loop_ = false;
+  bool in_fragment_ = false;  // A tile is of no use to a tensor core unless it is all interior.
   int expanded_depth_ = 0;
   size_t first_wishing_ = 0;  // In the block last visited, the first statement with a wish.
 };
 
 }  // namespace
 
-Block separate_full_tiles(Block block) {
-  return Partitioner(false).run(std::move(block));
+Block separate_full_tiles(Block block, int64_t max_statements) {
+  return Partitioner(false, max_statements).run(std::move(block));
 }
 
-Block separate_interiors(Block block) {
-  return Partitioner(true).run(std::move(block));
+Block separate_interiors(Block block, int64_t max_statements) {
+  return Partitioner(true, max_statements).run(std::move(block));
 }
 
 }  // namespace weft::codegen
