@@ -20,6 +20,7 @@
 #include "tests/fuzz/annihilation.h"
 #include "tests/fuzz/case_data.h"
 #include "tests/fuzz/random_schedule.h"
+#include "tests/fuzz/simulated_run.h"
 #include "tests/fuzz/sleeping_team.h"
 #include "tests/fuzz/sparse_program.h"
 
@@ -47,11 +48,12 @@ Refusal run_interpreter(const ir::Program& program, const CaseData& data) {
   return std::nullopt;
 }
 
-Refusal run_compiled(const driver::Executable& executable, const CaseData& data, int threads,
-                     Guarding guarding) {
-  const SleepingTeam team(threads);
-  const GuardedScratch scratch(guarding);
-  Refusal refusal;
+struct Compiled {
+  driver::Executable executable;
+  ir::Target target;
+};
+
+Refusal run_on_host(const driver::Executable& executable, const CaseData& data, int threads) {
   try {
     if (threads == 1) {
       executable.call(data.packed());
@@ -59,8 +61,19 @@ Refusal run_compiled(const driver::Executable& executable, const CaseData& data,
       executable.run(executable.prepare(data.packed()), data.packed());
     }
   } catch (const Error& error) {
-    refusal = error.what();
+    return error.what();
   }
+  return std::nullopt;
+}
+
+/// On a GPU, each number of `threads` stands for an order of them.
+Refusal run_compiled(const Compiled& kernel, const CaseData& data, const Case& given, int threads) {
+  const SleepingTeam team(threads);
+  const GuardedScratch scratch(guarding_of(given));
+  Refusal refusal = kernel.target.gpu
+                        ? run_simulated(kernel.executable, kernel.target, data, given, threads)
+                        : run_on_host(kernel.executable, data, threads);
+
   if (refusal && scratch.has_run_out()) {
     throw OutOfScratch(*refusal);
   }
@@ -122,8 +135,8 @@ int64_t require_same_values(const ir::Symbol& result, const CaseData& expected,
   return count;
 }
 
-void compare_case(const ir::Program& program, const driver::Executable& executable,
-                  const Case& given, Outcome& outcome) {
+void compare_case(const ir::Program& program, const Compiled& kernel, const Case& given,
+                  Outcome& outcome) {
   const CaseData expected(program, given, Floats::Exact);
   const Refusal expected_refusal = run_interpreter(program, expected);
   std::list<CaseData> allowed;
@@ -137,7 +150,7 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
   int64_t elements = 0;
   for (const int threads : {1, 3}) {
     const CaseData actual(program, given, Floats::Exact);
-    const Refusal refusal = run_compiled(executable, actual, threads, guarding_of(given));
+    const Refusal refusal = run_compiled(kernel, actual, given, threads);
     if (refusal && !expected_refusal) {
       throw Failure("only the compiled kernel refuses", *refusal);
     }
@@ -152,14 +165,14 @@ void compare_case(const ir::Program& program, const driver::Executable& executab
   outcome.refused += expected_refusal ? 1 : 0;
 }
 
-void compare_thread_counts(const driver::Executable& executable, const Case& given) {
-  const CaseData alone(executable.program(), given, Floats::Rough);
-  if (run_compiled(executable, alone, 1, guarding_of(given))) {
+void compare_thread_counts(const Compiled& kernel, const Case& given) {
+  const CaseData alone(kernel.executable.program(), given, Floats::Rough);
+  if (run_compiled(kernel, alone, given, 1)) {
     return;
   }
   for (const int threads : {2, 5}) {
-    const CaseData shared(executable.program(), given, Floats::Rough);
-    const Refusal refusal = run_compiled(executable, shared, threads, guarding_of(given));
+    const CaseData shared(kernel.executable.program(), given, Floats::Rough);
+    const Refusal refusal = run_compiled(kernel, shared, given, threads);
     if (!refusal && !alone.has_same_structure(shared)) {
       throw Failure("a structure that depends on the number of threads", "");
     }
@@ -265,7 +278,7 @@ ir::Program program_of(const Trial& trial) {
 }
 
 driver::Options options_of(const Trial& trial) {
-  return {.target = codegen::target_named(trial.target),
+  return {.target = codegen::target_named(is_for_gpu(trial) ? "cuda-sim" : trial.target),
           .automatic = trial.automatic,
           .always_parallel = true,
           .verify = true};
@@ -292,14 +305,17 @@ Outcome compare(const Trial& trial) {
   }
   require_complete_schedule(*program, trial, *compilation);
 
-  const driver::Executable executable(*compilation, options_of(trial).target);
+  require_nvrtc_compiles(*compilation, trial);
+
+  const ir::Target target = options_of(trial).target;
+  const Compiled kernel{{*compilation, target}, target};
   const std::set<std::string> directives = directives_in(compilation->schedule);
   Outcome outcome;
   for (const Case& given : trial.cases) {
     try {
-      compare_case(*program, executable, given, outcome);
-      if (directives.contains("parallel") && !directives.contains("atomic")) {
-        compare_thread_counts(executable, given);
+      compare_case(*program, kernel, given, outcome);
+      if ((target.gpu || directives.contains("parallel")) && !directives.contains("atomic")) {
+        compare_thread_counts(kernel, given);
       }
     } catch (const OutOfScratch&) {
       // A pack has a dimension for each loop, which can make it as large as it was told to be.

@@ -23,7 +23,8 @@ bool is_legal(const ir::Program& program, const ir::Program& guarded, const Tria
 /// - in each case, both sides give the same values or both refuse;
 /// - each sparse output is well formed;
 /// - the bits and the structure are the same for every number of threads;
-/// - no memory is touched out of place, or left allocated.
+/// - no memory is touched out of place, or left allocated;
+/// - for a GPU, the simulator reports nothing, and NVRTC takes the code if the target asks for it.
 Outcome compare(const Trial& trial);
 
 }  // namespace weft::fuzz

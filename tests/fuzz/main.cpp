@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/toolchain/toolchain.h"
 #include "runtime/io/files.h"
 #include "schedule/print.h"
 #include "tests/fuzz/child.h"
@@ -30,10 +31,11 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t max_listed_pairs = 12;
 
 constexpr const char* usage =
-    R"(usage: weft-fuzz [--sparse | --recurrences] [--automatic] [OPTION VALUE]...
+    R"(usage: weft-fuzz [--sparse | --recurrences] [--automatic] [--gpu] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
   --recurrences       give every trial a recurrence, not one in four
   --automatic         leave most of every schedule to the automatic scheduler
+    --gpu               compile for a GPU, and run on the simulator
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
   --kernels N         stop once this many distinct kernels have had such a case
@@ -57,7 +59,8 @@ struct Settings {
 Settings parse_settings(std::vector<std::string> words) {
   Settings settings{.focus = {.sparse = std::erase(words, "--sparse") > 0,
                               .recurrences = std::erase(words, "--recurrences") > 0,
-                              .automatic = std::erase(words, "--automatic") > 0}};
+                              .automatic = std::erase(words, "--automatic") > 0,
+                              .gpu = std::erase(words, "--gpu") > 0}};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";
@@ -165,6 +168,9 @@ class Campaign {
     if (trial.automatic) {
       completed_.insert(kernel);
     }
+    if (trial.target.starts_with("cuda:") && codegen::has_nvrtc()) {
+      compiled_by_nvrtc_.insert(kernel);
+    }
     const std::set<std::string> directives = directives_in(trial.schedule);
     for (const std::string& first : directives) {
       met_[first].insert(directives.begin(), directives.end());
@@ -185,7 +191,7 @@ class Campaign {
     std::vector<std::string> unused;
     std::vector<std::string> missing;
     int covered = 0;
-    const std::set<std::string>& known = known_directives();
+    const std::set<std::string> known = known_directives(settings_.focus.gpu);
     for (auto first = known.begin(); first != known.end(); ++first) {
       if (!met_.contains(*first)) {
         unused.push_back(*first);
@@ -207,6 +213,11 @@ class Campaign {
         computed_, kernels_.size(), refused_);
     fmt::print("The automatic scheduler completed the schedules of {} of those kernels.\n",
                completed_.size());
+    if (settings_.focus.gpu) {
+      fmt::print("NVRTC {}.\n", codegen::has_nvrtc()
+                                    ? fmt::format("compiled {} of them", compiled_by_nvrtc_.size())
+                                    : "is missing, so none was compiled for a real GPU");
+    }
     fmt::print("{} of {} pairs of directives met in a schedule.\n", covered,
                known.size() * (known.size() - 1) / 2);
     if (!unused.empty()) {
@@ -223,6 +234,7 @@ class Campaign {
   int64_t rejected_ = 0;
   std::set<size_t> kernels_;  // By the hash of their text.
   std::set<size_t> completed_;
+  std::set<size_t> compiled_by_nvrtc_;
   int64_t computed_ = 0;
   int64_t refused_ = 0;
   std::map<std::string, std::set<std::string>> met_;  // For each directive, those seen with it.

@@ -11,6 +11,7 @@
 
 #include "ir/print_syntax.h"
 #include "ir/resolve_format.h"
+#include "tests/fuzz/gpu_moves.h"
 #include "tests/fuzz/random_format.h"
 #include "tests/fuzz/sparse_program.h"
 #include "tests/fuzz/stages.h"
@@ -41,19 +42,21 @@ class ScheduleWriter {
         is_sparse_(has_sparse_tensors(program)),
         has_recurrences_(std::ranges::any_of(stages_, &Stage::is_recurrent)) {}
 
-  schedule::Schedule write(int most_moves) {
+  schedule::Schedule write(Moves moves) {
     try_online_softmax();
+    if (moves.are_for_gpu && moves.most > 2) {
+      try_tiled_product();
+    }
     // Sparse kernels are small, and their formats already vary the loops.
     // Each move in a recurrence costs a proof.
     int tries = has_recurrences_ ? random_.pick({0, 2, 4, 6, 8, 12})
                 : is_sparse_     ? random_.pick({0, 0, 0, 2, 4, 4, 8, 8, 16})
                                  : random_.pick({0, 4, 8, 12, 16, 24, 32});
-    for (tries = std::min(tries, most_moves); tries > 0 && !stages_.empty(); --tries) {
-      const std::vector<Stage> before = stages_;
+    for (tries = std::min(tries, moves.most); tries > 0 && !stages_.empty(); --tries) {
       chosen_ = choose_stage();
-      if (!attempt(any_move())) {
-        stages_ = before;
-      }
+      try_move([&] {
+        return moves.are_for_gpu && random_.percent(55) ? gpu_moves().any() : any_move();
+      });
     }
     if (!stages_.empty() && random_.percent(15)) {
       chosen_ = choose_stage();
@@ -101,6 +104,31 @@ class ScheduleWriter {
     return true;
   }
 
+  bool try_move(const std::function<Move()>& make) {
+    const std::vector<Stage> before = stages_;
+    const size_t chosen = chosen_;
+    const bool is_accepted = attempt(make());
+    if (!is_accepted) {
+      stages_ = before;
+      chosen_ = chosen;
+    }
+    return is_accepted;
+  }
+
+  GpuMoves gpu_moves() { return {stages_, chosen_, names_, random_}; }
+
+  /// It is legal only on loops that are as yet untouched. See `product_program.h`.
+  void try_tiled_product() {
+    const size_t product = std::ranges::find(stages_, "product", &Stage::name) - stages_.begin();
+    for (int tries = product < stages_.size() && stages_[product].indices.size() == 3 ? 4 : 0;
+         tries > 0; --tries) {
+      chosen_ = product;
+      if (try_move([&] { return gpu_moves().tiled_product(); })) {
+        return;
+      }
+    }
+  }
+
   /// It changes which stages there are, so it comes first. See `softmax_program.h`.
   void try_online_softmax() {
     chosen_ = std::ranges::find(stages_, "o", &Stage::name) - stages_.begin();
@@ -143,6 +171,7 @@ class ScheduleWriter {
         {(stage().is_recurrent ? 10 : 4) * is_temporary,
          [&] { return random_.percent(50) ? layout() : fold(); }},
         {5 * reads, [&] { return pack(); }},
+        {4 * reads, [&] { return gpu_moves().cache(); }},
         {2 * reads * has_loop, [&] { return prefetch(); }},
         {7 * reduces, [&] { return accumulate(); }},
         {7 * reduces, [&] { return rfactor(); }},
@@ -404,13 +433,13 @@ syntax::Expr random_condition(const ir::Program& program, Random& random) {
 
 }  // namespace
 
-schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts,
-                                   int most_moves, Random& random) {
-  schedule::Schedule schedule = ScheduleWriter(program, accepts, random).write(most_moves);
+schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts, Moves moves,
+                                   Random& random) {
+  schedule::Schedule schedule = ScheduleWriter(program, accepts, random).write(moves);
   while (!program.sizes.empty() && random.percent(10)) {
     schedule::Schedule longer = schedule;
-    longer.specializations.push_back({random_condition(program, random),
-                                      ScheduleWriter(program, accepts, random).write(most_moves)});
+    longer.specializations.push_back(
+        {random_condition(program, random), ScheduleWriter(program, accepts, random).write(moves)});
     if (accepts(longer)) {
       schedule = std::move(longer);
     }
@@ -418,14 +447,19 @@ schedule::Schedule random_schedule(const ir::Program& program, const Accepts& ac
   return schedule;
 }
 
-const std::set<std::string>& known_directives() {
-  static const std::set<std::string> names = {
+std::set<std::string> known_directives(bool is_for_gpu) {
+  std::set<std::string> names = {
       "accumulate",   "atomic",  "auto",       "compute_at",     "compute_inline", "compute_root",
       "compute_with", "fold",    "fuse",       "layout",         "pack",           "parallel",
       "prefetch",     "prepare", "reduction",  "reorder",        "reverse",        "rfactor",
       "round_up",     "shift",   "specialize", "split",          "store_at",       "store_root",
       "stream",       "strict",  "tile",       "unroll",         "update",         "vectorize",
-      "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront"};
+      "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront",
+      "cache"};
+  if (is_for_gpu) {
+    names.insert(
+        {"gpu_blocks", "gpu_threads", "gpu_lanes", "store_in", "double_buffer", "tensorize"});
+  }
   return names;
 }
 

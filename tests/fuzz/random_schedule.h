@@ -14,12 +14,17 @@ namespace weft::fuzz {
 
 using Accepts = std::function<bool(const schedule::Schedule&)>;
 
-/// Assumes that the empty schedule is accepted. Tries no more than `most_moves` at each level.
-schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts,
-                                   int most_moves, Random& random);
+struct Moves {
+  int most;  // To try at each level.
+  bool are_for_gpu;
+};
+
+/// Assumes that the empty schedule is accepted.
+schedule::Schedule random_schedule(const ir::Program& program, const Accepts& accepts, Moves moves,
+                                   Random& random);
 
 /// The directives that `random_schedule` may write. A tail other than the default counts as one.
-const std::set<std::string>& known_directives();
+std::set<std::string> known_directives(bool is_for_gpu);
 std::set<std::string> directives_in(const schedule::Schedule& schedule);
 
 }  // namespace weft::fuzz

@@ -7,6 +7,7 @@
 #include "frontend/range/range_checks.h"
 #include "schedule/plan.h"
 #include "tests/fuzz/compare.h"
+#include "tests/fuzz/product_program.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
 #include "tests/fuzz/recurrence_writer.h"
@@ -26,7 +27,18 @@ RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
   if (focus.sparse || seed % 4 == 0) {
     return random_sparse_program(random);
   }
+  if (focus.gpu && seed % 8 == 5) {
+    return random_product_program(random);
+  }
   return seed % 32 == 7 ? random_softmax_program(random) : random_program(random);
+}
+
+std::string random_target(Focus focus, Random& random) {
+  if (focus.gpu) {
+    return random.percent(80) ? "cuda-sim" : random.pick({"cuda:sm_80", "cuda:sm_90"});
+  }
+  const char* target = random.pick({"host", "host", "x86-64-v2", "x86-64-v3"});
+  return codegen::host_can_run(codegen::target_named(target)) ? target : "host";
 }
 
 void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
@@ -60,8 +72,7 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   const RandomProgram written = program_for(seed, focus, random);
   Trial trial = parse_trial(written.text);
   trial.automatic = random.percent(50) || focus.automatic;
-  const char* target = random.pick({"host", "host", "x86-64-v2", "x86-64-v3"});
-  trial.target = codegen::host_can_run(codegen::target_named(target)) ? target : "host";
+  trial.target = random_target(focus, random);
   add_cases(written, random, trial);
 
   announce(trial);
@@ -78,7 +89,8 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   }
   // Most of planning a recurrence goes into folds and remedies, which few trials need for each
   // move.
-  const bool checks_order_only = !frontend::find_recurrences(program).empty() && random.percent(90);
+  const bool checks_order_only =
+      !focus.gpu && !frontend::find_recurrences(program).empty() && random.percent(90);
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
     trial.schedule = schedule;
     announce(trial);
@@ -93,7 +105,7 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   if (accepts({})) {
     const int most_moves =
         focus.automatic ? random.pick({0, 0, 2, 4}) : std::numeric_limits<int>::max();
-    trial.schedule = random_schedule(program, accepts, most_moves, random);
+    trial.schedule = random_schedule(program, accepts, {most_moves, focus.gpu}, random);
   }
   announce(trial);
   return trial;

@@ -13,6 +13,7 @@ struct Focus {
   bool sparse = false;
   bool recurrences = false;
   bool automatic = false;  // The automatic scheduler, with no schedule or a short one to complete.
+  bool gpu = false;        // No other trial has this.
 };
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.

@@ -23,11 +23,15 @@ struct Case {
 struct Trial {
   syntax::Kernel kernel;
   schedule::Schedule schedule;
-  std::string target = "host";
+  std::string target = "host";  // Code for a real GPU is compiled, and then simulated.
   bool automatic = true;
   std::set<std::string> fixed;  // Known at compile time. Every case has the same values for them.
   std::vector<Case> cases;
 };
+
+inline bool is_for_gpu(const Trial& trial) {
+  return trial.target.starts_with("cuda");
+}
 
 /// An ordinary .weft file, with all the rest in comments:
 ///
