@@ -81,7 +81,7 @@ extern "C" [[gnu::visibility("default")]] const Exports weft_sim_exports{{&regis
                      first_kernel_line, source, entries);
 }
 
-std::vector<std::string> compiler_command(const TemporaryFolder& folder, const ir::Target& target) {
+std::vector<std::string> compiler_command(const TemporaryFolder& folder) {
   const char* chosen = std::getenv("CXX");
   std::istringstream words(chosen == nullptr ? "" : chosen);
   std::vector<std::string> command{std::istream_iterator<std::string>(words), {}};
@@ -90,8 +90,8 @@ std::vector<std::string> compiler_command(const TemporaryFolder& folder, const i
   }
   command.insert(
       command.end(),
-      {"-std=c++17", "-O1", "-pipe", "-fPIC", "-shared", "-s", "-nostdlib", "-fvisibility=hidden",
-       "-fno-stack-protector", "-fno-strict-aliasing",
+      {"-std=c++17", "-O1", "-pipe", "-fPIC", "-fno-plt", "-shared", "-s", "-nostdlib",
+       "-fvisibility=hidden", "-fno-stack-protector", "-fno-strict-aliasing",
        // A fault is thrown through these frames, but they catch nothing.
        "-fno-exceptions", "-fasynchronous-unwind-tables",
        // Arithmetic is the device's.
@@ -100,9 +100,7 @@ std::vector<std::string> compiler_command(const TemporaryFolder& folder, const i
        "-fsanitize=bounds,integer-divide-by-zero", "-fno-sanitize-recover=all",
        fmt::format("-Wframe-larger-than={}", sim::max_local_bytes), "-I", folder.path(), "-o",
        folder.path() / "module.so", folder.path() / "module.cpp", "-lm"});
-  if (target.has_fma && target.triple.starts_with("x86_64")) {
-    command.emplace_back("-mfma");
-  }
+
   return command;
 }
 
@@ -135,14 +133,14 @@ bool run(std::vector<std::string> command, const fs::path& log) {
 }  // namespace
 
 Binary compile_for_simulator(const std::string& source, int first_kernel_line,
-                             const std::vector<std::string>& names, const ir::Target& target) {
+                             const std::vector<std::string>& names) {
   const TemporaryFolder folder;
   for (const char* header :
        {"runtime/device/types.cuh", "runtime/sim/abi.h", "runtime/sim/simulated.cuh"}) {
     folder.write(header, embedded_text(header));
   }
   folder.write("module.cpp", module_text(source, first_kernel_line, names));
-  const std::vector<std::string> command = compiler_command(folder, target);
+  const std::vector<std::string> command = compiler_command(folder);
   const bool succeeded = run(command, folder.path() / "log");
   const std::string log = folder.read("log");
   const std::string library = folder.read("module.so");

@@ -9,6 +9,6 @@
 namespace weft::codegen {
 
 Binary compile_for_simulator(const std::string& source, int first_kernel_line,
-                             const std::vector<std::string>& names, const ir::Target& target);
+                             const std::vector<std::string>& names);
 
 }  // namespace weft::codegen

@@ -18,7 +18,7 @@ std::vector<Binary> compile_device_code(const std::string& kernels,
   const std::string prelude = prelude_for(kernels);
   if (target.gpu->is_simulated) {
     const int first_kernel_line = std::ranges::count(prelude, '\n') + 1;
-    return {compile_for_simulator(prelude + kernels, first_kernel_line, names, target)};
+    return {compile_for_simulator(prelude + kernels, first_kernel_line, names)};
   }
   return compile_with_nvrtc(prelude + kernels, target.gpu->architectures);
 }

@@ -100,7 +100,7 @@ template <class Test>
   }
 }
 
-[[gnu::noinline]] void observe_load(Place from, int bytes) {
+[[gnu::noinline, gnu::flatten]] void observe_load(Place from, int bytes) {
   const bool is_shared = from.region->shadow.is_shared;
   find_races(from, bytes, Touch::Read,
              [&](const RaceDetector& races, Cell& cell, Stamp stamp, int) {

@@ -96,22 +96,31 @@ class RaceDetector {
     if (accesses.time < barrier_time_) {
       return is_shared || accesses.time < phase_start_ || accesses.time >= block_start_;
     }
-    return (accesses.thread == thread_ && accesses.spread == 0) || precedes_in_warp(accesses);
+    return (accesses.thread == thread_ && accesses.spread == 0) ||
+           (accesses.time < now_ && precedes_in_warp(accesses));
   }
   bool precedes_in_warp(Stamp accesses) const;
 
   /// Whether the running thread may be one that wrote the present bits, or comes after one.
   bool has_seen(Stamp writes, bool is_shared) const {
     return precedes(writes, is_shared) ||
-           (writes.touch == Touch::Write && writes.time >= block_start_ &&
-            (writes.thread ^ thread_) >> writes.spread == 0);
+           (writes.touch == Touch::Write && writes.time >= block_start_ && includes_thread(writes));
+  }
+
+  bool includes_thread(Stamp accesses) const {
+    return (accesses.thread ^ thread_) >> accesses.spread == 0;
   }
 
   void widen(Stamp& accesses) const {
-    accesses.spread = std::bit_width((accesses.thread ^ thread_) | ((1U << accesses.spread) - 1));
+    if (!includes_thread(accesses)) {
+      accesses.spread = std::bit_width(accesses.thread ^ thread_);
+    }
   }
 
   void merge(Stamp& accesses, Stamp access, bool is_shared) const {
+    if (accesses.time == now_ && includes_thread(accesses)) {
+      return;
+    }
     if (precedes(accesses, is_shared)) {
       accesses = access;
     } else if (accesses.time >= block_start_) {  // Another block's races with all that is to come.
