@@ -4,6 +4,7 @@
 
 #include "runtime/abi.h"
 #include "runtime/gpu/driver.h"
+#include "runtime/gpu/sparse/abi.h"
 #include "runtime/gpu_abi.h"
 #include "runtime/sparse_abi.h"
 #include "runtime/stage_marker.h"
@@ -66,6 +67,17 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_gpu_keep),
       WEFT_SYMBOL(weft_rt_gpu_release),
       WEFT_SYMBOL(weft_rt_gpu_unload),
+      WEFT_SYMBOL(weft_rt_sparse_count),
+      WEFT_SYMBOL(weft_rt_gpu_counts),
+      WEFT_SYMBOL(weft_rt_gpu_scan),
+      WEFT_SYMBOL(weft_rt_gpu_start_list),
+      WEFT_SYMBOL(weft_rt_gpu_start_totals),
+      WEFT_SYMBOL(weft_rt_gpu_extend),
+      WEFT_SYMBOL(weft_rt_gpu_new_entries),
+      WEFT_SYMBOL(weft_rt_gpu_finish_list),
+      WEFT_SYMBOL(weft_rt_gpu_finish_totals),
+      WEFT_SYMBOL(weft_rt_gpu_listed),
+      WEFT_SYMBOL(weft_rt_gpu_convert),
   };
 #undef WEFT_SYMBOL
   return table;

@@ -19,6 +19,10 @@ using schedule::StageKind;
 
 namespace {
 
+bool is_listed(const NestContext& context) {
+  return std::holds_alternative<DeviceList>(context.surroundings.sink_of(context.stage));
+}
+
 /// Reads 24 elements as three vectors of 8, as they were written, so they can stay in registers.
 Expr reduce_elements(Op op, const Symbol& buffer, const Expr& first, int64_t count) {
   const int64_t piece = count % 4 == 0 ? count & -count : count;
@@ -45,7 +49,11 @@ Accumulation::Accumulation(const NestContext& context, Combiner combiner, Destin
   const std::vector<Level>& levels = context.space.levels;
   first_level_ = std::ranges::find_if(levels, &Level::reduces) - levels.begin();
   if (context.stage.reduction && context.stage.reduction->touched) {
-    needs_workspace_ = !element_levels(first_level_).empty();
+    // The threads of a GPU cannot share a flag.
+    const auto is_parallel = [](const Level& level) { return level.kind == LoopKind::Parallel; };
+    needs_workspace_ = !element_levels(first_level_).empty() ||
+                       (is_listed(context) &&
+                        std::ranges::any_of(levels | std::views::drop(first_level_), is_parallel));
     touched_ = needs_workspace_ ? Symbol() : Symbol("touched", Scalar::Bool);
   }
   tile_level_ = needs_workspace_ ? std::nullopt : find_tile_level();
@@ -118,7 +126,7 @@ Block Accumulation::around(size_t level, const std::function<Block()>& loops) {
   const bool needs_totals = context_.stage.kind == StageKind::Definition && level == first_level_ &&
                             tile_level_ != first_level_;
   if (needs_totals && needs_workspace_) {
-    return with_workspace(loops);
+    return is_listed(context_) ? with_listed_terms(loops) : with_workspace(loops);
   }
   Block block;
   if (touched_ && level == first_level_) {
@@ -129,6 +137,14 @@ Block Accumulation::around(size_t level, const std::function<Block()>& loops) {
 }
 
 Block Accumulation::add(const State& item) const {
+  if (listed_terms_) {
+    std::vector<Expr> keys;
+    for (const size_t level : element_levels(first_level_)) {
+      keys.push_back(var(context_.space.levels[level].index));
+    }
+    // With the identity, as a sum that starts from 0 is never -0.
+    return {listed_terms_->add(keys, make(*combiner_.op(), {combiner_.identity()[0], item[0]}))};
+  }
   if (workspace_) {
     return workspace_->update(totals_.offset, combiner_.identity()[0], [&](const Expr& total) {
       return make(*combiner_.op(), {total, item[0]});
@@ -188,20 +204,55 @@ Block Accumulation::with_workspace(const std::function<Block()>& loops) {
                      surroundings.next_workspace(), surroundings.arena(), block);
   append(block, loops());
   append(block, clone(workspace_->drain([&](Expr key, const Expr& total) {
-           Block entry;
+           std::vector<Expr> indices(levels.size());
            for (size_t d = levels.size(); d-- > 0;) {
-             const Expr part = d > 0 ? make(Op::Mod, {key, layout.extents[d]}) : key;
-             entry.push_back({Let{context_.space.levels[levels[d]].index, part}});
+             indices[d] = d > 0 ? make(Op::Mod, {key, layout.extents[d]}) : key;
              key = make(Op::FloorDiv, {key, layout.extents[d]});
            }
-           for (const size_t level : levels) {
-             for (const Let& let : context_.space.levels[level].derived) {
-               entry.push_back({let});
-             }
-           }
-           append(entry, finish({total}));
-           return entry;
+           return finish_element(indices, total);
          })));
+  return block;
+}
+
+Block Accumulation::with_listed_terms(const std::function<Block()>& loops) {
+  const size_t keys = element_levels(first_level_).size();
+  if (keys > DeviceTotals::max_keys) {
+    throw Error(
+        context_.stage.location,
+        fmt::format("on a GPU, {} can have at most {} loops of its own inside its reduction",
+                    describe(context_.stage), DeviceTotals::max_keys),
+        "use fewer splits");
+  }
+  Block block;
+  listed_terms_.emplace(context_.stage.tensor, combiner_.identity()[0].type(), *combiner_.op(),
+                        keys, context_.surroundings.arena(), block);
+  append(block, loops());
+
+  // Whoever made a row's terms shares its totals. If there is only one row, the whole GPU does.
+  For readers{.kind = first_level_ == 0 ? LoopKind::Parallel : LoopKind::Serial};
+  for (const Level& level : context_.space.levels | std::views::drop(first_level_)) {
+    if (first_level_ > 0 && level.is_within_block()) {
+      readers = {.kind = LoopKind::Parallel, .limit = level.limit, .gpu = level.requests.gpu};
+    }
+  }
+  append(block,
+         listed_terms_->drain(readers, std::bind_front(&Accumulation::finish_element, this)));
+  return block;
+}
+
+/// `indices` are those of the left-hand loops inside the reduction.
+Block Accumulation::finish_element(const std::vector<Expr>& indices, const Expr& total) const {
+  const std::vector<size_t> levels = element_levels(first_level_);
+  Block block;
+  for (size_t d = 0; d < levels.size(); ++d) {
+    block.push_back({Let{context_.space.levels[levels[d]].index, indices[d]}});
+  }
+  for (const size_t level : levels) {
+    for (const Let& let : context_.space.levels[level].derived) {
+      block.push_back({let});
+    }
+  }
+  append(block, finish({total}));
   return block;
 }
 

@@ -64,6 +64,8 @@ class Accumulation {
   ir::Block with_totals(const std::function<ir::Block()>& loops);
   ir::Block with_tile(const std::function<ir::Block()>& loops);
   ir::Block with_workspace(const std::function<ir::Block()>& loops);
+  ir::Block with_listed_terms(const std::function<ir::Block()>& loops);
+  ir::Block finish_element(const std::vector<ir::Expr>& indices, const ir::Expr& total) const;
   ir::Block finish(const State& state) const;
   ir::Block over_whole_tile(const std::vector<size_t>& levels, ir::Block body) const;
   bool has_threads_in_tile(bool only_reducing) const;
@@ -87,6 +89,7 @@ class Accumulation {
   ir::Symbol touched_;
   bool needs_workspace_ = false;
   std::optional<Workspace> workspace_;
+  std::optional<DeviceTotals> listed_terms_;  // In its place on a GPU.
 };
 
 }  // namespace weft::codegen

@@ -18,12 +18,16 @@ size_t fiber_dimension_of(const schedule::Stage& stage) {
 }
 
 EntryWriter::EntryWriter(const NestContext& context, std::vector<Expr> point)
-    : assembly_(context.surroundings.assembly_of(context.stage)), point_(std::move(point)) {
+    : sink_(context.surroundings.sink_of(context.stage)), point_(std::move(point)) {
+  const auto* assembly = std::get_if<Assembly>(&sink_);
+  if (assembly == nullptr) {
+    return;  // A list on a GPU has no fibers.
+  }
   const std::vector<Level>& levels = context.space.levels;
   size_t first = 0;
   for (size_t d = 0; d < point_.size(); ++d) {
     const std::set<size_t> used = context.space.levels_of(point_[d]);
-    if (d != assembly_.fiber_dimension() && !used.empty()) {
+    if (d != assembly->fiber_dimension() && !used.empty()) {
       first = std::max(first, *used.rbegin() + 1);
     }
   }
@@ -44,7 +48,7 @@ Block EntryWriter::around(size_t level, const std::function<Block()>& loops) {
     return loops();
   }
   Block block;
-  fiber_ = assembly_.open(point_, block);
+  fiber_ = std::get<Assembly>(sink_).open(point_, block);
   ir::append(block, loops());
   block.push_back(Assembly::close(*fiber_));
   return block;
@@ -54,8 +58,13 @@ Block EntryWriter::append(const Expr& value) const {
   Block block;
   const Symbol entry("entry", value.type());
   block.push_back({Let{entry, value}});
-  const Assembly::Fiber fiber = fiber_ ? *fiber_ : assembly_.open(point_, block);
-  ir::append(block, assembly_.append(fiber, point_[assembly_.fiber_dimension()], var(entry)));
+  if (const auto* list = std::get_if<DeviceList>(&sink_)) {
+    block.push_back(list->append(point_, var(entry)));
+    return block;
+  }
+  const Assembly& assembly = std::get<Assembly>(sink_);
+  const Assembly::Fiber fiber = fiber_ ? *fiber_ : assembly.open(point_, block);
+  ir::append(block, assembly.append(fiber, point_[assembly.fiber_dimension()], var(entry)));
   if (!fiber_) {
     block.push_back(Assembly::close(fiber));
   }

@@ -23,7 +23,7 @@ class EntryWriter {
   ir::Block append(const ir::Expr& value) const;
 
  private:
-  const Assembly& assembly_;
+  const EntrySink& sink_;
   std::vector<ir::Expr> point_;
   std::optional<size_t> fiber_level_;  // None if each entry has to be a fiber of its own.
   std::optional<Assembly::Fiber> fiber_;

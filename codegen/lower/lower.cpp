@@ -6,6 +6,7 @@
 
 #include "codegen/lower/pipeline_lowering.h"
 #include "codegen/lower/reducer.h"
+#include "codegen/sparse/device_assembly.h"
 #include "codegen/sparse/iteration.h"
 #include "codegen/sparse/serialize.h"
 #include "ir/index/arithmetic.h"
@@ -41,14 +42,17 @@ Expr has_work(const schedule::Pipeline& pipeline) {
   return any;
 }
 
-Block lower_sparse_loops(Block block, const Program& program, Facts& facts) {
+Block lower_sparse_loops(Block block, const Program& program, const Target& target, Facts& facts) {
   std::set<Symbol> inputs;
   for (const Symbol& parameter : program.parameters) {
     if (program.tensor(parameter).role == Role::Input) {
       inputs.insert(parameter);
     }
   }
-  block = iterate_over_entries(std::move(block), std::move(inputs), facts);
+  block = iterate_over_entries(std::move(block), std::move(inputs), facts, target.gpu.has_value());
+  if (target.gpu) {
+    block = assemble_on_device(simplify(std::move(block), facts));
+  }
   return simplify(serialize_where_needed(std::move(block)), facts);
 }
 
@@ -90,7 +94,7 @@ LoweredKernel lower(const Program& program, const std::vector<Variant>& variants
   kernel.run = simplify(expand_reductions(std::move(run)), facts);
   if (std::ranges::any_of(variants,
                           [](const Variant& one) { return has_sparse_tensors(one.pipeline); })) {
-    kernel.run = lower_sparse_loops(std::move(kernel.run), program, facts);
+    kernel.run = lower_sparse_loops(std::move(kernel.run), program, target, facts);
   }
   Facts prepare_facts = facts_for_prepare(program);
   kernel.prepare = simplify(std::move(kernel.prepare), prepare_facts);

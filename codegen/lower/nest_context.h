@@ -5,13 +5,18 @@
 #include <map>
 #include <vector>
 
+#include <variant>
 #include "codegen/lower/loop_headers.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "codegen/lower/storage.h"
 #include "codegen/sparse/assembly.h"
+#include "codegen/sparse/device_list.h"
 #include "schedule/loop_space.h"
 
 namespace weft::codegen {
+
+/// What takes the entries of a sparse definition, on a CPU or on a GPU.
+using EntrySink = std::variant<Assembly, DeviceList>;
 
 /// The lowering of a whole pipeline, as one stage sees it.
 class Surroundings {
@@ -28,7 +33,7 @@ class Surroundings {
   /// The `weft_rt_arena` of a run.
   virtual ir::Expr arena() = 0;
   /// Where the entries go of a sparse definition that is being lowered.
-  virtual const Assembly& assembly_of(const schedule::Stage& stage) const = 0;
+  virtual const EntrySink& sink_of(const schedule::Stage& stage) const = 0;
   virtual int next_workspace() = 0;
 
   /// The loops of a stage that is being lowered around this point.

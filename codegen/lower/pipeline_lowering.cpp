@@ -107,7 +107,7 @@ class PipelineLowering final : public Surroundings {
         memory_(pipeline),
         readers_(pipeline),
         regions_(pipeline, readers_),
-        sparse_(pipeline, memory_, prepare_step) {}
+        sparse_(pipeline, memory_, prepare_step, target.gpu.has_value()) {}
 
   const schedule::Pipeline& pipeline() const override { return pipeline_; }
   Memory& memory() override { return memory_; }
@@ -115,9 +115,7 @@ class PipelineLowering final : public Surroundings {
   const LoopSpace& loops_of(const Stage& stage) const override { return *spaces_.at(&stage); }
 
   Expr arena() override { return prepare_step_.arena(); }
-  const Assembly& assembly_of(const Stage& stage) const override {
-    return sparse_.assembly_of(stage);
-  }
+  const EntrySink& sink_of(const Stage& stage) const override { return sparse_.sink_of(stage); }
   int next_workspace() override { return prepare_step_.next_workspace(); }
 
   Block lower() {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <fmt/core.h>
 #include "codegen/lower/entry_writer.h"
 #include "codegen/sparse/runtime_calls.h"
 #include "ir/index/arithmetic.h"
@@ -40,7 +41,7 @@ void SparseTensors::open(const Symbol& tensor, const Expr& descriptor, Block& bl
   const Tensor& declared = pipeline_.program.tensor(tensor);
   Storage storage = memory_.storage(tensor);
   storage.sparse.emplace(tensor, descriptor, *declared.format, shape_of(declared, storage.held),
-                         block);
+                         is_on_gpu_, block);
   memory_.add(tensor, std::move(storage));
 }
 
@@ -60,17 +61,32 @@ Block SparseTensors::start(const Stage& stage, const Box& region) {
   const Tensor& tensor = pipeline_.program.tensor(stage.tensor);
   Block block;
   place(stage.tensor, region);
-  assemblies_.insert_or_assign(
-      &stage, Assembly(stage.tensor, *tensor.format, tensor.fill, shape_of(tensor, region),
-                       fiber_dimension_of(stage), prepare_step_.arena(), block));
+  const std::vector<Expr> shape = shape_of(tensor, region);
+  const Expr arena = prepare_step_.arena();
+  if (!is_on_gpu_) {
+    sinks_.insert_or_assign(&stage, Assembly(stage.tensor, *tensor.format, tensor.fill, shape,
+                                             fiber_dimension_of(stage), arena, block));
+    return block;
+  }
+  if (stage.compute_site.stage != nullptr) {
+    throw Error(
+        stage.compute_at ? stage.compute_at->loop.location : stage.location,
+        fmt::format("on a GPU, {} cannot be computed inside {}: it is sparse, and making it "
+                    "takes several launches",
+                    describe(stage), describe(*stage.compute_site.stage)),
+        "use `compute_root()` or `compute_inline()`, or store it densely");
+  }
+  sinks_.insert_or_assign(
+      &stage, DeviceList(stage.tensor, *tensor.format, tensor.fill, shape, arena, block));
   return block;
 }
 
 Block SparseTensors::finish(const Stage& stage) {
   const bool is_output = pipeline_.program.tensor(stage.tensor).role == Role::Output;
   Block block;
+  const Expr output = is_output ? address_of(stage.tensor) : Expr();
   const Expr descriptor =
-      assembly_of(stage).finish(is_output ? address_of(stage.tensor) : Expr(), block);
+      std::visit([&](const auto& sink) { return sink.finish(output, block); }, sink_of(stage));
   open(stage.tensor, descriptor, block);
   return block;
 }
@@ -79,8 +95,11 @@ Block SparseTensors::convert(const Stage& stage) {
   const Tensor& tensor = pipeline_.program.tensor(stage.tensor);
   const Storage& source = memory_.storage(stage.value.symbol());
   const Symbol copy(stage.tensor.name(), Scalar::Handle);
-  Block block =
-      codegen::convert(copy, source.sparse->descriptor(), *tensor.format, prepare_step_.arena());
+  const Expr& original = source.sparse->descriptor();
+  const Expr arena = prepare_step_.arena();
+  const Expr& fill = pipeline_.program.tensor(stage.value.symbol()).fill;
+  Block block = is_on_gpu_ ? convert_on_device(copy, original, *tensor.format, fill, arena)
+                           : codegen::convert(copy, original, *tensor.format, arena);
   Symbol descriptor = copy;
   if (tensor.is_const) {
     const Symbol kept(stage.tensor.name() + "_descriptor", Scalar::Handle);
@@ -97,7 +116,7 @@ Block SparseTensors::convert(const Stage& stage) {
 Block SparseTensors::release(const Stage& stage) {
   memory_.remove(stage.tensor);
   const bool is_made_often = stage.compute_site.stage != nullptr && !stage.is_conversion;
-  return is_made_often ? Block{assembly_of(stage).discard()} : Block();
+  return is_made_often ? Block{std::get<Assembly>(sink_of(stage)).discard()} : Block();
 }
 
 }  // namespace weft::codegen

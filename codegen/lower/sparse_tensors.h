@@ -3,22 +3,23 @@
 
 #include <map>
 
+#include "codegen/lower/nest_context.h"
 #include "codegen/lower/prepare_step.h"
 #include "codegen/lower/storage.h"
-#include "codegen/sparse/assembly.h"
 
 namespace weft::codegen {
 
 /// Each function gives the statements for one step, and keeps `memory` up to date.
 class SparseTensors {
  public:
-  SparseTensors(const schedule::Pipeline& pipeline, Memory& memory, PrepareStep& prepare_step)
-      : pipeline_(pipeline), memory_(memory), prepare_step_(prepare_step) {}
+  SparseTensors(const schedule::Pipeline& pipeline, Memory& memory, PrepareStep& prepare_step,
+                bool is_on_gpu)
+      : pipeline_(pipeline), memory_(memory), prepare_step_(prepare_step), is_on_gpu_(is_on_gpu) {}
 
   ir::Block open_inputs();
 
   ir::Block start(const schedule::Stage& stage, const schedule::Box& region);
-  const Assembly& assembly_of(const schedule::Stage& stage) const { return assemblies_.at(&stage); }
+  const EntrySink& sink_of(const schedule::Stage& stage) const { return sinks_.at(&stage); }
   ir::Block finish(const schedule::Stage& stage);
 
   /// The copy of a `const` input is made in the prepare step.
@@ -33,7 +34,8 @@ class SparseTensors {
   const schedule::Pipeline& pipeline_;
   Memory& memory_;
   PrepareStep& prepare_step_;
-  std::map<const schedule::Stage*, Assembly> assemblies_;
+  bool is_on_gpu_;
+  std::map<const schedule::Stage*, EntrySink> sinks_;
 };
 
 }  // namespace weft::codegen

@@ -71,6 +71,25 @@ std::optional<Weights> weights_of_rows(const For& loop) {
   return found;
 }
 
+/// The block that ends with the lane loop of `loop`, after only variables and conditions, or null.
+Block* block_with_lanes(For& loop) {
+  const auto is_passable = [](const Stmt& stmt) {
+    return std::holds_alternative<Let>(stmt.node) || std::holds_alternative<Comment>(stmt.node) ||
+           std::holds_alternative<Prefetch>(stmt.node);
+  };
+  Block* block = &loop.body;
+  while (loop.entries > 0 && !block->empty() &&
+         std::all_of(block->begin(), std::prev(block->end()), is_passable)) {
+    auto* branch = std::get_if<Branch>(&block->back().node);
+    if (branch == nullptr || !branch->else_body.empty()) {
+      const auto* inner = std::get_if<For>(&block->back().node);
+      return inner != nullptr && inner->is_lane_of_entries ? block : nullptr;
+    }
+    block = &branch->then_body;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void balance_tasks(For& tasks, Block& block) {
@@ -109,42 +128,52 @@ void balance_tasks(For& tasks, Block& block) {
   tasks.body.insert(tasks.body.begin(), bounds.begin(), bounds.end());
 }
 
-Block spread_over_lanes(For& positions) {
-  const int64_t count = std::exchange(positions.entries, 0);
-  // The lanes take in the variables and conditions between the two loops.
-  Block* block = &positions.body;
-  const auto is_passable = [](const Stmt& stmt) {
-    return std::holds_alternative<Let>(stmt.node) || std::holds_alternative<Comment>(stmt.node) ||
-           std::holds_alternative<Prefetch>(stmt.node);
-  };
-  while (count > 0 && !block->empty() &&
-         std::all_of(block->begin(), std::prev(block->end()), is_passable)) {
-    auto* branch = std::get_if<Branch>(&block->back().node);
-    if (branch != nullptr && branch->else_body.empty()) {
-      block = &branch->then_body;
-      continue;
-    }
-    auto* inner = std::get_if<For>(&block->back().node);
-    if (inner == nullptr || !inner->is_lane_of_entries) {
-      break;
-    }
-    For lanes = std::move(*inner);
-    block->pop_back();
-    append(*block, std::move(lanes.body));
+const For* lane_loop_of(For& loop) {
+  const Block* block = block_with_lanes(loop);
+  return block != nullptr ? &std::get<For>(block->back().node) : nullptr;
+}
 
-    const Symbol group(positions.index.name() + "s", Scalar::Index);
-    const Expr first = positions.begin + var(group) * count;
-    lanes.is_lane_of_entries = false;
-    lanes.end = index_constant(count);
-    const Expr groups = floor_divide(positions.end - positions.begin, count);
-    Block rest = clone({{For{positions.index, positions.begin + groups * count, positions.end,
-                             LoopKind::Serial, positions.body}}},
-                       {{lanes.index, index_constant(0)}});
-    lanes.body = clone(positions.body, {{positions.index, first + var(lanes.index)}});
-    positions = {group, index_constant(0), groups, positions.kind, {{std::move(lanes)}}};
-    return rest;
+std::optional<For> take_lane_loop(For& loop) {
+  Block* block = block_with_lanes(loop);
+  if (block == nullptr) {
+    return std::nullopt;
   }
-  return {};
+  For lanes = std::get<For>(std::move(block->back().node));
+  block->pop_back();
+  append(*block, std::exchange(lanes.body, {}));
+  lanes.is_lane_of_entries = false;
+  return lanes;
+}
+
+Block spread_over_lanes(For& positions) {
+  std::optional<For> lanes = take_lane_loop(positions);
+  const int64_t count = std::exchange(positions.entries, 0);
+  if (!lanes) {
+    return {};
+  }
+  const Symbol group(positions.index.name() + "s", Scalar::Index);
+  const Expr first = positions.begin + var(group) * count;
+  const Expr entries = positions.end - positions.begin;
+  Expr groups = floor_divide(entries, count);
+  lanes->end = index_constant(count);
+  Block rest;
+  if (lanes->gpu.is_within_block()) {
+    // A thread's partial results are its own, so nothing may run outside the thread loop.
+    groups = ceil_divide(entries, count);
+    lanes->end = minimum(lanes->end, positions.end - first);
+  } else {
+    rest = clone({{For{positions.index, positions.begin + groups * count, positions.end,
+                       LoopKind::Serial, positions.body}}},
+                 {{lanes->index, index_constant(0)}});
+  }
+  lanes->body = clone(positions.body, {{positions.index, first + var(lanes->index)}});
+  positions = {.index = group,
+               .begin = index_constant(0),
+               .end = groups,
+               .kind = positions.kind,
+               .body = {{std::move(*lanes)}},
+               .gpu = positions.gpu};
+  return rest;
 }
 
 }  // namespace weft::codegen

@@ -4,6 +4,7 @@
 // have the expected form, these functions make it count.
 #pragma once
 
+#include <optional>
 #include "ir/loop.h"
 
 namespace weft::codegen {
@@ -12,9 +13,14 @@ namespace weft::codegen {
 /// Adds what has to come before `tasks` to `block`.
 void balance_tasks(ir::For& tasks, ir::Block& block);
 
-/// For `vectorize` and `unroll`: gives the loop inside a loop over positions one position for each
-/// of its lanes.
-/// Gives the loop over the entries that are left, which take the first lane one by one.
+/// The loop inside `loop` that is to take its entries, if nothing but variables and conditions
+/// stands between them. The second leaves only that loop's body in its place.
+const ir::For* lane_loop_of(ir::For& loop);
+std::optional<ir::For> take_lane_loop(ir::For& loop);
+
+/// For `vectorize`, `unroll` and a GPU's thread loops: gives the loop inside a loop over positions
+/// one position for each of its lanes. Gives the loop over the entries that are left, which take
+/// the first lane one by one. Threads leave none: their last group is shorter.
 ir::Block spread_over_lanes(ir::For& positions);
 
 }  // namespace weft::codegen

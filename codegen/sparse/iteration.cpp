@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "codegen/sparse/by_position.h"
+#include "codegen/sparse/gpu_iteration.h"
 #include "codegen/sparse/merge.h"
 #include "codegen/sparse/runtime_calls.h"
 #include "ir/index/arithmetic.h"
@@ -24,8 +25,8 @@ constexpr int64_t max_table_extent = int64_t{1} << 25;
 
 class EntryIterator {
  public:
-  EntryIterator(std::set<Symbol> inputs, const Facts& facts)
-      : constant_(std::move(inputs)), facts_(facts) {}
+  EntryIterator(std::set<Symbol> inputs, const Facts& facts, bool is_on_gpu)
+      : constant_(std::move(inputs)), facts_(facts), is_on_gpu_(is_on_gpu) {}
 
   Block lower(Block block, size_t depth, Found found = {}) {
     frames_.push_back({{}, depth, std::move(found)});
@@ -130,14 +131,15 @@ class EntryIterator {
   }
 
   /// Many searches of one segment go through a table of its positions, which is never cleared: a
-  /// position counts only if it is in the segment and has the coordinate.
+  /// position counts only if it is in the segment and has the coordinate. A GPU has too many
+  /// threads for each to have one.
   Expr looked_up(const Search& search) {
     const Expr segment = make(Op::Sub, {search.end, search.begin});
     const std::optional<size_t> outermost = depth_of(make(Op::Add, {segment, search.extent}));
     const std::optional<size_t> own = depth_of(search.wanted);
     const size_t loop = own.value_or(depth());
     const bool is_asked = loop < methods_.size() && methods_[loop] == MergeMethod::Lookup;
-    if (search.kind != Search::Kind::Unique || !outermost ||
+    if (is_on_gpu_ || search.kind != Search::Kind::Unique || !outermost ||
         loop < *outermost + (is_asked ? 1 : 2)) {
       return search.evaluated();
     }
@@ -197,19 +199,31 @@ class EntryIterator {
         lower(std::move(stmt));
       }
     }
-    Merge merge{loop, iterators_of(loop), {}, {}, facts_};
-    plan(merge);
+    const bool is_shared = is_on_gpu_ && is_shared_on_gpu(loop);
+    // Each of a block's threads has its coordinate, so all that it can do is look that up.
+    Merge merge{loop,
+                loop.gpu.is_within_block() ? std::vector<Iterator>() : iterators_of(loop),
+                {},
+                {},
+                facts_};
+    plan(merge, is_shared ? MergeMethod::Lookup : loop.merge);
     depths_[loop.index] = depth() + 1;
     methods_.resize(depth() + 2);
     methods_.back() = loop.merge;
     if (merge.support.kind == Support::Kind::Everything && merge.followers.empty()) {
       loop.body = lower(std::move(loop.body), depth() + 1);
-      loop.entries = 0;
-      emit({{std::move(loop)}}, frames_.back());
+      loop.entries = is_shared ? loop.entries : 0;
+      Block rest = spread_over_lanes(loop);
+      rest.insert(rest.begin(), {std::move(loop)});
+      emit(std::move(rest), frames_.back());
       return;
     }
     loop.begin = hoisted(loop.index.name() + "_begin", loop.begin);
     loop.end = hoisted(loop.index.name() + "_end", loop.end);
+    if (is_shared && !can_share_entries(merge)) {
+      lower_loop(in_ranges_on_gpu(std::move(loop), depth() == 0));
+      return;
+    }
     if (loop.kind == LoopKind::Parallel && !runs_over_positions(merge)) {
       lower_loop(in_ranges(std::move(loop)));
       return;
@@ -233,8 +247,7 @@ class EntryIterator {
   }
 
   /// Chooses the iterators that drive the loop, and those that follow it. The rest are looked up.
-  void plan(Merge& merge) const {
-    const MergeMethod method = merge.loop.merge;
+  void plan(Merge& merge, MergeMethod method) const {
     std::vector<size_t> freshness;  // A segment that changes often is the one to walk.
     for (const Iterator& iterator : merge.iterators) {
       const size_t changes = depth_of(iterator.search.begin).value_or(depth());
@@ -291,6 +304,7 @@ class EntryIterator {
 
   std::set<Symbol> constant_;
   const Facts& facts_;
+  bool is_on_gpu_;
   std::deque<Frame> frames_;
   std::map<Symbol, size_t> depths_;
   std::vector<MergeMethod> methods_;  // Of the loop at each depth.
@@ -308,8 +322,9 @@ void finish_lanes(Block& block) {
 
 }  // namespace
 
-Block iterate_over_entries(Block block, std::set<Symbol> inputs, const Facts& facts) {
-  Block result = EntryIterator(std::move(inputs), facts).lower(std::move(block), 0);
+Block iterate_over_entries(Block block, std::set<Symbol> inputs, const Facts& facts,
+                           bool is_on_gpu) {
+  Block result = EntryIterator(std::move(inputs), facts, is_on_gpu).lower(std::move(block), 0);
   finish_lanes(result);
   // New symbols, so that inner ones are again the newer.
   return clone(result);

@@ -11,7 +11,7 @@ namespace weft::codegen {
 /// Takes scalar code, and leaves no Position in it. A loop skips only iterations in which its body
 /// would do nothing. A search that no loop can make as it goes is made on its own, as far out as
 /// it can be. `inputs` are the buffers that nothing writes, and `facts` hold throughout.
-ir::Block iterate_over_entries(ir::Block block, std::set<ir::Symbol> inputs,
-                               const ir::Facts& facts);
+ir::Block iterate_over_entries(ir::Block block, std::set<ir::Symbol> inputs, const ir::Facts& facts,
+                               bool is_on_gpu);
 
 }  // namespace weft::codegen

@@ -21,14 +21,6 @@ Expr below(const Expr& index, const Expr& extent) {
                              : both(less_equal(index_constant(0), index), less(index, extent));
 }
 
-Expr part_of(const Expr& index, const LevelFormat& level) {
-  if (level.part == IndexPart::Whole) {
-    return index;
-  }
-  return simplify(make(level.part == IndexPart::Block ? Op::FloorDiv : Op::Mod,
-                       {index, index_constant(level.block)}));
-}
-
 Expr extent_of(const Expr& whole, const LevelFormat& level) {
   if (level.part == IndexPart::WithinBlock) {
     return index_constant(level.block);
@@ -83,16 +75,18 @@ Expr is_found(const Expr& position) {
 }
 
 SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, const Format& format,
-                           const std::vector<Expr>& shape, Block& block)
+                           const std::vector<Expr>& shape, bool is_on_gpu, Block& block)
     : descriptor_(std::move(descriptor)), shape_(shape) {
   const auto array = [&](std::string_view name, Type type, weft_rt_array which) {
     const Symbol symbol(fmt::format("{}_{}", tensor.name(), name), type);
-    block.push_back({Let{symbol, call(Scalar::Handle, std::string(array_function),
-                                      {descriptor_, int32(std::ssize(levels_)), int32(which)})}});
+    block.push_back(bind_sparse_array(symbol, descriptor_, levels_.size(), which));
     return symbol;
   };
   Expr positions = index_constant(1);
-  for (const LevelFormat& kind : format.levels) {
+  for (LevelFormat kind : format.levels) {
+    if (is_on_gpu && kind.kind == LevelKind::Hash) {
+      kind.kind = LevelKind::Compressed;  // It has no table there, and is searched.
+    }
     const std::string number = std::to_string(levels_.size());
     Level level{kind, extent_of(shape[kind.dimension], kind)};
     if (kind.kind == LevelKind::Dense || kind.kind == LevelKind::Bitmap) {
@@ -103,9 +97,14 @@ SparseArrays::SparseArrays(const Symbol& tensor, Expr descriptor, const Format& 
     if (kind.kind == LevelKind::Bitmap) {
       level.present = array("present" + number, Scalar::Bool, WEFT_RT_PRESENT);
     } else if (kind.kind == LevelKind::Compressed || kind.kind == LevelKind::Hash) {
-      level.starts = array("starts" + number, format.index_type, WEFT_RT_STARTS);
+      if (!is_on_gpu || !levels_.empty()) {
+        level.starts = array("starts" + number, format.index_type, WEFT_RT_STARTS);
+      }
+      // The host shapes grids by these counts, so it must not have to read a device for them.
       const Symbol count(fmt::format("{}_positions{}", tensor.name(), number), Scalar::Index);
-      block.push_back({Let{count, load_index(level.starts, positions)}});
+      block.push_back({Let{count, is_on_gpu ? call(Scalar::Index, "weft_rt_sparse_count",
+                                                   {descriptor_, int32(std::ssize(levels_))})
+                                            : load_index(level.starts, positions)}});
       positions = var(count);
     }
     level.positions = positions;
@@ -130,9 +129,9 @@ SparseArrays::Entry SparseArrays::locate(const std::vector<Expr>& subscripts, si
       }
       continue;
     }
-    const bool is_single = kind == LevelKind::Singleton;
-    const Expr begin = is_single ? entry.position : load_index(level.starts, entry.position);
-    const Expr end = is_single ? run_end : load_index(level.starts, entry.position + 1);
+    const Expr last = kind == LevelKind::Singleton ? run_end : level.positions;
+    const Expr begin = level.starts ? load_index(level.starts, entry.position) : entry.position;
+    const Expr end = level.starts ? load_index(level.starts, entry.position + 1) : last;
     Search found{Search::Kind::Unique,
                  level.coordinates,
                  or_else(entry.is_stored, begin, 0),
@@ -153,6 +152,19 @@ SparseArrays::Entry SparseArrays::locate(const std::vector<Expr>& subscripts, si
     entry = {is_found(found.node()), found.node()};
   }
   return entry;
+}
+
+Expr part_of(const Expr& index, const LevelFormat& level) {
+  if (level.part == IndexPart::Whole) {
+    return index;
+  }
+  return simplify(make(level.part == IndexPart::Block ? Op::FloorDiv : Op::Mod,
+                       {index, index_constant(level.block)}));
+}
+
+Stmt bind_sparse_array(const Symbol& array, const Expr& descriptor, size_t level, int which) {
+  return {Let{array, call(Scalar::Handle, std::string(array_function),
+                          {descriptor, int32(static_cast<int64_t>(level)), int32(which)})}};
 }
 
 bool binds_sparse_array(const Let& let) {

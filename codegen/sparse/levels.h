@@ -48,7 +48,7 @@ class SparseArrays {
  public:
   /// Declares the variables at the end of `block`.
   SparseArrays(const ir::Symbol& tensor, ir::Expr descriptor, const ir::Format& format,
-               const std::vector<ir::Expr>& shape, ir::Block& block);
+               const std::vector<ir::Expr>& shape, bool is_on_gpu, ir::Block& block);
 
   struct Entry {
     ir::Expr is_stored;
@@ -66,7 +66,7 @@ class SparseArrays {
     ir::LevelFormat format;
     ir::Expr extent;
     ir::Expr positions;
-    ir::Symbol starts;
+    ir::Symbol starts;  // None at the root of a tensor on a GPU.
     ir::Symbol coordinates;
     ir::Symbol present;
   };
@@ -76,6 +76,13 @@ class SparseArrays {
   std::vector<Level> levels_;
   ir::Symbol values_;
 };
+
+/// The part of an index that is its coordinate in a level.
+ir::Expr part_of(const ir::Expr& index, const ir::LevelFormat& level);
+
+/// Makes `array` a buffer: the `weft_rt_array` of that number, in a level of a tensor.
+ir::Stmt bind_sparse_array(const ir::Symbol& array, const ir::Expr& descriptor, size_t level,
+                           int which);
 
 /// Whether a Let binds an array of a sparse tensor, which nothing writes.
 bool binds_sparse_array(const ir::Let& let);

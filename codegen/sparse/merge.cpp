@@ -211,6 +211,7 @@ class MergeWriter {
                                 : reachable_segment(merge_, driver, out_);
     For each{Symbol(name_of(driver) + "_position", Scalar::Index), segment.begin, segment.end,
              is_parallel ? LoopKind::Parallel : LoopKind::Serial};
+    each.gpu = is_parallel ? loop_.gpu : GpuAxis();
     const Expr position = var(each.index);
     Block point = at_point({{driver.node, position}, {is_found(position), boolean(true)}});
     if (driver.block > 1) {

@@ -43,7 +43,8 @@ bool must_be_serial(const For& loop) {
       return uses_outer_variable(loop.body) || has_scalar_work(loop.body) ||
              has_vector_loop(loop.body);
     case LoopKind::Parallel:
-      return uses_outer_variable(loop.body) || breaks_out(loop.body);
+      return !loop.gpu.is_within_block() &&
+             (uses_outer_variable(loop.body) || breaks_out(loop.body));
     default:
       return breaks_out(loop.body);
   }
@@ -57,6 +58,7 @@ Block serialize_where_needed(Block block) {
     if (auto* loop = std::get_if<For>(&stmt.node); loop != nullptr && must_be_serial(*loop)) {
       loop->kind = LoopKind::Serial;
       loop->limit = 0;
+      loop->gpu = {};
     }
   }
   return block;

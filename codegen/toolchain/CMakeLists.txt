@@ -1,7 +1,9 @@
 # Device code is pasted into what Weft prints, so the library carries its text.
-file(GLOB device_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/device/*.cuh)
+file(GLOB device_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/device/*.cuh
+     ${PROJECT_SOURCE_DIR}/runtime/gpu/sparse/device/*.cuh)
 set(embedded ${device_files} ${PROJECT_SOURCE_DIR}/runtime/sim/abi.h
-             ${PROJECT_SOURCE_DIR}/runtime/sim/simulated.cuh)
+             ${PROJECT_SOURCE_DIR}/runtime/sim/simulated.cuh
+             ${PROJECT_SOURCE_DIR}/runtime/gpu/sparse/kernels.h)
 set(table ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc)
 set(script ${PROJECT_SOURCE_DIR}/cmake/WeftEmbedFiles.cmake)
 add_custom_command(

@@ -19,6 +19,13 @@ using Global = Pointer<T>;
 template <class T>
 using Shared = Pointer<T>;
 
+// A pointer and some plain data, as one parameter of a kernel.
+template <class T, class Tag>
+struct Tagged {
+  Pointer<T> pointer;
+  Tag tag;
+};
+
 #ifndef WEFT_SIMULATED
 // A part of the block's dynamic shared memory.
 template <class T>

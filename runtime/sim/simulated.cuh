@@ -161,6 +161,9 @@ struct Pointer {
   sim::Place place;
 };
 
+template <class T, class Tag>
+struct Tagged;
+
 template <class T>
 Pointer<T> shared(u32 byte_offset, u32 count, sim::Here = {}) {
   sim::Region* region =
@@ -309,6 +312,14 @@ template <class T>
 struct Passing<Pointer<T>> {
   static constexpr Parameter parameter{sizeof(T), true, Element<T>::is_writable};
   static Pointer<T> from(const Argument& argument) { return Pointer<T>(argument.pointer); }
+};
+
+template <class T, class Tag>
+struct Passing<Tagged<T, Tag>> : Passing<Pointer<T>> {
+  static Tagged<T, Tag> from(const Argument& argument) {
+    const Argument tag{{}, static_cast<const u64*>(argument.scalar) + 1};
+    return {Pointer<T>(argument.pointer), Passing<Tag>::from(tag)};
+  }
 };
 
 template <auto Kernel>

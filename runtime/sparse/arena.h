@@ -1,6 +1,7 @@
 // All that one call, or one prepared state, has allocated for sparse tensors or on a GPU.
 #pragma once
 
+#include "runtime/gpu/sparse/list.h"
 #include "runtime/sparse/assembly.h"
 #include "runtime/sparse/per_thread.h"
 #include "runtime/sparse/workspace.h"
@@ -37,4 +38,5 @@ struct weft_rt_arena {
   weft::runtime::PerThread<weft::runtime::SparseArgument> arguments;
   weft::runtime::PerThread<weft_rt_assembly> assemblies;
   weft::runtime::PerThread<weft::runtime::Workspace> workspaces;
+  weft::runtime::PerThread<weft_rt_list> lists;
 };
