@@ -2,6 +2,7 @@
 //
 //   weft           It is checked and compiled, with its schedule. A schedule alone applies to the
 //                  last kernel of that name on the page.
+//   weft gpu       The same, for the target `cuda-sim`.
 //   weft refused   It must fail, with the message that a `text` block after it shows.
 //   cpp            A whole program is built and run, and must print what a `text` block after it
 //                  shows. Bare statements are first put inside a `main`. It may include the header
@@ -169,7 +170,8 @@ class Examples : public testing::TestWithParam<std::string> {
       const bool continues = block.text.find(file + ", continued") != std::string::npos;
       project_.write(file, (continues ? project_.read(file) : "") + block.text);
     }
-    if (block.fence == "weft") {
+    target_ = block.fence == "weft gpu" ? "cuda-sim" : "host";
+    if (block.fence == "weft" || block.fence == "weft gpu") {
       EXPECT_NO_THROW(compile_text("example.weft", block.text));
     } else if (block.fence == "weft refused") {
       expect_refusal(block);
@@ -183,13 +185,14 @@ class Examples : public testing::TestWithParam<std::string> {
 
  private:
   void compile(const std::string& kernel, const schedule::Schedule& schedule) const {
-    const ir::Target target = codegen::target_named("host");
+    const ir::Target target = codegen::target_named(target_);
     const driver::Options options{.target = target, .verify = true};
     const driver::Executable loaded(driver::compile(programs_.at(kernel), schedule, options),
                                     target);
   }
 
   Project project_;
+  std::string target_;
   std::map<std::string, ir::Program> programs_;
   std::map<std::string, std::string> sources_;
 };

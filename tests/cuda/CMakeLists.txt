@@ -1,0 +1,1 @@
+weft_tests(weft_cuda_tests weft_fuzzing)
