@@ -8,7 +8,7 @@
 #include <functional>
 #include <optional>
 #include "autosched/dense/default_schedule.h"
-#include "autosched/sparse/sparse_defaults.h"
+#include "autosched/sparse/physical_plan.h"
 #include "autosched/statistics/likely_data.h"
 #include "codegen/cuda/lower_to_cuda.h"
 #include "codegen/entry/entry.h"
@@ -46,7 +46,7 @@ void plan_variants(const ir::Program& program, const schedule::Schedule& schedul
   }
   // The order of a recurrence has to be valid only where the schedule is used.
   ir::Program assumed = program;
-  assumed.requirements.push_back({condition});
+  assumed.requirements.push_back({condition->reads_memory ? ir::boolean(true) : condition});
   variants.push_back({condition, schedule::plan(assumed, schedule, check_element)});
 }
 
@@ -145,9 +145,9 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
       result = lower_as(schedule);
       result.schedule_seconds = spent.count();
     };
-    autosched::complete_schedule(
-        request, autosched::add_sparse_defaults(program, written, options.target, check_element),
-        verify);
+    autosched::plan_sparse_stages(request, written, [&](const schedule::Schedule& so_far) {
+      autosched::complete_schedule(request, so_far, verify);
+    });
     result.choices = std::move(choices);
     return result;
   });

@@ -18,6 +18,9 @@ enum weft_rt_array { WEFT_RT_STARTS, WEFT_RT_COORDINATES, WEFT_RT_PRESENT, WEFT_
 /// The arrays of one level. `level` is ignored for the values.
 void* weft_rt_sparse_array(const weft_sparse* tensor, int32_t level, int32_t array);
 
+/// The number of its values.
+int64_t weft_rt_count_entries(const weft_sparse* tensor);
+
 /// The first position of [begin, end) whose coordinate is at least `wanted`, or `end`.
 int64_t weft_rt_search32(const int32_t* coordinates, int64_t begin, int64_t end, int64_t wanted);
 int64_t weft_rt_search64(const int64_t* coordinates, int64_t begin, int64_t end, int64_t wanted);
@@ -29,7 +32,7 @@ int64_t weft_rt_gallop64(const int64_t* coordinates, int64_t begin, int64_t end,
 /// The position of a coordinate in a hash level, or -1. Both arguments may be anything.
 int64_t weft_rt_hash_find(const weft_sparse* tensor, int32_t level, int64_t parent, int64_t wanted);
 
-/// The entries of `source` in another format, one with no dense or bitmap level but the first.
+/// The entries of `source` in another format, one whose last level is not dense.
 weft_sparse* weft_rt_convert(weft_rt_arena* arena, const weft_sparse* source, const char* format,
                              int32_t index_bits);
 

@@ -33,6 +33,7 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_release),
       WEFT_SYMBOL(weft_rt_reset),
       WEFT_SYMBOL(weft_rt_sparse_array),
+      WEFT_SYMBOL(weft_rt_count_entries),
       WEFT_SYMBOL(weft_rt_search32),
       WEFT_SYMBOL(weft_rt_search64),
       WEFT_SYMBOL(weft_rt_gallop32),

@@ -1,22 +1,22 @@
 #include "schedule/conversions.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <map>
+
 #include <numeric>
 #include <utility>
 
 #include "ir/index/arithmetic.h"
+#include "ir/resolve_format.h"
 #include "ir/traverse.h"
+#include "schedule/directives.h"
 #include "schedule/reads.h"
 
 namespace weft::schedule {
 namespace {
 
 using namespace ir;
-
-bool is_walked(const LevelFormat& level) {
-  return level.kind != LevelKind::Dense && level.kind != LevelKind::Bitmap;
-}
 
 /// The stage's indices, and those of the reductions inside it, in the order that they get their
 /// values. An index that is split counts where its last part does.
@@ -42,38 +42,20 @@ std::vector<Symbol> binding_order(const Stage& stage) {
   return order;
 }
 
-/// The format that suits an access, if its tensor's does not.
-std::optional<Format> better_format(const Format& format, const Expr& access,
-                                    const std::vector<Symbol>& order) {
-  const auto turn = [&](int dimension) {
-    const auto last = std::find_if(order.rbegin(), order.rend(), [&](const Symbol& index) {
-      return uses(access.arg(dimension), index);
-    });
-    return order.rend() - last;
-  };
-  ptrdiff_t latest = 0;
-  bool suits = true;
-  for (const LevelFormat& level : format.levels) {
-    suits = suits &&
-            (!is_walked(level) || turn(level.dimension) >= latest || turn(level.dimension) == 0);
-    latest = std::max(latest, turn(level.dimension));
+/// For each subscript, 1 more than the place in `order` of its last index; 0 if it has none.
+std::vector<size_t> turns_of(const Expr& access, const std::vector<Symbol>& order) {
+  std::vector<size_t> turns;
+  for (const Expr& subscript : access.args()) {
+    const auto last = std::find_if(order.rbegin(), order.rend(),
+                                   [&](const Symbol& index) { return uses(subscript, index); });
+    turns.push_back(order.rend() - last);
   }
-  if (suits) {
-    return std::nullopt;
-  }
-  std::vector<int> dimensions(access.args().size());
-  std::iota(dimensions.begin(), dimensions.end(), 0);
-  std::ranges::stable_sort(dimensions, {}, turn);
-  Format better{{}, format.index_type};
-  for (const int dimension : dimensions) {
-    const bool is_dense = better.levels.empty() && format.levels.front().kind == LevelKind::Dense;
-    better.levels.push_back({is_dense ? LevelKind::Dense : LevelKind::Compressed, dimension});
-  }
-  return better;
+  return turns;
 }
 
 /// The copy comes right after the definition of its source, or first of all for an input.
-Symbol add_copy(Pipeline& pipeline, const Symbol& source, const Format& format) {
+Symbol add_copy(Pipeline& pipeline, const Symbol& source, const Format& format,
+                const std::string& suffix) {
   const Tensor original = pipeline.program.tensor(source);
   const Stage* definition = find_definition(pipeline, source);
   std::vector<Symbol> indices;
@@ -83,8 +65,8 @@ Symbol add_copy(Pipeline& pipeline, const Symbol& source, const Format& format) 
   }
   const auto place = definition != nullptr ? std::next(position_of(pipeline, *definition))
                                            : pipeline.stages.begin();
-  Stage& copy = add_function(pipeline, place, source.name() + "_transposed", indices,
-                             access(source, element));
+  Stage& copy =
+      add_function(pipeline, place, source.name() + suffix, indices, access(source, element));
   Tensor& tensor = pipeline.program.tensors.at(copy.tensor);
   tensor.format = format;
 
@@ -98,13 +80,80 @@ Symbol add_copy(Pipeline& pipeline, const Symbol& source, const Format& format) 
   return copy.tensor;
 }
 
+/// The one copy of `source` in that format.
+Symbol copy_in(Pipeline& pipeline, const Symbol& source, const Format& format,
+               const std::string& suffix) {
+  const auto found = std::ranges::find_if(pipeline.stages, [&](const Stage& stage) {
+    return stage.is_conversion && stage.value.symbol() == source &&
+           pipeline.program.tensor(stage.tensor).format == format;
+  });
+  return found != pipeline.stages.end() ? found->tensor
+                                        : add_copy(pipeline, source, format, suffix);
+}
+
 }  // namespace
 
+bool is_walked(const LevelFormat& level) {
+  return level.kind != LevelKind::Dense && level.kind != LevelKind::Bitmap;
+}
+
+std::optional<Format> transposed_for(const Format& format, const std::vector<size_t>& turns) {
+  size_t latest = 0;
+  bool suits = true;
+  for (const LevelFormat& level : format.levels) {
+    const size_t turn = turns[level.dimension];
+    suits = suits && (!is_walked(level) || turn >= latest || turn == 0);
+    latest = std::max(latest, turn);
+  }
+  if (suits) {
+    return std::nullopt;
+  }
+  std::vector<int> dimensions(turns.size());
+  std::iota(dimensions.begin(), dimensions.end(), 0);
+  std::ranges::stable_sort(dimensions, {}, [&](int dimension) { return turns[dimension]; });
+  Format better{{}, format.index_type};
+  for (const int dimension : dimensions) {
+    const bool is_dense = better.levels.empty() && format.levels.front().kind == LevelKind::Dense;
+    better.levels.push_back({is_dense ? LevelKind::Dense : LevelKind::Compressed, dimension});
+  }
+  return better;
+}
+
+void convert(const Call& call) {
+  const Symbol source = call.tensor(0);
+  const Tensor& tensor = call.pipeline.program.tensor(source);
+  if (tensor.role != Role::Input || !tensor.format) {
+    call.refuse_argument(0, fmt::format("`{}` is not a sparse input", source.name()),
+                         "use `format` on a temporary, or `pack` for a dense input");
+  }
+  if (!tensors_read(call.stage).contains(source)) {
+    call.refuse_argument(0,
+                         fmt::format("{} does not read `{}`", describe(call.stage), source.name()),
+                         "convert it once, in the chain of the stage that reads it");
+  }
+  const std::vector<syntax::Expr> words(call.directive.arguments.begin() + 1,
+                                        call.directive.arguments.end());
+  const syntax::Format written = format_of_arguments(words, call.location());
+  Format format = resolve_format(written, source.name(), tensor.rank);
+  format.index_type = written.index_type.value_or(tensor.format->index_type);
+  // Padding must not count as stored: its zeros would meet NaN.
+  if (format.levels.back().kind == LevelKind::Dense) {
+    format.levels.back().kind = LevelKind::Bitmap;
+  }
+  const Symbol copy = copy_in(call.pipeline, source, format, "_converted");
+  const auto redirected = [&](const Expr& node) {
+    const bool is_read = node.op() == Op::Access && node.symbol() == source;
+    return is_read ? access(copy, node.args(), 0, node->location) : node;
+  };
+  for_each_expr(call.stage, [&](Expr& expr) { expr = rewrite(expr, redirected); });
+}
+
 void add_conversions(Pipeline& pipeline) {
-  std::map<std::pair<Symbol, std::string>, Symbol> copies;
   std::vector<Stage*> readers;
   for (Stage& stage : pipeline.stages) {
-    readers.push_back(&stage);
+    if (!stage.is_conversion) {
+      readers.push_back(&stage);
+    }
   }
   for (Stage* stage : readers) {
     const std::vector<Symbol> order = binding_order(*stage);
@@ -112,14 +161,14 @@ void add_conversions(Pipeline& pipeline) {
       const Tensor* tensor =
           node.op() == Op::Access ? &pipeline.program.tensor(node.symbol()) : nullptr;
       const auto format = tensor != nullptr && tensor->format
-                              ? better_format(*tensor->format, node, order)
+                              ? transposed_for(*tensor->format, turns_of(node, order))
                               : std::nullopt;
       const Stage* definition = format ? find_definition(pipeline, node.symbol()) : nullptr;
-      if (!format || (definition != nullptr && definition->compute_site.stage != nullptr)) {
+      if (!format || (definition != nullptr &&
+                      (definition->compute_site.stage != nullptr || definition->is_conversion))) {
         return node;
       }
-      Symbol& copy = copies[{node.symbol(), encoded(*format)}];
-      copy = copy ? copy : add_copy(pipeline, node.symbol(), *format);
+      const Symbol copy = copy_in(pipeline, node.symbol(), *format, "_transposed");
       return access(copy, node.args(), 0, node->location);
     };
     for_each_expr(*stage, [&](Expr& expr) { expr = rewrite(expr, redirected); });

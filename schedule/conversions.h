@@ -2,9 +2,20 @@
 // another order than the loops is read from a copy in theirs.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "schedule/stage.h"
 
 namespace weft::schedule {
+
+/// Whether a level lists its coordinates, so that it has to be walked or searched.
+bool is_walked(const ir::LevelFormat& level);
+
+/// The format of the copy that an access needs, if any. `turns` says for each subscript when it
+/// gets its value: 0 before all loops, 1 in the outermost, and so on.
+std::optional<ir::Format> transposed_for(const ir::Format& format,
+                                         const std::vector<size_t>& turns);
 
 /// Adds the copies, at root, and redirects the reads. A copy of a `const` input is prepared. Takes
 /// stages in index form whose loops and sites are final.

@@ -227,6 +227,8 @@ constexpr auto table = std::to_array<Entry>({
     {"tensorize(rows, columns, depth)", 3, 3, tensorize},
     {"split_pos(loop, outer, inner, n)", 4, 4, split_pos},
     {"merge(loop, fingers | gallop | lookup)", 2, 2, merge},
+    {"convert(input, csr)` or `convert(input, dense, hash)", 2, max_rank + 3, convert},
+    {"if_sparse(operand, new_stage, n)", 3, 3, automatic},  // `plan` has made this rewrite.
     {"format(csr)` or `format(dense, compressed)", 1, max_rank + 2, format},
     {"compute_root()", 0, 0, compute_root},
     {"compute_inline()", 0, 0, compute_inline},

@@ -50,6 +50,9 @@ void split_pos(const Call& call);
 /// `fingers` suits operands of like length, `gallop` a short one against a long one, and `lookup`
 /// an operand that many iterations of an outer loop share. Any is valid on any loop.
 void merge(const Call& call);
+/// The stage reads a sparse input from a copy in another format, which holds just the same entries.
+/// It costs the copy, in the prepare step if the input is `const`.
+void convert(const Call& call);
 
 // Rewrites.
 

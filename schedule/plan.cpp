@@ -11,6 +11,7 @@
 #include "schedule/directives.h"
 #include "schedule/domains.h"
 #include "schedule/far_ranges.h"
+#include "schedule/frontier.h"
 #include "schedule/gpu_loops.h"
 #include "schedule/index_form.h"
 #include "schedule/inlining.h"
@@ -57,6 +58,28 @@ std::map<const Stage*, Expr> choose_reductions(Pipeline& pipeline, const Mention
     }
   }
   return owned;
+}
+
+/// Adds the stages that `if_sparse` asks for, with their reductions in `owned`.
+void add_sparse_cases(Pipeline& pipeline, const std::vector<Segment>& segments,
+                      const ElementChecker& check_element, std::map<const Stage*, Expr>& owned) {
+  for (const Segment& segment : segments) {
+    for (const Directive& directive : segment.directives) {
+      if (directive.name.text != "if_sparse") {
+        continue;
+      }
+      Stage* stage = find_stage(pipeline, segment.stage);
+      if (stage == nullptr) {
+        throw Error(directive.name.location,
+                    fmt::format("`if_sparse` needs a definition of the kernel, and `{}` is none",
+                                segment.stage),
+                    "use it on the stage that holds the reduction, before any `rfactor`");
+      }
+      const Call call = call_of(pipeline, *stage, directive, check_element);
+      const auto added = add_sparse_case(call, owned.contains(stage) ? owned.at(stage) : Expr());
+      owned.insert(added.begin(), added.end());
+    }
+  }
 }
 
 /// Adds the stages that `online_softmax` asks for, with their reductions in `owned`.
@@ -227,6 +250,7 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
   // Rewrites, while expressions are still those of the program.
   Pipeline pipeline = build_stages(program);
   std::map<const Stage*, Expr> owned = choose_reductions(pipeline, mentions);
+  add_sparse_cases(pipeline, segments, check_element, owned);
   mark_recurrences(pipeline);
   infer_domains(pipeline);
   const auto merges = rewrite_softmaxes(pipeline, segments, mentions, check_element, owned);

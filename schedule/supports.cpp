@@ -8,6 +8,7 @@
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse.h"
+#include "schedule/frontier.h"
 #include "schedule/reads.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/sparsity.h"
@@ -54,12 +55,14 @@ class SupportFinder {
       visit_definition(stage);
       return;
     }
-    const Sparsity value = stage.value ? analysis_.of(stage.value) : Sparsity();
+    const Expr term = stage.value;
+    const Sparsity value = term ? analysis_.of(term) : Sparsity();
     for_each_expr(stage, [&](Expr& expr) {
       expr = &expr == &stage.where ? analysis_.where(expr) : analysis_.of(expr).value;
     });
     if (stage.combine && value.fill && is_identity(*stage.combine, value.fill)) {
-      stage.where = both(stage.where, value.support);
+      stage.where = both(both(stage.where, value.support),
+                         active_frontiers(pipeline_, stage, *stage.combine, term));
     }
   }
 
@@ -102,6 +105,7 @@ class SupportFinder {
     for (Binder& binder : own.binders) {
       binder = {binder.index, analysis_.of(binder.begin).value, analysis_.of(binder.end).value};
     }
+    const Expr term = own.body;
     const Sparsity body = analysis_.of(own.body);
     own.body = body.value;
     own.where = analysis_.where(own.where);
@@ -120,6 +124,10 @@ class SupportFinder {
       analysis_.declare(whole, {whole, boolean(true), {}});
       stage.value = with_variable(stage.value, own.result, whole);
       return boolean(true);
+    }
+    if (!pipeline_.program.tensor(stage.tensor).format) {  // Otherwise its pattern would change.
+      own.where =
+          both(own.where, active_frontiers(pipeline_, stage, *combining_op(own.reducer), term));
     }
     own.touched = Symbol("touched", Scalar::Bool);
     analysis_.declare(result, {result, read(own.touched),

@@ -6,6 +6,7 @@
 
 #include "ir/interpreter/host_types.h"
 #include "ir/interpreter/interpret.h"
+#include "runtime/sparse_abi.h"
 #include "tools/tensor_files.h"
 
 namespace weft::tools {
@@ -56,6 +57,9 @@ void Call::take_inputs(const interpreter::Bindings& values) {
 
 void Call::bind_sizes(const interpreter::Bindings& given) {
   bindings_ = interpreter::bind_sizes(program_, operands());
+  for (const auto& [parameter, array] : sparse_) {
+    bindings_[parameter] = weft_rt_count_entries(array.descriptor());
+  }
   for (const ir::SizeBinding& binding : program_.sizes) {
     const auto size = given.find(binding.size);
     if (size != given.end() && size->second != bindings_.at(binding.size)) {
@@ -92,7 +96,7 @@ void Call::allocate_outputs() {
 ir::Program Call::specialized() const {
   ir::Program program = program_;
   for (const auto& [symbol, value] : bindings_) {
-    if (symbol.type().is_integer()) {
+    if (symbol.type().is_integer() && !sparse_.contains(symbol)) {
       program.fixed[symbol] = interpreter::to_constant(symbol.type(), value);
     }
   }

@@ -9,6 +9,7 @@
 
 #include "codegen/lower/lower.h"
 #include "codegen/lower/stage_comments.h"
+#include "ir/entry_count.h"
 #include "schedule/build_stages.h"
 #include "schedule/reads.h"
 
@@ -164,7 +165,11 @@ StageGraph stage_graph(const ir::Program& written, const driver::Compilation& co
   std::vector<const schedule::Schedule*> schedules;
   list_variants(compilation.schedule, schedules);
   size_t chosen = 0;
-  while (ir::interpreter::evaluate(variants[chosen].condition, values) == 0) {
+  const auto entries_of = [&](const ir::Symbol& input) {
+    return ir::constant(ir::Scalar::I64, values.contains(input) ? values.at(input) : 0);
+  };
+  while (ir::interpreter::evaluate(with_entry_counts(variants[chosen].condition, entries_of),
+                                   values) == 0) {
     ++chosen;
   }
   StageGraph graph{&variants[chosen].pipeline, schedules.at(chosen)};

@@ -1,1 +1,1 @@
-weft_layer(weft_sparse_autosched PUBLIC weft_autosched_base)
+weft_layer(weft_sparse_autosched PUBLIC weft_autosched weft_autosched_statistics)

@@ -6,6 +6,7 @@
 #include "autosched/model/model.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
+#include "schedule/conversions.h"
 #include "schedule/directives.h"
 
 namespace weft::autosched {
@@ -14,9 +15,12 @@ namespace {
 using namespace ir;
 
 constexpr int64_t guessed_sparse_extent = 1 << 17;
+/// Nothing else pays for a size of which only lists of coordinates are kept, so no plan should.
+constexpr int64_t guessed_listed_extent = 1 << 30;
 /// Such as the number of features that go with each row of a sparse matrix.
 constexpr int64_t guessed_dense_extent = 64;
 constexpr double guessed_entries_per_row = 16;
+constexpr double guessed_most_rows = 1 << 20;
 constexpr double guessed_vector_density = 1.0 / 64;
 
 bool is_sparse_input(const Tensor& tensor) {
@@ -34,6 +38,16 @@ void add_stated(Request& request, const schedule::Schedule& written) {
       }
     }
   }
+}
+
+/// Whether each parameter that has this size lists its rows, as DCSR and COO do.
+bool is_only_listed(const Program& program, const Symbol& size) {
+  return std::ranges::all_of(program.parameters, [&](const Symbol& parameter) {
+    const Tensor& tensor = program.tensor(parameter);
+    return (tensor.format && schedule::is_walked(tensor.format->levels.front())) ||
+           std::ranges::none_of(tensor.shape,
+                                [&](const Expr& extent) { return uses(extent, size); });
+  });
 }
 
 /// Sizes come from the shapes that statistics were taken at, or are guessed.
@@ -56,8 +70,11 @@ void add_sizes(Request& request, const std::vector<const Tensor*>& inputs) {
     });
     const bool is_alone = request.program.tensor(binding.tensor).rank == 1;
     if (is_sparse || !is_alone) {
+      const int64_t sparse_extent = is_only_listed(request.program, binding.size)
+                                        ? guessed_listed_extent
+                                        : guessed_sparse_extent;
       request.estimates.emplace(binding.size.name(),
-                                is_sparse ? guessed_sparse_extent : guessed_dense_extent);
+                                is_sparse ? sparse_extent : guessed_dense_extent);
     }
   }
 }
@@ -103,7 +120,7 @@ std::optional<SparseTensor> sparse_input(const Request& request, const Sizes& si
         });
     return SparseTensor{is_complete ? known->second : completed(known->second, shape), tensor.fill};
   }
-  const double entries = std::ranges::max(shape) *
+  const double entries = std::min<double>(std::ranges::max(shape), guessed_most_rows) *
                          (shape.size() == 1 ? guessed_vector_density : guessed_entries_per_row);
   return SparseTensor{schedule::completed({.entries = {entries, entries}}, shape), tensor.fill};
 }

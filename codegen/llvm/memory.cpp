@@ -27,10 +27,28 @@ Value element_address(Builder& builder, const Access& access, Value offset) {
   return builder.address(builder.memory_type(access.type.element()), access.start, offset);
 }
 
+/// Indices that were just loaded are loaded again one by one, which costs less than taking their
+/// vector apart. The new loads stand beside the old one, so they see the same memory.
+Value index_in_lane(Builder& builder, Value indices, int lane) {
+  const bool is_widened = LLVMIsASExtInst(indices) != nullptr;
+  Value loaded = is_widened ? LLVMGetOperand(indices, 0) : indices;
+  if (LLVMIsALoadInst(loaded) == nullptr ||
+      LLVMIsAAllocaInst(LLVMGetOperand(loaded, 0)) != nullptr) {
+    return builder.lane(indices, lane);
+  }
+  LLVMTypeRef element = LLVMGetElementType(LLVMTypeOf(loaded));
+  const Label here = builder.current();
+  LLVMPositionBuilderBefore(builder.get(), loaded);
+  Value address = builder.address(element, LLVMGetOperand(loaded, 0), builder.i64(lane));
+  Value index = builder.load(element, address);
+  LLVMPositionBuilderAtEnd(builder.get(), here);
+  return builder.resize(index, builder.integer_type(64), true);
+}
+
 Value lane_address(Builder& builder, const Access& access, int lane) {
   return element_address(builder, access,
                          access.indices != nullptr
-                             ? builder.lane(access.indices, lane)
+                             ? index_in_lane(builder, access.indices, lane)
                              : builder.multiply(access.stride, builder.i64(lane)));
 }
 

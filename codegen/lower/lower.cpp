@@ -8,7 +8,9 @@
 #include "codegen/lower/reducer.h"
 #include "codegen/sparse/device_assembly.h"
 #include "codegen/sparse/iteration.h"
+#include "codegen/sparse/runtime_calls.h"
 #include "codegen/sparse/serialize.h"
+#include "ir/entry_count.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
@@ -60,7 +62,11 @@ Block lower_variants(std::span<const Variant> variants, const Target& target, Fa
                      PrepareStep& prepare_step) {
   const schedule::Pipeline& pipeline = variants.front().pipeline;
   schedule::require_gpu_if_used(pipeline, target);
-  Branch branch{in_index_form(pipeline.program, variants.front().condition)};
+  const auto count_entries = [](const Symbol& input) {
+    return call(Scalar::I64, "weft_rt_count_entries", {address_of(input)});
+  };
+  Branch branch{with_entry_counts(in_index_form(pipeline.program, variants.front().condition),
+                                  count_entries)};
   {
     const Facts::Scope scope(facts);
     facts.assume(branch.condition);

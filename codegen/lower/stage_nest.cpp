@@ -150,7 +150,8 @@ class NestBuilder {
             : 0;
     headers_ = main_headers(space_, reduction_level, facts_);
     place_supports(reduction_level);
-    place_condition(over_loops(condition_of_terms(stage_)), reduction_level);
+    place_condition(place_early_tests(over_loops(condition_of_terms(stage_)), reduction_level),
+                    reduction_level);
     if (stage_.tensor && context.surroundings.pipeline().program.tensor(stage_.tensor).format) {
       entries_.emplace(context, memory_.storage(stage_.tensor).relative(subscripts_));
     }
@@ -187,6 +188,37 @@ class NestBuilder {
     }
   }
 
+  /// The header that can first test a condition.
+  size_t position_for(const Expr& condition, size_t earliest) const {
+    const std::set<size_t> used = space_.levels_of(condition);
+    return memory_.holds_all_read_by(condition)
+               ? std::max(used.empty() ? 0 : *used.rbegin() + 1, earliest)
+               : space_.levels.size();
+  }
+
+  /// A part of a sparse stage's `where` that is known further out than the whole is tested there,
+  /// and may skip a row. Gives what is left to test.
+  Expr place_early_tests(const Expr& condition, size_t earliest) {
+    if (!contains(condition, Op::Stored)) {
+      return condition;
+    }
+    const size_t last = position_for(condition, earliest);
+    Expr rest = boolean(true);
+    walk(condition, [&](const Expr& part) {
+      if (part.op() == Op::And) {
+        return true;
+      }
+      if (position_for(part, earliest) < last && !contains(part, Op::Stored) &&
+          !contains(part, Op::Reduce)) {
+        place_condition(part, earliest);
+      } else {
+        rest = both(rest, part);
+      }
+      return false;
+    });
+    return rest;
+  }
+
   /// Tests a `where` just inside the last loop that it depends on.
   void place_condition(const Expr& condition, size_t earliest) {
     const auto is_tested = [&](const Header& header) {
@@ -196,12 +228,7 @@ class NestBuilder {
     if (as_integer(condition) == 1 || std::ranges::any_of(headers_, is_tested)) {
       return;
     }
-    const std::set<size_t> used = space_.levels_of(condition);
-    size_t position = std::max(used.empty() ? 0 : *used.rbegin() + 1, earliest);
-    if (!memory_.holds_all_read_by(condition)) {
-      position = space_.levels.size();
-    }
-    Header& header = headers_[position];
+    Header& header = headers_[position_for(condition, earliest)];
     const auto loop = std::ranges::find_if(
         header, [](const auto& step) { return std::holds_alternative<For>(step); });
     header.insert(loop, condition);

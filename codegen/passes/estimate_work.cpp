@@ -15,7 +15,7 @@ using namespace ir;
 
 constexpr double nanoseconds_per_operation = 0.15;
 constexpr double operations_per_math_function = 12;
-constexpr double nanoseconds_per_entry = 0.5;
+
 /// For a loop whose range comes from data.
 constexpr double unknown_iterations = 16;
 constexpr uint32_t max_bound_size = 200;
@@ -50,9 +50,11 @@ class Estimator {
     if (loop.kind == LoopKind::Vectorized) {
       iterations = real(std::max(1.0, static_cast<double>(loop.limit) / 8));
     }
-    const double for_entries = static_cast<double>(loop.entries_per_task) * nanoseconds_per_entry;
-    Expr cost =
-        make(Op::Mul, {iterations, make(Op::Add, {block_cost(loop.body), real(for_entries)})});
+    // The loops of such a task have unknown ranges, which together hold that many entries.
+    const double scale = loop.entries_per_task == 0 ? 1
+                                                    : static_cast<double>(loop.entries_per_task) /
+                                                          (unknown_iterations * unknown_iterations);
+    Expr cost = make(Op::Mul, {iterations, make(Op::Mul, {block_cost(loop.body), real(scale)})});
     if (loop.kind == LoopKind::Parallel) {
       longest_parallel_ = make(Op::Max, {longest_parallel_, cost});
     }

@@ -23,6 +23,10 @@ constexpr int64_t parallel_ranges = 64;
 /// A longer dimension is searched, and gets no table.
 constexpr int64_t max_table_extent = int64_t{1} << 25;
 
+/// Looking up each entry of a segment loses to leaping through it, once it is this many times as
+/// long as the segment in the table.
+constexpr int64_t leaping_ratio = 12;
+
 class EntryIterator {
  public:
   EntryIterator(std::set<Symbol> inputs, const Facts& facts, bool is_on_gpu)
@@ -149,8 +153,10 @@ class EntryIterator {
     const Symbol table = table_for(search, begin, end, fits,
                                    frame_at(std::max(*outermost, depths_[search.coordinates])));
     const Expr listed = load_index(table, search.wanted);
+    const bool is_inside = facts_.proves_less_equal(index_constant(0), search.wanted) &&
+                           facts_.proves_less_equal(search.wanted + 1, search.extent);
     const Expr is_right =
-        both(make(Op::InRange, {search.wanted, search.extent}),
+        both(is_inside ? boolean(true) : make(Op::InRange, {search.wanted, search.extent}),
              both(make(Op::InRange, {listed - begin, end - begin}),
                   make(Op::Equal, {load_index(search.coordinates, listed), search.wanted})));
     return make(Op::If,
@@ -211,6 +217,8 @@ class EntryIterator {
     methods_.resize(depth() + 2);
     methods_.back() = loop.merge;
     if (merge.support.kind == Support::Kind::Everything && merge.followers.empty()) {
+      const Facts::Scope scope(facts_);
+      facts_.assume_range(loop.index, loop.begin, loop.end);
       loop.body = lower(std::move(loop.body), depth() + 1);
       loop.entries = is_shared ? loop.entries : 0;
       Block rest = spread_over_lanes(loop);
@@ -234,16 +242,61 @@ class EntryIterator {
       iterator.search.end = hoisted(array + "_end", iterator.search.end);
       iterator.offset = hoisted(array + "_offset", iterator.offset);
     }
+    const std::optional<size_t> other = is_on_gpu_ ? std::nullopt : looked_up_partner(merge);
+    emit(other ? from_shorter_side(merge, *other) : loops_of(merge), frames_.back());
+  }
+
+  Block loops_of(const Merge& merge) {
+    const For& loop = merge.loop;
     Block loops = lower_merge(merge, [&](const Found& found) {
       for (const auto& [search, variable] : found) {
         depths_[variable.symbol()] = depth() + 1;
       }
+      const Facts::Scope scope(facts_);
+      facts_.assume_range(loop.index, loop.begin, loop.end);
       return lower(loop.body, depth() + 1, found);
     });
     if (auto* positions = std::get_if<For>(&loops.back().node)) {
       append(loops, spread_over_lanes(*positions));
     }
-    emit(std::move(loops), frames_.back());
+    return loops;
+  }
+
+  /// An operand that could drive an innermost loop as well as the one that does.
+  static std::optional<size_t> looked_up_partner(const Merge& merge) {
+    const For& loop = merge.loop;
+    const auto is_plain = [&](size_t one) {
+      return merge.iterators[one].block == 1 &&
+             merge.iterators[one].search.kind == Search::Kind::Unique;
+    };
+    if (loop.merge != MergeMethod::Automatic || loop.kind != LoopKind::Serial ||
+        !runs_over_positions(merge) || !is_plain(merge.support.iterator) || !is_short(loop.body)) {
+      return std::nullopt;
+    }
+    for (const size_t one : support_of(loop.body, merge.iterators).required()) {
+      if (one != merge.support.iterator && is_plain(one)) {
+        return one;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Each intersection then costs about what its shorter side has, however skewed the rows are.
+  Block from_shorter_side(const Merge& merge, size_t other) {
+    const auto length = [&](size_t one) {
+      return merge.iterators[one].search.end - merge.iterators[one].search.begin;
+    };
+    const size_t driver = merge.support.iterator;
+    For leaping = merge.loop;
+    leaping.merge = MergeMethod::Gallop;
+    const Merge swapped{
+        leaping, merge.iterators, {Support::Kind::Entries, other}, {driver}, facts_};
+    Branch branch{less((length(other) + 1) * leaping_ratio, length(driver))};
+    branch.then_body = clone(loops_of(swapped));
+    branch.else_body = loops_of(merge);
+    Block block;
+    block.push_back({std::move(branch)});
+    return block;
   }
 
   /// Chooses the iterators that drive the loop, and those that follow it. The rest are looked up.
@@ -303,7 +356,7 @@ class EntryIterator {
   }
 
   std::set<Symbol> constant_;
-  const Facts& facts_;
+  Facts facts_;  // With the ranges of the loops around.
   bool is_on_gpu_;
   std::deque<Frame> frames_;
   std::map<Symbol, size_t> depths_;

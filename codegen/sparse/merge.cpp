@@ -153,14 +153,6 @@ void prefetch_by_position(Block& body, const For& loop, const Iterator& driver,
   }
 }
 
-/// Whether a body is an innermost one, which is cheap to copy.
-bool is_short(const Block& body) {
-  bool has_loop = false;
-  for_each_stmt(body,
-                [&](const Stmt& stmt) { has_loop |= std::holds_alternative<For>(stmt.node); });
-  return !has_loop;
-}
-
 class MergeWriter {
  public:
   MergeWriter(const Merge& merge, const Body& body)
@@ -338,6 +330,13 @@ class MergeWriter {
 
 Block lower_merge(const Merge& merge, const Body& body) {
   return MergeWriter(merge, body).write();
+}
+
+bool is_short(const Block& body) {
+  bool has_loop = false;
+  for_each_stmt(body,
+                [&](const Stmt& stmt) { has_loop |= std::holds_alternative<For>(stmt.node); });
+  return !has_loop;
 }
 
 bool runs_over_positions(const Merge& merge) {

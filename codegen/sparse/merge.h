@@ -27,6 +27,9 @@ struct Merge {
 /// the support, in order. Only a support of one iterator with no followers can stay parallel.
 ir::Block lower_merge(const Merge& merge, const std::function<ir::Block(const Found&)>& body);
 
+/// Whether a body is an innermost one, which is cheap to copy.
+bool is_short(const ir::Block& body);
+
 /// Whether the loop becomes one over positions.
 bool runs_over_positions(const Merge& merge);
 

@@ -39,6 +39,21 @@ std::vector<Expr> arguments(const std::vector<Name>& names,
   return result;
 }
 
+/// `parts`, and then the words of a format.
+std::vector<Expr> with_format(std::vector<Expr> parts, const Format& format,
+                              const std::string& directive, detail::Where where) {
+  syntax::TensorType type;
+  detail::FormatReader::read(format, locate(where), type);
+  if (!type.format || type.fill) {
+    detail::refuse(locate(where), "the directive `" + directive + "` takes levels, and no `fill`",
+                   "a fill belongs to the tensor's declaration");
+  }
+  for (const syntax::Expr& part : ir::arguments_of_format(*type.format)) {
+    parts.push_back(detail::make_expr(*part));
+  }
+  return parts;
+}
+
 /// `y.update(0)` as the start of a chain.
 schedule::Chain start_chain(const syntax::Node& path) {
   if (path.kind == syntax::Kind::Name) {
@@ -50,6 +65,12 @@ schedule::Chain start_chain(const syntax::Node& path) {
 }
 
 }  // namespace
+
+Expr entries(const Name& input) {
+  return detail::make_expr(
+      {.kind = syntax::Kind::Call, .location = locate(input.where), .text = "entries"},
+      {argument(input)});
+}
 
 Schedule::Schedule() : Schedule(ScheduleData{}) {}
 
@@ -251,17 +272,16 @@ Stage Stage::strict(Where where) const {
 }
 
 Stage Stage::format(const Format& format, Where where) const {
-  syntax::TensorType type;
-  detail::FormatReader::read(format, locate(where), type);
-  if (!type.format || type.fill) {
-    detail::refuse(locate(where), "the directive `format` takes levels, and no `fill`",
-                   "a fill belongs to the tensor's declaration");
-  }
-  std::vector<Expr> parts;
-  for (const syntax::Expr& part : ir::arguments_of_format(*type.format)) {
-    parts.push_back(detail::make_expr(*part));
-  }
-  return record("format", parts, where);
+  return record("format", with_format({}, format, "format", where), where);
+}
+
+Stage Stage::convert(const Name& input, const Format& format) const {
+  return record("convert", with_format({argument(input)}, format, "convert", input.where),
+                input.where);
+}
+
+Stage Stage::if_sparse(const Name& operand, const Name& new_stage, int64_t n) const {
+  return record("if_sparse", arguments({operand, new_stage}, {n}), operand.where);
 }
 
 Stage Stage::split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const {

@@ -11,6 +11,7 @@
 #include "frontend/check/order.h"
 #include "frontend/check/sparse_updates.h"
 #include "frontend/check/statements.h"
+#include "ir/entry_count.h"
 
 namespace weft::frontend {
 namespace {
@@ -40,6 +41,35 @@ struct Afterwards {
   ExpressionChecker expressions{program, names, extents};
 };
 
+/// Puts a size of its own in the place of each `entries(A)`, and notes what that stands for.
+syntax::Expr name_entry_counts(const syntax::Expr& expr, const ir::Program& program, Names& names,
+                               ir::Substitution& counts) {
+  if (!expr || expr->args.empty()) {
+    return expr;
+  }
+  syntax::Node node = *expr;
+  if (node.kind != syntax::Kind::Call || node.text != "entries") {
+    for (syntax::Expr& arg : node.args) {
+      arg = name_entry_counts(arg, program, names, counts);
+    }
+    return syntax::make(std::move(node));
+  }
+  const bool has_name = node.args.size() == 1 && node.args[0]->kind == syntax::Kind::Name;
+  const Entity* entity = has_name ? names.find(node.args[0]->text) : nullptr;
+  const ir::Tensor* input = entity && !entity->is_size ? &program.tensor(entity->symbol) : nullptr;
+  if (input == nullptr || input->role != ir::Role::Input || !input->format) {
+    throw ir::Error(node.location, "`entries` takes the name of a sparse input",
+                    "for a dense operand, choose in the stage that reads it, with `if_sparse`");
+  }
+  const syntax::Name name{fmt::format("entries({})", input->symbol.name()), node.location};
+  if (names.find(name.text) == nullptr) {
+    const ir::Symbol count(name.text, ir::Scalar::I64);
+    names.declare(name) = {.symbol = count, .is_size = true};
+    counts[count] = ir::entry_count(input->symbol);
+  }
+  return syntax::make({.kind = syntax::Kind::Name, .location = node.location, .text = name.text});
+}
+
 }  // namespace
 
 ir::Program check(const syntax::Kernel& kernel) {
@@ -58,9 +88,11 @@ ir::Program check(const syntax::Kernel& kernel) {
 
 ir::Expr check_condition(const ir::Program& program, const syntax::Expr& condition) {
   Afterwards checker(program);
-  checker.expressions.require_scalars(condition, "this condition", program.location);
-  return require_bool(checker.expressions.value(condition, program.location), "this condition",
-                      condition->location);
+  ir::Substitution counts;
+  const syntax::Expr plain = name_entry_counts(condition, program, checker.names, counts);
+  checker.expressions.require_scalars(plain, "this condition", program.location);
+  const Value value = checker.expressions.value(plain, program.location);
+  return substitute(require_bool(value, "this condition", condition->location), counts);
 }
 
 ir::Expr check_element(const ir::Program& program, const std::vector<ir::Symbol>& indices,

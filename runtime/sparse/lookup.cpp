@@ -104,6 +104,10 @@ void* weft_rt_sparse_array(const weft_sparse* tensor, int32_t level, int32_t arr
   }
 }
 
+int64_t weft_rt_count_entries(const weft_sparse* tensor) {
+  return weft::runtime::levels_of(*tensor).back().count;
+}
+
 int64_t weft_rt_search32(const int32_t* coordinates, int64_t begin, int64_t end, int64_t wanted) {
   return weft::runtime::search(coordinates, begin, end, wanted);
 }

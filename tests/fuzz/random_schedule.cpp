@@ -180,6 +180,8 @@ class ScheduleWriter {
         {is_sparse_ ? 10 * has_loop : 0, [&] { return split_positions(); }},
         {is_sparse_ ? 14 * has_loop : 0, [&] { return merge(); }},
         {is_sparse_ ? 14 * is_temporary : 0, [&] { return format(); }},
+        {is_sparse_ ? 10 * reads : 0, [&] { return convert(); }},
+        {(is_sparse_ ? 10 : 1) * reads * reduces, [&] { return if_sparse(); }},
     });
   }
 
@@ -402,15 +404,34 @@ class ScheduleWriter {
   }
 
   Move format() {
-    if (stage().indices.empty()) {
-      return {};
-    }
+    return stage().indices.empty() ? Move() : ".format(" + levels(stage().indices.size()) + ")";
+  }
+
+  Move convert() {
+    const ir::Expr read = random_.pick(stage().reads);
+    return read.args().empty()
+               ? Move()
+               : fmt::format(".convert({}, {})", read.symbol().name(), levels(read.args().size()));
+  }
+
+  /// The new stage goes through its terms first, as it would to skip them.
+  Move if_sparse() {
+    const std::string other = fresh("few");
+    const std::string operand = random_.pick(stage().reads).symbol().name();
+    const Move move =
+        fmt::format(".if_sparse({}, {}, {})", operand, other, random_.pick({1, 2, 4}));
+    return loops().size() < 2 || random_.percent(30)
+               ? move
+               : fmt::format("{}\n{}.reorder({}, {})", move, other, loops().back().name,
+                             loops()[loops().size() - 2].name);
+  }
+
+  std::string levels(size_t rank) {
     std::vector<std::string> arguments;
-    for (const syntax::Expr& argument :
-         ir::arguments_of_format(random_format(stage().indices.size(), random_))) {
+    for (const syntax::Expr& argument : ir::arguments_of_format(random_format(rank, random_))) {
       arguments.push_back(syntax::to_string(argument));
     }
-    return ".format(" + join(arguments) + ")";
+    return join(arguments);
   }
 
   const ir::Program& program_;
@@ -425,7 +446,11 @@ class ScheduleWriter {
 };
 
 syntax::Expr random_condition(const ir::Program& program, Random& random) {
-  const std::string size = random.pick(program.sizes).size.name();
+  std::string size = random.pick(program.sizes).size.name();
+  if (const ir::Tensor& tensor = program.tensor(random.pick(program.parameters));
+      tensor.format && tensor.role == ir::Role::Input) {
+    size = "entries(" + tensor.symbol.name() + ")";
+  }
   const char* test = random.pick({"== 1", "< 8", ">= 16", "% 4 == 0", "% 2 == 1"});
   return frontend::parse_expression(
       std::make_shared<ir::SourceFile>(ir::SourceFile{"case.weft", size + " " + test}));
@@ -455,7 +480,7 @@ std::set<std::string> known_directives(bool is_for_gpu) {
       "round_up",     "shift",   "specialize", "split",          "store_at",       "store_root",
       "stream",       "strict",  "tile",       "unroll",         "update",         "vectorize",
       "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront",
-      "cache"};
+      "cache",        "convert", "if_sparse"};
   if (is_for_gpu) {
     names.insert(
         {"gpu_blocks", "gpu_threads", "gpu_lanes", "store_in", "double_buffer", "tensorize"});

@@ -144,7 +144,45 @@ TEST(SparseDefaults, FollowTheLevelsAndKeepTemporariesSparse) {
                          "", true)
                     .schedule,
                 "k");
-  EXPECT_THAT(schedule, HasSubstr("T.compute_root().format(dense, compressed).reorder(i, k, j)"));
+  EXPECT_THAT(schedule, HasSubstr(".format(dense, compressed).reorder(i, k, j)"));
+}
+
+TEST(SparseLoops, IntersectFromTheShorterSide) {
+  const std::string nest = loops(R"((A: i64[N, N] as csr) -> (y: i64[N]) {
+    y[i] = sum[j, k](A[i, j] * A[j, k] * A[i, k])
+  })",
+                                 "y.compute_root()");
+  EXPECT_THAT(nest, HasSubstr("A_coordinates1_table"));
+  EXPECT_THAT(nest, HasSubstr("weft_rt_gallop32"));
+}
+
+TEST(Frontiers, AreTestedOutsideTheWalk) {
+  const auto tests_first = [](const std::string& kernel, const std::string& test) {
+    const std::string nest = loops(kernel, "y.reorder(u, v)");
+    return nest.find(test) < nest.find("for G_position");
+  };
+  EXPECT_TRUE(tests_first(R"((G: bool[N, N] as csr, f: bool[N]) -> (y: bool[N]) {
+    y[v] = any[u](f[u] and G[u, v])
+  })",
+                          "if f[u]:"));
+  EXPECT_TRUE(tests_first(R"((G: i32[N, N] as csr, f: i32[N]) -> (y: i32[N]) {
+    y[v] = sum[u](f[u] * G[u, v])
+  })",
+                          "if f[u] != 0:"));
+  // Its zero has to meet any NaN that G stores.
+  EXPECT_FALSE(tests_first(R"((G: f32[N, N] as csr, f: f32[N]) -> (y: f32[N]) {
+    y[v] = sum[u](f[u] * G[u, v])
+  })",
+                           "if f[u] != 0"));
+}
+
+TEST(Conversions, KeepPaddingAbsent) {
+  EXPECT_THAT(loops(spmv, "y.convert(A, bsr(2, 2))"), HasSubstr("if A_converted_present3["));
+}
+
+TEST(EntryCounts, ChooseAmongSchedules) {
+  EXPECT_THAT(loops(spmv, "specialize(entries(A) < M) { y.reorder(j, i) }"),
+              HasSubstr("if weft_rt_count_entries(A) < "));
 }
 
 TEST(SparseDirectives, AreRefusedWithTheReason) {
@@ -153,6 +191,12 @@ TEST(SparseDirectives, AreRefusedWithTheReason) {
            std::pair("y.format(compressed)", "an output is computed and stored whole"),
            std::pair("y.pack(A, i)", "`pack` does not apply to `A`, which is sparse"),
            std::pair("y.split_pos(i, t, i, 8).reverse(t)", "counts stored entries"),
+           std::pair("y.convert(x, csr)", "`x` is not a sparse input"),
+           std::pair("y.convert(A, csc).convert(A, coo)", "`y` does not read `A`"),
+           std::pair("y.if_sparse(y, few, 4)", "the terms of `y` do not read `y`"),
+           std::pair("y.if_sparse(x, A, 4)", "there is already a tensor named `A`"),
+           std::pair("y.rfactor(j, p) p.if_sparse(x, few, 4)", "needs a definition of the kernel"),
+           std::pair("specialize(entries(x) < 4) {}", "`entries` takes the name of a sparse input"),
        }) {
     EXPECT_THAT([&] { compiled(spmv, chains); },
                 testing::ThrowsMessage<ir::Error>(HasSubstr(reason)));

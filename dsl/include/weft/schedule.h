@@ -117,6 +117,11 @@ class Stage {
   /// Splits a loop into runs of `n` stored entries.
   Stage split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const;
   Stage merge(const Name& loop, Merge method) const;
+  /// Reads a sparse input from a copy in `format`, which has no fill.
+  Stage convert(const Name& input, const Format& format) const;
+  /// Makes the stage `s[new_stage]`, which takes over the reduction whenever less than one in `n`
+  /// of the elements of `operand` is active.
+  Stage if_sparse(const Name& operand, const Name& new_stage, int64_t n) const;
 
   // GPUs.
   template <class... Rest>
@@ -149,6 +154,9 @@ class Stage {
   Expr path_;
 };
 
+/// The number of values that a sparse input stores, for the condition of `specialize`.
+Expr entries(const Name& input);
+
 /// A value: a copy goes its own way. Stages that it does not mention are scheduled automatically.
 class Schedule {
  public:
@@ -163,7 +171,7 @@ class Schedule {
 
   Stage operator[](const Name& tensor);
 
-  /// When `condition`, over sizes and scalar parameters, holds, `other` replaces this whole
+  /// When `condition`, over sizes, scalars and `entries`, holds, `other` replaces this whole
   /// schedule. The first that holds wins.
   Schedule& specialize(const Operand& condition, const Schedule& other);
 
