@@ -65,7 +65,9 @@ class GroupCombiner {
         const Expr other =
             call(own.type(), fmt::format("weft::shuffle_xor<{}>", cuda_type(own.type())),
                  {group_mask(group.span), own, int32(distance)});
-        others.push_back(combiner_.op() ? other : named("other", other, block));
+        // Every lane must shuffle, so it cannot stand where `&&` or a choice might skip it.
+        const bool is_eager = combiner_.op() && !own.type().is_bool();
+        others.push_back(is_eager ? other : named("other", other, block));
       }
       append(block, combiner_.accumulate(variables_, others));
     }

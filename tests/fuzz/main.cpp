@@ -13,7 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/llvm/targets.h"
 #include "codegen/toolchain/toolchain.h"
+#include "dsl/device_code.h"
 #include "runtime/io/files.h"
 #include "schedule/print.h"
 #include "tests/fuzz/child.h"
@@ -264,6 +266,9 @@ bool run(const Settings& settings) {
   }
   if (const int64_t seed = settings.numbers.at("--show"); seed >= 0) {
     return show(Child(run_seed(seed, settings)).finish());
+  }
+  if (settings.focus.gpu) {
+    driver::sparse_library(codegen::target_named("cuda-sim"));  // Once, for all the children.
   }
   return Campaign(settings).run();
 }

@@ -5,7 +5,7 @@
 #include "codegen/llvm/targets.h"
 #include "codegen/toolchain/toolchain.h"
 #include "dsl/device_arguments.h"
-#include "dsl/device_code.h"
+
 #include "runtime/sim/simulator.h"
 #include "tests/fuzz/outcome.h"
 
@@ -58,7 +58,8 @@ std::optional<std::string> run_simulated(const driver::Executable& executable,
 void require_nvrtc_compiles(const driver::Compilation& compilation, const Trial& trial) {
   const ir::Target target = codegen::target_named(trial.target);
   if (target.gpu && !target.gpu->is_simulated && codegen::has_nvrtc()) {
-    driver::complete_module(compilation, target);
+    const codegen::DeviceCode& code = *compilation.kernel.device;
+    codegen::compile_device_code(code.source, code.kernels, target);
   }
 }
 
