@@ -246,6 +246,18 @@ Text converted(const Text& value, Type from, Type to) {
   return to.is_index() ? to_index(value, from) : applied(cuda_type(to), {value});
 }
 
+/// The simulator's elements are proxies, which `?:` would narrow to the type of an `int` beside
+/// them.
+Text choice(const Expr& expr, const Text& condition, Text a, Text b) {
+  if (expr.type().bytes() == 8 && a.is_int != b.is_int &&
+      expr.arg(a.is_int ? 2 : 1)->reads_memory) {
+    Text& narrow = a.is_int ? a : b;
+    narrow = {fmt::format("i64({})", narrow.code), Precedence::Primary, narrow.range};
+  }
+  return {fmt::format("{} ? {} : {}", condition.as(Precedence::Or), a.as(Precedence::Or), b.code),
+          Precedence::Choice, hull(a.range, b.range), a.is_int && b.is_int};
+}
+
 Text operation(const Expr& expr, const Operands& operands) {
   const Op op = expr.op();
   const Type type = expr.type();
@@ -334,10 +346,7 @@ Text ExpressionPrinter::operator()(const Expr& expr) const {
       return infix(Op::Less, applied("u64", {operands[0]}), applied("u64", {operands[1]}));
     case Op::If:
     case Op::Select:
-      return {fmt::format("{} ? {} : {}", operands[0].as(Precedence::Or),
-                          operands[1].as(Precedence::Or), operands[2].code),
-              Precedence::Choice, hull(operands[1].range, operands[2].range),
-              operands[1].is_int && operands[2].is_int};
+      return choice(expr, operands[0], operands[1], operands[2]);
     default:
       return operation(expr, operands);
   }

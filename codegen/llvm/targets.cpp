@@ -91,9 +91,11 @@ std::vector<int> architectures_in(std::string_view list) {
   return {numbers.begin(), numbers.end()};
 }
 
-/// The code that launches kernels gains nothing from new instructions, so it runs anywhere.
+/// The code that launches kernels gains nothing from new instructions. Before x86-64-v2, it would
+/// need the C library to round.
 ir::Target gpu_target(std::string_view name) {
-  ir::Target target = is_x86(host_target()) ? oldest_x86_target() : portable_targets().back();
+  ir::Target target =
+      is_x86(host_target()) ? portable_targets().front() : portable_targets().back();
   target.name = name;
   target.gpu = ir::Gpu{.is_simulated = name == "cuda-sim"};
   if (const size_t list = name.find(':'); list != std::string_view::npos) {

@@ -98,6 +98,7 @@ inline T load(Place from) {
   return value;
 }
 
+/// An element that may be written. Beside a narrower number in `?:`, it takes that number's type.
 template <class T>
 struct Reference {
   operator T() const { return load<T>(place); }
