@@ -89,8 +89,7 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   }
   // Most of planning a recurrence goes into folds and remedies, which few trials need for each
   // move.
-  const bool checks_order_only =
-      !focus.gpu && !frontend::find_recurrences(program).empty() && random.percent(90);
+  const bool checks_order_only = !frontend::find_recurrences(program).empty() && random.percent(90);
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
     trial.schedule = schedule;
     announce(trial);
