@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include "autosched/dense/default_schedule.h"
+#include "autosched/gpu/gpu_schedule.h"
 #include "autosched/sparse/physical_plan.h"
 #include "autosched/statistics/likely_data.h"
 #include "codegen/cuda/lower_to_cuda.h"
@@ -28,6 +29,7 @@
 #include "ir/index/simplify.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "schedule/hidden_stages.h"
 #include "schedule/plan.h"
 
 namespace weft::driver {
@@ -120,6 +122,11 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
     return after_graph_passes(whole, schedule, [&](const ir::Program& program) {
       std::vector<Variant> variants;
       plan_variants(program, schedule, ir::boolean(true), check_element, variants);
+      for (Variant& variant : variants) {
+        if (options.target.gpu) {
+          spread_hidden_stages(variant.pipeline);
+        }
+      }
       Compilation result{program, schedule, lower(program, variants, options.target)};
       if (options.target.gpu) {
         // The device's limits may refuse a schedule too.
@@ -145,8 +152,10 @@ Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded
       result = lower_as(schedule);
       result.schedule_seconds = spent.count();
     };
+    const auto complete =
+        options.target.gpu ? autosched::gpu::complete_schedule : autosched::complete_schedule;
     autosched::plan_sparse_stages(request, written, [&](const schedule::Schedule& so_far) {
-      autosched::complete_schedule(request, so_far, verify);
+      complete(request, so_far, verify);
     });
     result.choices = std::move(choices);
     return result;

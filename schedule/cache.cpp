@@ -12,29 +12,6 @@ namespace {
 
 using namespace ir;
 
-void check_source(const Call& call, const Symbol& source) {
-  const auto refuse = [&](std::string_view reason, const std::string& remedy) {
-    call.refuse_argument(0, fmt::format("cannot cache `{}`: {}", source.name(), reason), remedy);
-  };
-  const Stage* definition = find_definition(call.pipeline, source);
-  if (!tensors_read(call.stage).contains(source)) {
-    refuse(describe(call.stage) + " does not read it", "name a stored tensor that it reads");
-  }
-  if (call.pipeline.program.tensor(source).format) {
-    refuse("it is sparse", "remove the directive, or store the tensor densely");
-  }
-  if (std::ranges::any_of(call.pipeline.stages, [&](const Stage& stage) {
-        return stage.kind == StageKind::Update && stage.tensor == source;
-      })) {
-    refuse("it has updates", "use `pack`");
-  }
-  if (definition != nullptr &&
-      (definition->block != nullptr ||
-       (definition->recurrence != 0 && definition->recurrence == call.stage.recurrence))) {
-    refuse(fmt::format("it changes while {} runs", describe(call.stage)), "use `pack`");
-  }
-}
-
 Stage& new_copy(const Call& call, const Symbol& source, const std::string& name) {
   Pipeline& pipeline = call.pipeline;
   std::vector<Symbol> indices;
@@ -48,6 +25,11 @@ Stage& new_copy(const Call& call, const Symbol& source, const std::string& name)
   copy.name = name;
   copy.location = call.location();
   copy.where = boolean(true);
+  // A copy of a stage of the reader's own recurrence is a part of that recurrence.
+  const Stage* definition = find_definition(pipeline, source);
+  copy.recurrence = definition != nullptr && definition->recurrence == call.stage.recurrence
+                        ? definition->recurrence
+                        : 0;
   pipeline.domains[copy.tensor] = pipeline.domains.at(source);
   reset_loops(copy);
   return copy;
@@ -59,21 +41,44 @@ bool is_copy_of(const Stage& stage, const Symbol& source) {
          std::ranges::equal(stage.value.args(), stage.indices, {}, &Expr::symbol, &Binder::index);
 }
 
-/// Moves `copy` ahead of `reader`, and so of all its recurrence, unless it is there already.
+/// Moves `copy` ahead of `reader`, and of a recurrence that it is no part of, unless it is there.
 void put_before(Pipeline& pipeline, const Stage& copy, const Stage& reader) {
   const auto first = std::ranges::find_if(pipeline.stages, [&](const Stage& stage) {
     return &stage == &copy || &stage == &reader ||
-           (reader.recurrence != 0 && stage.recurrence == reader.recurrence);
+           (reader.recurrence != copy.recurrence && stage.recurrence == reader.recurrence);
   });
   pipeline.stages.splice(first, pipeline.stages, position_of(pipeline, copy));
 }
 
 }  // namespace
 
+std::optional<Obstacle> obstacle_to_caching(const Pipeline& pipeline, const Stage& reader,
+                                            const Symbol& source) {
+  const Stage* definition = find_definition(pipeline, source);
+  if (!tensors_read(reader).contains(source)) {
+    return Obstacle{describe(reader) + " does not read it", "name a stored tensor that it reads"};
+  }
+  if (pipeline.program.tensor(source).format) {
+    return Obstacle{"it is sparse", "remove the directive, or store the tensor densely"};
+  }
+  if (std::ranges::any_of(pipeline.stages, [&](const Stage& stage) {
+        return stage.kind == StageKind::Update && stage.tensor == source;
+      })) {
+    return Obstacle{"it has updates", "use `pack`"};
+  }
+  if (definition != nullptr && definition->block != nullptr) {
+    return Obstacle{fmt::format("it changes while {} runs", describe(reader)), "use `pack`"};
+  }
+  return std::nullopt;
+}
+
 void cache(const Call& call) {
   const Symbol source = call.tensor(0);
   const std::string name = call.name(1).text;
-  check_source(call, source);
+  if (const auto obstacle = obstacle_to_caching(call.pipeline, call.stage, source)) {
+    call.refuse_argument(0, fmt::format("cannot cache `{}`: {}", source.name(), obstacle->reason),
+                         obstacle->remedy);
+  }
   const Stage* earlier = find_stage(call.pipeline, name);
   const bool is_taken = std::ranges::any_of(call.pipeline.program.tensors, [&](const auto& entry) {
     return entry.first.name() == name && !entry.second.is_hidden;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ir/interpreter/host_types.h"
@@ -116,6 +117,8 @@ void Call::interpret() {
   for (auto& [parameter, array] : sparse_) {
     if (program_.tensor(parameter).role == ir::Role::Output) {
       array = io::SparseArray(array.type(), std::move(lists[parameter]));
+      const std::vector<ir::Symbol>& parameters = program_.parameters;
+      packed_[std::ranges::find(parameters, parameter) - parameters.begin()] = array.descriptor();
     }
   }
 }

@@ -24,12 +24,6 @@ std::string in_units(double bytes) {
                       : fmt::format("{:.0f} KiB", bytes / 1024);
 }
 
-std::string inherit_place(const Freedom& freedom, ChainWriter& chain) {
-  chain.add("compute_at", {schedule::stage_named_by(freedom.inherited->arguments[0]),
-                           freedom.inherited->arguments[1]->text});
-  return "goes where what it reads is placed";
-}
-
 class Speller {
  public:
   Speller(const Model& model, const Freedoms& freedoms) : model_(model), freedoms_(freedoms) {}
@@ -160,6 +154,12 @@ class Speller {
 void spell(const Model& model, const Freedoms& freedoms, const Decisions& decisions,
            schedule::Schedule& schedule) {
   Speller(model, freedoms).run(decisions, schedule);
+}
+
+std::string inherit_place(const Freedom& freedom, ChainWriter& chain) {
+  chain.add("compute_at", {schedule::stage_named_by(freedom.inherited->arguments[0]),
+                           freedom.inherited->arguments[1]->text});
+  return "goes where what it reads is placed";
 }
 
 void spell_inherited_places(const Model& model, const Freedoms& freedoms,

@@ -93,7 +93,7 @@ class SharedLoopWriter {
   void write_leader(const Stage& leader, const Knot* knot, ChainWriter& chain) {
     KnotProfile profile =
         knot != nullptr ? profile_of(model_, *knot, leader, sets_) : KnotProfile();
-    if (knot != nullptr && instead_ && instead_(profile, *knot, chain)) {
+    if (knot != nullptr && instead_ && instead_(profile, *knot)) {
       return;
     }
     if (knot != nullptr && may_tile_ && write_band_tiles(model_, profile, chain)) {

@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 
-#include "autosched/base/chain_writer.h"
 #include "autosched/model/model.h"
 #include "autosched/poly/profile.h"
 #include "schedule/mentions.h"
@@ -29,8 +28,7 @@ struct Outline {
 };
 
 /// May write all the outer loops of an outermost knot's leader, and then says so.
-using OuterLoopWriter =
-    std::function<bool(const KnotProfile&, const schedule::Knot&, ChainWriter&)>;
+using OuterLoopWriter = std::function<bool(const KnotProfile&, const schedule::Knot&)>;
 
 /// The stages whose outer loops a written schedule has a say in.
 std::set<std::string> directed_stages(const std::vector<schedule::Segment>& segments);

@@ -16,6 +16,7 @@
 #include "codegen/cuda/matrix_loads.h"
 #include "codegen/cuda/memory_plan.h"
 #include "codegen/cuda/names.h"
+#include "codegen/cuda/plain_bounds.h"
 #include "codegen/cuda/print_kernel.h"
 #include "codegen/cuda/scalar_code.h"
 #include "codegen/cuda/shared_values.h"
@@ -114,6 +115,8 @@ class ModuleWriter {
     };
     Facts& facts = site.facts;
     shape_grid(kernel, facts);
+    after("removing single steps",
+          simplify(without_single_steps(std::move(kernel.body), facts), facts));
     after("doubling buffers", simplify(double_buffers(std::move(kernel.body)), facts));
     after("separating full tiles",
           simplify(separate_full_tiles(std::move(kernel.body), max_statements), facts));
@@ -126,7 +129,8 @@ class ModuleWriter {
     load_matrices(kernel);
     widen_accesses(kernel, site.aligned_buffers);
     add_device_values(kernel, site.device_values);
-    after("placing memory and barriers", name_shared_values(std::move(kernel.body)));
+    after("placing memory and barriers",
+          name_shared_values(with_plain_quotients(std::move(kernel.body))));
     kernel.arguments = arguments_of(kernel.body);
     code_.source += (code_.kernels.empty() ? "" : "\n") + print_kernel(kernel, sizes_, written);
     code_.kernels.push_back(kernel.name);

@@ -8,6 +8,7 @@
 
 #include <array>
 #include "codegen/cuda/accesses.h"
+#include "codegen/cuda/plain_bounds.h"
 #include "codegen/cuda/print_expression.h"
 #include "codegen/lower/gpu_calls.h"
 #include "ir/index/arithmetic.h"
@@ -236,7 +237,8 @@ class KernelPrinter {
   }
 
   /// The body, if `index` is in [begin, end). Only what its own range leaves open is tested.
-  void print_if_in_range(const Block& body, const Text& index, const Expr& begin, const Expr& end) {
+  void print_if_in_range(const For& loop, const Expr& value, const Expr& begin, const Expr& end) {
+    const Text index = text_(value);
     std::vector<Expr> begins;
     std::vector<Expr> ends;
     add_operands(begin, Op::Max, begins);
@@ -249,14 +251,16 @@ class KernelPrinter {
     }
     for (const Expr& one : ends) {
       if (const Text past = text_(one); index.range.greatest >= past.range.least) {
-        tests.push_back(index.code +
-                        (past.code == "1" ? " == 0" : " < " + past.as(Precedence::Sum)));
+        tests.push_back(past.code == "1" ? index.code + " == 0" : text_(is_below(value, one)).code);
       }
     }
+    if (loop.gpu.is_within_block()) {
+      text_.set_range(loop.index, {0, static_cast<double>(loop.limit - 1)});
+    }
     if (tests.empty()) {
-      print(body);
+      print(loop.body);
     } else {
-      braced(fmt::format("if ({})", fmt::join(tests, " && ")), [&] { print(body); });
+      braced(fmt::format("if ({})", fmt::join(tests, " && ")), [&] { print(loop.body); });
     }
   }
 
@@ -285,7 +289,7 @@ class KernelPrinter {
       coordinate = make(Op::Mod, {coordinate, index_constant(loop.limit)});
     }
     if (!symbols_in(loop.body).contains(loop.index)) {
-      print_if_in_range(loop.body, text_(coordinate), loop.begin, loop.end);
+      print_if_in_range(loop, coordinate, loop.begin, loop.end);
       return;
     }
     const Text index = text_(coordinate);
@@ -295,9 +299,7 @@ class KernelPrinter {
       names_.remember(loop.index, index.code);
     }
     text_.set_range(loop.index, index.range);
-    const Text named = text_(var(loop.index));
-    text_.set_range(loop.index, {0, static_cast<double>(loop.limit - 1)});
-    print_if_in_range(loop.body, named, loop.begin, loop.end);
+    print_if_in_range(loop, var(loop.index), loop.begin, loop.end);
   }
 
   /// Registers need constant indices, so each copy tests whether it is to run.
@@ -312,7 +314,7 @@ class KernelPrinter {
     line("#pragma unroll");
     braced(fmt::format("for (int {0} = {1}; {0} < {2}; ++{0})", names_.declare(loop.index),
                        static_cast<int64_t>(range.least), static_cast<int64_t>(range.greatest) + 1),
-           [&] { print_if_in_range(loop.body, text_(var(loop.index)), begin, end); });
+           [&] { print_if_in_range(loop, var(loop.index), begin, end); });
     names_.release(mark);
   }
 

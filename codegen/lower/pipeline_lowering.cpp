@@ -426,7 +426,7 @@ class PipelineLowering final : public Surroundings {
       append(block, nest_of(member).block);
     } else if (!members.empty()) {
       block.push_back(starting_comment(*members.back()));
-      append(block, lower_in_run_time_order(pipeline_, members, memory_));
+      append(block, lower_in_run_time_order(pipeline_, members, memory_, target_));
     }
     return block;
   }

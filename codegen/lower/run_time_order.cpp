@@ -1,11 +1,15 @@
 // A depth-first search. The element on top of a stack looks at what it reads: it is computed if all
 // of that is done, and otherwise puts the rest on top of itself. The stack is a doubly linked list
 // through the elements, so one that already waits further down can move up, and is there only once.
+//
+// That is serial, so a GPU first works in rounds: all elements look at what they read, and then all
+// that lack nothing are computed. The search takes over if the rounds come to a halt.
 #include "codegen/lower/run_time_order.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
@@ -21,6 +25,10 @@ namespace {
 using namespace ir;
 using schedule::Stage;
 
+/// Rounds that finish fewer elements are slower than the search, unless they are nearly through.
+constexpr int64_t least_in_round = 4;
+constexpr int64_t nearly_through = 1024;
+
 enum class Progress : uint8_t { Unseen, Waiting, Begun, Done };
 
 Expr value_of(Progress progress) {
@@ -34,6 +42,12 @@ struct Numbering {
   Expr count;
   std::vector<Expr> extents;
   std::vector<Expr> strides;
+};
+
+/// One element of a member.
+struct Point {
+  std::vector<Expr> subscripts;
+  Expr value;
 };
 
 class OrderWriter {
@@ -53,26 +67,83 @@ class OrderWriter {
     }
   }
 
-  Block write() {
+  Block write(bool has_rounds) {
     Block block{{Comment{"find the order at run time"}}};
     for (const Symbol& buffer : {progress_, below_, above_}) {
       block.push_back({Allocate{buffer, {end_}}});
     }
-    block.push_back({Declare{top_, index_constant(0)}});
     const Symbol cleared("element", Scalar::Index);
     block.push_back({For{cleared,
                          index_constant(0),
                          end_,
-                         LoopKind::Serial,
+                         has_rounds ? LoopKind::Parallel : LoopKind::Serial,
                          {{Store{progress_, var(cleared), value_of(Progress::Unseen)}}}}});
-    const Symbol start("start", Scalar::Index);
-    Block search = guarded(is(var(start), Progress::Unseen), push(var(start)));
-    search.push_back({While{less(index_constant(0), read(top_)), visit_top()}});
-    block.push_back({For{start, index_constant(1), end_, LoopKind::Serial, std::move(search)}});
+    const Expr is_unfinished = has_rounds ? add_rounds(block) : boolean(true);
+    append(block, guarded(is_unfinished, search_all()));
     return block;
   }
 
  private:
+  Block search_all() {
+    const Symbol start("start", Scalar::Index);
+    Block search = guarded(is(var(start), Progress::Unseen), push(var(start)));
+    search.push_back({While{less(index_constant(0), read(top_)), visit_top()}});
+    return {{Declare{top_, index_constant(0)}},
+            {For{start, index_constant(1), end_, LoopKind::Serial, std::move(search)}}};
+  }
+
+  /// Gives the condition under which they have left some elements.
+  Expr add_rounds(Block& block) {
+    const Symbol ready("ready", Scalar::Bool);
+    const Symbol finished("finished", Scalar::I64);
+    const Symbol left("left", Scalar::Index);
+    const Symbol gain("gain", Scalar::Index);
+    const Expr zero = index_constant(0);
+    append(block, {{Allocate{ready, {end_}}},
+                   {Allocate{finished, {}}},
+                   {Store{finished, zero, constant(Scalar::I64, 0)}},
+                   {Declare{left, end_ - 1}},
+                   {Declare{gain, index_constant(least_in_round)}}});
+    Block round;
+    is_in_round_ = true;
+    for (const auto& [tensor, numbering] : numberings_) {
+      round.push_back(for_each_undone(numbering, [&](const Expr& element, const Point& point) {
+        Block look{{Declare{missing_, zero}}};
+        append(look, scan_afresh(point.value));
+        look.push_back({Store{ready, element, make(Op::Equal, {read(missing_), zero})}});
+        return look;
+      }));
+    }
+    is_in_round_ = false;
+    for (const auto& [tensor, numbering] : numberings_) {
+      round.push_back(for_each_undone(numbering, [&](const Expr& element, const Point& point) {
+        Block work = compute(numbering, element, point);
+        work.push_back({Store{finished, zero, constant(Scalar::I64, 1), {}, Op::Add, true}});
+        return guarded(load(ready, element), std::move(work));
+      }));
+    }
+    const Symbol remaining("remaining", Scalar::Index);
+    round.push_back({Let{remaining, end_ - 1 - cast(Scalar::Index, load(finished, zero))}});
+    round.push_back({Assign{gain, read(left) - var(remaining)}});
+    round.push_back({Assign{left, var(remaining)}});
+    const Expr is_worth_it =
+        either(less_equal(index_constant(least_in_round), read(gain)),
+               both(less(zero, read(gain)), less(read(left), index_constant(nearly_through))));
+    block.push_back({While{both(less(zero, read(left)), is_worth_it), std::move(round)}});
+    return less(zero, read(left));
+  }
+
+  Stmt for_each_undone(const Numbering& numbering,
+                       const std::function<Block(const Expr&, const Point&)>& body) const {
+    const Symbol number("element", Scalar::Index);
+    const Expr element = numbering.first + var(number);
+    Block block;
+    const Point point = locate(numbering, element, block);
+    append(block, body(element, point));
+    return {For{number, index_constant(0), numbering.count, LoopKind::Parallel,
+                guarded(negation(is(element, Progress::Done)), std::move(block))}};
+  }
+
   Expr is(const Expr& element, Progress progress) const {
     return make(Op::Equal, {load(progress_, element), value_of(progress)});
   }
@@ -107,9 +178,9 @@ class OrderWriter {
     return block;
   }
 
-  Block visit(const Numbering& numbering, const Expr& element) {
+  /// Declares the element's indices in `block`.
+  Point locate(const Numbering& numbering, const Expr& element, Block& block) const {
     const Stage& member = *numbering.member;
-    Block block;
     Substitution indices;
     std::vector<Expr> subscripts;
     for (size_t d = 0; d < member.indices.size(); ++d) {
@@ -119,14 +190,22 @@ class OrderWriter {
       block.push_back({Let{index, pipeline_.domains.at(member.tensor)[d].begin + offset}});
       subscripts.push_back(indices[member.indices[d].index] = var(index));
     }
-    const Expr value = substitute(member.value, indices);
-    append(block, scan_afresh(value));
-    const Storage& storage = memory_.storage(member.tensor);
-    append(block,
-           guarded(make(Op::Equal, {read(missing_), index_constant(0)}),
-                   {{Store{storage.buffer, storage.offset(subscripts), memory_.lower(value)}},
-                    {Store{progress_, element, value_of(Progress::Done)}},
-                    {Assign{top_, load(below_, element)}}}));
+    return {subscripts, substitute(member.value, indices)};
+  }
+
+  Block compute(const Numbering& numbering, const Expr& element, const Point& point) const {
+    const Storage& storage = memory_.storage(numbering.member->tensor);
+    return {{Store{storage.buffer, storage.offset(point.subscripts), memory_.lower(point.value)}},
+            {Store{progress_, element, value_of(Progress::Done)}}};
+  }
+
+  Block visit(const Numbering& numbering, const Expr& element) {
+    Block block;
+    const Point point = locate(numbering, element, block);
+    append(block, scan_afresh(point.value));
+    Block work = compute(numbering, element, point);
+    work.push_back({Assign{top_, load(below_, element)}});
+    append(block, guarded(make(Op::Equal, {read(missing_), index_constant(0)}), std::move(work)));
     return block;
   }
 
@@ -164,6 +243,8 @@ class OrderWriter {
       const Reduction reduction = as_reduction(substitute(expr, loops));
       Block block = scan_afresh(reduction.body);
       for (const Binder& binder : std::views::reverse(reduction.binders)) {
+        append(block, guarded(both(boolean(is_in_round_), less(index_constant(0), read(missing_))),
+                              {{Break{}}}));
         block = once_known({binder.begin, binder.end},
                            {{For{binder.index, memory_.lower(binder.begin),
                                  memory_.lower(binder.end), LoopKind::Serial, std::move(block)}}});
@@ -219,9 +300,12 @@ class OrderWriter {
     cycle.emplace_back("]` is needed for its own value");
 
     const Symbol needed("needed", Scalar::Index);
-    Block wait = guarded(is(var(needed), Progress::Begun), {{Fail{WEFT_CYCLE, std::move(cycle)}}});
-    append(wait, guarded(is(var(needed), Progress::Waiting), unlink(var(needed))));
-    append(wait, push(var(needed)));
+    Block wait;
+    if (!is_in_round_) {
+      wait = guarded(is(var(needed), Progress::Begun), {{Fail{WEFT_CYCLE, std::move(cycle)}}});
+      append(wait, guarded(is(var(needed), Progress::Waiting), unlink(var(needed))));
+      append(wait, push(var(needed)));
+    }
     wait.push_back({Assign{missing_, read(missing_) + 1}});
     Block inside{{Let{needed, number}}};
     append(inside, guarded(negation(is(var(needed), Progress::Done)), std::move(wait)));
@@ -239,13 +323,15 @@ class OrderWriter {
   Symbol top_{"top", Scalar::Index};
   Symbol missing_{"missing", Scalar::Index};
   std::unordered_set<Expr, ExprHash> seen_;
+  bool is_in_round_ = false;  // A scan then only counts, and stops at the first that is missing.
 };
 
 }  // namespace
 
 Block lower_in_run_time_order(const schedule::Pipeline& pipeline,
-                              const std::vector<const Stage*>& members, const Memory& memory) {
-  return OrderWriter(pipeline, members, memory).write();
+                              const std::vector<const Stage*>& members, const Memory& memory,
+                              const Target& target) {
+  return OrderWriter(pipeline, members, memory).write(target.gpu.has_value());
 }
 
 }  // namespace weft::codegen

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/lower/storage.h"
+#include "ir/target.h"
 
 namespace weft::codegen {
 
@@ -12,6 +13,6 @@ namespace weft::codegen {
 /// own no reductions, and `memory` holds them.
 ir::Block lower_in_run_time_order(const schedule::Pipeline& pipeline,
                                   const std::vector<const schedule::Stage*>& members,
-                                  const Memory& memory);
+                                  const Memory& memory, const ir::Target& target);
 
 }  // namespace weft::codegen

@@ -1,0 +1,1 @@
+weft_layer(weft_gpu_autosched PUBLIC weft_autosched PRIVATE weft_autosched_statistics)

@@ -1,0 +1,130 @@
+// Every example beside WEFT_DATA and every app, with no schedule.
+#include <map>
+#include <ostream>
+
+#include "tests/gpu/trial.h"
+
+namespace weft::test {
+namespace {
+
+struct Program {
+  std::string name;
+  bool is_app = false;
+
+  std::string source() const { return is_app ? app_source(name) : example_source(name); }
+};
+
+void PrintTo(const Program& program, std::ostream* stream) {
+  *stream << program.name;
+}
+
+std::vector<Program> programs(const std::vector<std::string>& names, bool are_apps) {
+  std::vector<Program> programs;
+  for (const std::string& name : names) {
+    programs.push_back({name, are_apps});
+  }
+  return programs;
+}
+
+const std::vector<std::string> examples = {
+    "attention", "blur",           "conv2d",     "embedding_bag", "gcn",          "heat",
+    "histogram", "lstm",           "matmul",     "mttkrp",        "qlinear",      "rmsnorm",
+    "sddmm",     "shortest_paths", "skip_block", "softmax",       "sparse_merge", "spgemm",
+    "spmv",      "tree_rnn",       "triangles"};
+
+/// Where the usual small sizes would be too slow to interpret, or would leave a tile's loops short.
+Data small_data(const Program& program) {
+  static const std::map<std::string, Data> special = {
+      {"attention", {"A=2 S=70 D=19"}},
+      {"conv2d", {"N=2 H=9 W=11 C=5 M=19"}},
+      {"qlinear", {"a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"}},
+      {"smith_waterman", {"M=70 N=131"}},
+      {"triangles", {"", 12}},
+  };
+  if (program.name == "lstm") {
+    return {program.is_app ? "T=3 B=9 I=5 H=11 L=2 D=2" : "T=3 B=9 H=11 L=2"};
+  }
+  return special.contains(program.name) ? special.at(program.name) : Data();
+}
+
+class Programs : public testing::TestWithParam<Program> {
+ protected:
+  void SetUp() override {
+    if (!GetParam().is_app && GetParam().source().empty()) {
+      GTEST_SKIP() << GetParam().name
+                   << ".weft is missing; set WEFT_DATA to the data folder beside it";
+    }
+  }
+};
+
+TEST_P(Programs, MatchTheInterpreter) {
+  Trial trial(GetParam().source(), small_data(GetParam()));
+  trial.simulate(Sizes::Fixed);
+  trial.simulate(Sizes::Any);
+}
+
+TEST_P(Programs, CompileWithoutSpills) {
+  SKIP_WITHOUT_NVRTC();
+  const Trial trial(GetParam().source(), small_data(GetParam()));
+  for (const Sizes sizes : {Sizes::Fixed, Sizes::Any}) {
+    for (const codegen::KernelResources& kernel : assemble(trial.compile(sizes))) {
+      EXPECT_EQ(kernel.spilled_bytes, 0) << kernel.name;
+      EXPECT_EQ(kernel.stack_bytes, 0) << kernel.name;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Examples, Programs, testing::ValuesIn(programs(examples, false)),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Apps, Programs, testing::ValuesIn(programs({WEFT_APPS}, true)),
+                         testing::PrintToStringParamName());
+
+struct Large {
+  Program program;
+  Data data;
+};
+
+void PrintTo(const Large& large, std::ostream* stream) {
+  *stream << large.program.name;
+}
+
+const Large large_inputs[] = {
+    {{"blur", true}, {"H=200 W=300"}},
+    {{"heat", true}, {"H=100 W=200 steps=4"}},
+    {{"lstm", true}, {"T=4 B=16 I=32 H=32 L=2 D=1"}},
+    {{"matmul", true}, {"M=128 K=64 N=128"}},
+    {{"mttkrp", true}, {"I=1000 J=300 K=200 R=16", 8}},
+    {{"rmsnorm", true}, {"N=100 D=1000"}},
+    {{"sddmm", true}, {"M=2000 N=2000 R=16", 8}},
+    {{"smith_waterman", true}, {"M=600 N=600"}},
+    {{"softmax", true}, {"N=100 D=1000"}},
+    {{"sparse_add", true}, {"M=4000 N=4000", 8}},
+    {{"spgemm", true}, {"M=3000 K=3000 N=3000", 4}},
+    {{"spmm", true}, {"M=1000 K=1000 N=32", 8}},
+    {{"spmv", true}, {"M=4000 N=4000", 8}},
+    {{"triangles", true}, {"V=2000", 8}},
+    {{"embedding_bag"}, {"V=1000 D=32 P=8000 B=1000"}},
+    {{"histogram"}, {"H=300 W=400"}},
+    {{"shortest_paths"}, {"N=2000 hops=3", 8}},
+    {{"tree_rnn"}, {"N=1000 H=16"}},
+};
+
+class LargeInputs : public testing::TestWithParam<Large> {};
+
+TEST_P(LargeInputs, LeaveNoThreadOverOnePercentOfTheWork) {
+  const std::string source = GetParam().program.source();
+  if (source.empty() && !GetParam().program.is_app) {
+    GTEST_SKIP() << "the example is missing; set WEFT_DATA to the data folder beside it";
+  }
+  Trial trial(source, GetParam().data, Reference::Processor);
+  const sim::Counts counts = trial.simulate(Sizes::Any);
+  EXPECT_LT(counts.total().busiest_share(), 0.01) << to_string(counts);
+  EXPECT_LT(counts.to_host.calls, 40) << "the host does some of the work";
+  RecordProperty("busiest_share", std::to_string(counts.total().busiest_share()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Programs, LargeInputs, testing::ValuesIn(large_inputs),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace weft::test
