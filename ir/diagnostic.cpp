@@ -129,6 +129,15 @@ std::string mark_column(std::string_view line, int number, int column) {
                      std::string(offset, ' '));
 }
 
+/// A line for `call`, and one for each call that led to it.
+std::string render_calls(const Location* call) {
+  std::string notes;
+  for (; call != nullptr; call = call->caller.get()) {
+    notes += "\nnote: called from " + to_string(*call);
+  }
+  return notes;
+}
+
 }  // namespace
 
 std::string to_string(const Location& location) {
@@ -151,8 +160,11 @@ std::string render_error(const Location& location, const std::string& message,
   if (!remedy.empty()) {
     report += "\nhelp: " + remedy;
   }
-  return report;
+  return report + render_calls(location.caller.get());
 }
+
+Error::Error(const Error& error, const Location& call)
+    : std::runtime_error(error.what() + render_calls(&call)) {}
 
 void internal_error(const std::string& message) {
   throw std::logic_error("internal error: " + message);

@@ -16,6 +16,7 @@ struct Location {
   std::shared_ptr<const SourceFile> file;  // Null for what the compiler made up.
   int line = 0;                            // From 1; 0 for the file as a whole.
   int column = 0;                          // From 1, in bytes.
+  std::shared_ptr<const Location> caller;  // In a kernel that another calls, the place of the call.
 };
 
 /// `file:line:column`, or an empty string for an unknown position.
@@ -30,6 +31,8 @@ class Error : public std::runtime_error {
  public:
   Error(const Location& location, const std::string& message, const std::string& remedy = {})
       : std::runtime_error(render_error(location, message, remedy)) {}
+  /// A mistake in a kernel that is called at `call`.
+  Error(const Error& error, const Location& call);
 };
 
 /// Reports a fault in the compiler itself by throwing `std::logic_error`.

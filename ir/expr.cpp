@@ -165,8 +165,7 @@ Expr reduce(const Reduction& reduction, Location location) {
     args.insert(args.end(), {var(binder.index), binder.begin, binder.end});
   }
   args.push_back(reduction.body);
-  const bool position =
-      reduction.reducer == Reducer::ArgMax || reduction.reducer == Reducer::ArgMin;
+  const bool position = reduction.reducer >= Reducer::ArgMax;
   return Expr({.op = Op::Reduce,
                .type = position ? Scalar::I64 : reduction.body.type(),
                .args = std::move(args),
@@ -270,7 +269,7 @@ std::string_view spelling(Op op) {
 
 std::string_view spelling(Reducer reducer) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"sum", "prod", "max", "min", "any", "all", "argmax", "argmin"});
+      {"sum", "prod", "max", "min", "any", "all", "argmax", "argmin", "until"});
   return names[static_cast<size_t>(reducer)];
 }
 

@@ -88,7 +88,8 @@ enum class Op : uint8_t {
   Text,          // A Handle to the name of `symbol`, as a C string.
 };
 
-enum class Reducer : uint8_t { Sum, Prod, Max, Min, Any, All, ArgMax, ArgMin };
+/// Those from ArgMax on have one index, and give a value of it.
+enum class Reducer : uint8_t { Sum, Prod, Max, Min, Any, All, ArgMax, ArgMin, Until };
 
 struct ExprNode;
 

@@ -240,6 +240,17 @@ class Printer {
     write_clause(" where ", update.where);
   }
 
+  void write(const Target& target) {
+    write(target.name);
+    write_subscripts(target.indices);
+  }
+
+  void write(const KernelCall& call) {
+    write_list("", call.targets, call.targets.empty() ? "" : " = ");
+    write(call.kernel);
+    write_list("(", call.arguments, ")");
+  }
+
   void write(const ForBlock& block) {
     write_list("for ", block.binders, "");
     write_block(block.body);

@@ -32,6 +32,16 @@ struct Padding {
   Expr value;  // Uses no index.
 };
 
+/// Along `dimension`, a temporary follows the steps of `until` loops: no element is needed that
+/// lies more than `lag` past 0 and past each of their counts.
+struct Pace {
+  size_t dimension = 0;
+  int64_t lag = 0;
+  /// The tensors that count the steps. For each dimension of one, the dimension here that has the
+  /// same subscript, if only such counts concern an element.
+  std::map<Symbol, std::vector<std::optional<size_t>>> counts;
+};
+
 struct Tensor {
   Symbol symbol;
   Role role = Role::Function;
@@ -48,6 +58,9 @@ struct Tensor {
   /// then stands for the entries that a file leaves out.
   Expr fill;
   Location location;
+  std::vector<Pace> paces;
+  /// Along this dimension it stops changing when its loop ends, and is then read at the far end.
+  std::optional<size_t> latched_dimension;
 };
 
 /// Dimension `dimension` of `tensor` is `scale * size + offset`, which gives the size:

@@ -114,6 +114,22 @@ struct Update {
   Expr where;
 };
 
+struct Kernel;
+
+/// What one output of a call defines. The call is made for each value of `indices`.
+struct Target {
+  Name name;
+  std::vector<Name> indices;
+};
+
+/// `h[t], c[t] = cell(x[t], w)`
+struct KernelCall {
+  std::vector<Target> targets;
+  Name kernel;
+  std::vector<Expr> arguments;           // Their tensors may lack trailing subscripts.
+  std::shared_ptr<const Kernel> callee;  // Null until the name has been looked up.
+};
+
 struct Statement;
 
 struct ForBlock {
@@ -123,7 +139,7 @@ struct ForBlock {
 };
 
 struct Statement {
-  std::variant<Declaration, Pad, Definition, Update, ForBlock> node;
+  std::variant<Declaration, Pad, Definition, Update, ForBlock, KernelCall> node;
 };
 
 struct Kernel {

@@ -119,6 +119,14 @@ struct Fold {
   ir::Location location;
 };
 
+/// The stage leaves out work that the conditions around its reads make needless.
+struct Skip {
+  std::optional<size_t>
+      dimension;    // Its loops take only the needed values; with none, all or nothing.
+  ir::Expr needed;  // Over the stage's indices. No other element is ever used.
+  ir::Location location;
+};
+
 /// A box: one interval for each dimension of a tensor.
 using Box = std::vector<ir::Interval>;
 
@@ -129,6 +137,14 @@ struct Link {
   ir::Expr offset;
 };
 
+/// Loop `level` of a leader ends once its index `dimension` is `lag` past all of the `counts`.
+struct Stop {
+  int level = 0;
+  size_t dimension = 0;
+  int64_t lag = 0;
+  std::vector<ir::Symbol> counts;
+};
+
 /// How a stage takes part in a recurrence. It is stored at root. Unless it is computed there too,
 /// it runs inside the loops of another member, its leader, and follows their indices.
 struct Membership {
@@ -137,6 +153,10 @@ struct Membership {
   bool runs_last = false;                  // After the rest of the leader's iteration.
   std::vector<int64_t> folds;              // For each dimension, a proven modulus or 0.
   bool is_ordered_at_run_time = false;     // No nest of loops is known to be valid.
+  /// If there are any, the dimensions that pick a node of a graph in the data. The member then runs
+  /// once for each wave of nodes that do not need each other.
+  std::vector<size_t> node_dimensions;
+  std::vector<Stop> stops;
 };
 
 enum class StageKind : uint8_t {
@@ -189,6 +209,7 @@ struct Stage {
   std::vector<Pack> packs;
   std::vector<PrefetchRequest> prefetches;
   std::optional<LoopReference> accumulate;
+  std::optional<Skip> skip;
 
   // Each holds the position of the directive that asked for it.
   std::optional<ir::Location> inlined;
@@ -201,6 +222,7 @@ struct Stage {
   ir::MemoryKind memory = ir::MemoryKind::Automatic;
   std::optional<ir::Location> stored_in;
   std::optional<ir::Location> double_buffered;
+  std::optional<ir::Location> persistent;  // It shares a kernel with its neighbours that say so.
   std::optional<ir::Location> tensorized;  // Its five innermost loops are one `mma`.
   int gpu_lanes = 1;  // The threads that each iteration of its thread loops takes.
 };

@@ -76,6 +76,10 @@ class StatementChecker {
 
   void operator()(const syntax::Declaration& /*already declared*/) {}
 
+  void operator()(const syntax::KernelCall& call) {
+    throw ir::Error(call.kernel.location, "there is no kernel " + quoted(call.kernel));
+  }
+
   void operator()(const syntax::Pad& pad) {
     const Entity& source = names_.resolve(pad.source);
     if (!has_declared_shape(source)) {
