@@ -4,8 +4,10 @@ using namespace weft::runtime::gpu;
 using In = weft::Tagged<const u8, Elements>;
 using Out = weft::Tagged<u8, Elements>;
 
+// Inlined, these two make the compiler copy each loop for every mix of widths.
+
 template <class Byte>
-__device__ __forceinline__ u64 get(const weft::Tagged<Byte, Elements>& column, i64 position) {
+__device__ __noinline__ u64 get(weft::Tagged<Byte, Elements> column, i64 position) {
   switch (column.tag.bytes) {
     case Elements::constant:
       return column.tag.value;
@@ -22,7 +24,7 @@ __device__ __forceinline__ u64 get(const weft::Tagged<Byte, Elements>& column, i
   }
 }
 
-__device__ __forceinline__ void set(const Out& column, i64 position, u64 value) {
+__device__ __noinline__ void set(Out column, i64 position, u64 value) {
   if (column.tag.bytes == 1) {
     column.pointer[position] = u8(value);
   } else if (column.tag.bytes == 2) {
