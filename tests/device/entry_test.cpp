@@ -102,12 +102,12 @@ TEST_F(GpuEntry, RunsOnASecondDeviceThatHasNoMemoryPools) {
 
 TEST_F(GpuEntry, ReportsMemoryThatTheDeviceDoesNotHave) {
   const Function sum = Kernel::parse(R"(
-    kernel sum(x: f32[N], count: i64) -> (y: f32[N]) {
+    kernel total(x: f32[N], count: i64) -> (y: f32[N]) {
       let big: f32[count]
       big[i] = x[0]
       y[n] = sum[i](big[i])
     }
-    schedule sum { big.parallel(i)  y.parallel(n) })")
+    schedule total { big.parallel(i)  y.parallel(n) })")
                            .jit("cuda-sim");
   const DeviceArray<float> x({1});
   const DeviceArray<float> y({0});

@@ -19,8 +19,8 @@ class DeviceView {
 
   DeviceView(T* data, const Extents& shape, int device = 0) : view_(data, shape), device_(device) {}
 
-  /// A tensor of rank 0.
-  explicit DeviceView(T* data, int device = 0) : view_(data), device_(device) {}
+  /// A tensor of rank 0, on device 0. On another it is `DeviceView<T, 0>(data, {}, device)`.
+  explicit DeviceView(T* data) : view_(data) {}
 
   template <class Mutable, class = std::enable_if_t<std::is_same_v<const Mutable, T>>>
   DeviceView(const DeviceView<Mutable, Rank>& other)  // NOLINT(google-explicit-constructor)
@@ -39,7 +39,7 @@ class DeviceView {
 
  private:
   View<T, Rank> view_;
-  int device_;
+  int device_ = 0;
 };
 
 template <class T, size_t Rank>
