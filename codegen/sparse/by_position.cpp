@@ -37,31 +37,50 @@ std::optional<Weights> weights_of_level(const For& loop) {
   return std::nullopt;
 }
 
-/// The loop runs over dense rows, and the entries of each count.
+/// The index of each loop of a constant size in `body`, as 0.
+Substitution first_of_each_group(const Block& body) {
+  Substitution zeros;
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    if (const auto* loop = std::get_if<For>(&stmt.node); loop != nullptr && loop->limit > 0) {
+      zeros[loop->index] = index_constant(0);
+    }
+  });
+  return zeros;
+}
+
+/// The loop runs over dense rows, or over groups of them, and the entries of each count.
 std::optional<Weights> weights_of_rows(const For& loop) {
   std::set<Symbol> inside = symbols_inside(loop);
   inside.erase(loop.index);
+  const Substitution zeros = first_of_each_group(loop.body);
   std::optional<Weights> found;
   const auto consider = [&](const Expr& node) {
-    const Expr begin = node.op() == Op::Position ? Search::of(node).begin : Expr();
+    const Expr begin =
+        node.op() == Op::Position ? substitute(Search::of(node).begin, zeros) : Expr();
     if (found || !begin || begin.op() != Op::If || begin.arg(1).op() != Op::Cast ||
         uses_any(begin, inside)) {
       return node->reads_memory;
     }
     const Expr start = begin.arg(1).arg(0);
-    const Expr offset = start.op() == Op::Load ? start.arg(0) - var(loop.index) : var(loop.index);
-    if (uses(offset, loop.index)) {
+    if (start.op() != Op::Load) {
       return true;
     }
-    const auto has_row = [&](const Expr& row) {
-      return substitute(begin.arg(0), {{loop.index, row}});
+    const Expr& row = start.arg(0);
+    const int64_t step =
+        as_integer(substitute(row, {{loop.index, var(loop.index) + 1}}) - row).value_or(0);
+    const Expr offset = row - var(loop.index) * step;
+    if (step < 1 || uses(offset, loop.index)) {
+      return true;
+    }
+    const auto has_row = [&](const Expr& index) {
+      return substitute(begin.arg(0), {{loop.index, index}});
     };
-    const Expr first = loop.begin + offset;
-    const Expr last = loop.end + offset;
+    const Expr first = loop.begin * step + offset;
+    const Expr last = (loop.end - 1) * step + offset + 1;  // The last group may have only one row.
     found = {both(less(loop.begin, loop.end), both(has_row(loop.begin), has_row(loop.end - 1))),
              load_index(start.symbol(), first), load_index(start.symbol(), last),
              [=](const Expr& position) {
-               return search(start.symbol(), first, last, position) - offset;
+               return floor_divide(search(start.symbol(), first, last, position) - offset, step);
              }};
     return false;
   };

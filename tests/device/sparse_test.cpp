@@ -128,6 +128,16 @@ TEST_F(GpuSparse, WarpsReadEveryFormat) {
   expect_agreement(spmv("csr"), "y.split_pos(i, task, i, 100).gpu_blocks(task).gpu_threads(j, 64)");
 }
 
+TEST_F(GpuSparse, BlocksTakeEqualNumbersOfEntries) {
+  for (const auto& [format, blocks] : {std::pair("csr", 70), {"dcsr", 6}}) {
+    const std::string schedule =
+        "y.split_pos(i, task, i, 10).gpu_blocks(task).gpu_threads(i, 4).gpu_lanes(j, 8)";
+    sim::start_counting();
+    expect_agreement(spmv(format), schedule);
+    EXPECT_GT(sim::stop_counting().total().blocks, blocks);
+  }
+}
+
 TEST_F(GpuSparse, WritesEveryFormatFromAnyOrder) {
   for (const char* format : {"csc index i64", "dcsr", "coo", "bsr(3, 4)", "(hash, dense)",
                              "(bitmap, compressed)", "(compressed, bitmap) order(1, 0)"}) {
