@@ -13,6 +13,7 @@
 #include "schedule/gpu_directives.h"
 #include "schedule/index_form.h"
 #include "schedule/reduction_stages.h"
+#include "schedule/skip.h"
 #include "schedule/statistics.h"
 
 namespace weft::schedule {
@@ -242,6 +243,8 @@ constexpr auto table = std::to_array<Entry>({
     {"cache(tensor, new_stage)", 2, 2, cache},
     {"store_in(global | shared | registers)", 1, 1, store_in},
     {"double_buffer()", 0, 0, double_buffer},
+    {"skip([index])", 0, 1, skip},
+    {"persistent()", 0, 0, persistent},
     {"accumulate([loop])", 0, 1, accumulate},
     {"rfactor(loop, new_stage)", 2, 2, rfactor},
     {"online_softmax(block, n)", 2, 2, online_softmax},

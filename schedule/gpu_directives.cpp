@@ -87,6 +87,10 @@ void double_buffer(const Call& call) {
   call.stage.double_buffered = call.location();
 }
 
+void persistent(const Call& call) {
+  call.stage.persistent = call.location();
+}
+
 void tensorize(const Call& call) {
   Stage& stage = call.stage;
   const std::optional<MatrixOperands> operands = matrix_operands(stage);

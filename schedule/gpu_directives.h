@@ -18,6 +18,9 @@ void gpu_lanes(const Call& call);
 void store_in(const Call& call);
 /// For a stage in shared memory, of which it costs twice as much.
 void double_buffer(const Call& call);
+/// Neighbouring stages that say so run in one kernel, with their recurrences and `for` blocks. Its
+/// blocks must all run at once, and each needs the registers of the most demanding stage.
+void persistent(const Call& call);
 /// The three innermost loops of a sum of products become one instruction of a warp. Edges cost a
 /// whole one.
 void tensorize(const Call& call);

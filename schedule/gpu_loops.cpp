@@ -214,14 +214,34 @@ void require_gpu_if_used(const Pipeline& pipeline, const Target& target) {
   for (const Stage& stage : pipeline.stages) {
     const auto loop = std::ranges::find_if(
         stage.loops, [](const Loop& one) { return one.unit != GpuUnit::None; });
-    const std::optional<Location> cause =
-        loop != stage.loops.end() ? loop->location : stage.stored_in;
+    const std::optional<Location> cause = loop != stage.loops.end() ? loop->location
+                                          : stage.stored_in         ? stage.stored_in
+                                                                    : stage.persistent;
     if (cause && !target.gpu) {
       throw Error(*cause,
                   fmt::format("this directive is for a GPU, and the target is `{}`", target.name),
                   "use the target `cuda` or `cuda-sim`, or a schedule for the CPU");
     }
   }
+}
+
+bool is_persistent(const Pipeline& pipeline, const Stage& stage) {
+  if (stage.compute_site.stage != nullptr ||
+      std::ranges::none_of(pipeline.stages,
+                           [](const Stage& one) { return one.persistent.has_value(); })) {
+    return false;
+  }
+  const auto own =
+      std::ranges::find_if(pipeline.stages, [&](const Stage& one) { return &one == &stage; });
+  const auto named = std::find_if(own, pipeline.stages.end(), [](const Stage& one) {
+    return (!one.name.empty() || one.kind == StageKind::Block) && one.compute_site.stage == nullptr;
+  });
+  return named != pipeline.stages.end() &&
+         std::ranges::any_of(pipeline.stages, [&](const Stage& other) {
+           const bool is_beside = other.recurrence != 0 && other.recurrence == named->recurrence;
+           return other.persistent &&
+                  (is_beside || runs_inside(other, {const_cast<Stage*>(&*named), -1}));
+         });
 }
 
 void assign_gpu_axes(const Stage& stage, LoopSpace& space) {

@@ -20,6 +20,10 @@ void check_gpu_loops(Pipeline& pipeline);
 /// Throws an `ir::Error` at the first GPU directive, unless `target` has a GPU.
 void require_gpu_if_used(const Pipeline& pipeline, const ir::Target& target);
 
+/// Whether a stage at root is part of a persistent kernel. One that no schedule can name is, if the
+/// next that has a name is.
+bool is_persistent(const Pipeline& pipeline, const Stage& stage);
+
 /// Gives each loop its axis, once the limits are known. Throws if a block cannot be so large.
 void assign_gpu_axes(const Stage& stage, LoopSpace& space);
 

@@ -13,6 +13,7 @@
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
 #include "schedule/gpu_loops.h"
+#include "schedule/listed_indices.h"
 
 namespace weft::schedule {
 namespace {
@@ -23,7 +24,7 @@ class SpaceBuilder {
  public:
   SpaceBuilder(const Stage& stage, Facts& facts) : stage_(stage), facts_(facts) {}
 
-  LoopSpace build(std::vector<Binder> domain, const Expr& where) {
+  LoopSpace build(std::vector<Binder> domain, const Expr& where, const ListedIndices& listed) {
     space_.domain = std::move(domain);
     derive_extents();
     derive_offsets();
@@ -32,7 +33,12 @@ class SpaceBuilder {
     }
     for (const Binder& binder : space_.domain) {
       const Expr value = begins_.at(binder.index) + variables_.at(binder.index).offset;
-      space_.values[binder.index] = substitute(value, space_.values);
+      const auto entry = listed.values.find(binder.index);
+      space_.values[binder.index] =
+          entry == listed.values.end()
+              ? substitute(value, space_.values)
+              : substitute(entry->second,
+                           {{listed.position, variables_.at(listed.position).offset}});
     }
     name_in_nesting_order();
     close_extents();
@@ -410,8 +416,13 @@ Expr LoopSpace::expanded(const Expr& expr) const {
 }
 
 LoopSpace make_loop_space(const Stage& stage, std::vector<Binder> domain, const Expr& where,
+                          Facts& facts, const ListedIndices& listed) {
+  return SpaceBuilder(stage, facts).build(std::move(domain), where, listed);
+}
+
+LoopSpace make_loop_space(const Stage& stage, std::vector<Binder> domain, const Expr& where,
                           Facts& facts) {
-  return SpaceBuilder(stage, facts).build(std::move(domain), where);
+  return make_loop_space(stage, std::move(domain), where, facts, {});
 }
 
 void find_limits(const Stage& stage, LoopSpace& space, Facts& facts) {

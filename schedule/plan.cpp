@@ -23,6 +23,7 @@
 #include "schedule/recurrence/recurrences.h"
 #include "schedule/recurrence/repair.h"
 #include "schedule/reduction_stages.h"
+#include "schedule/skip.h"
 #include "schedule/snapshots.h"
 #include "schedule/supports.h"
 
@@ -223,7 +224,7 @@ void check_inlined(const Pipeline& pipeline, const Inliner& inliner) {
     }
     const bool has_own_schedule =
         !stage.relations.empty() || stage.is_disordered || stage.store_at || stage.compute_with ||
-        stage.strict || stage.prepared || stage.stored_in || stage.double_buffered ||
+        stage.strict || stage.prepared || stage.stored_in || stage.double_buffered || stage.skip ||
         stage.accumulate || !stage.folds.empty() || !stage.packs.empty() ||
         !stage.prefetches.empty() || std::ranges::any_of(stage.loops, [](const Loop& loop) {
           return loop.kind != LoopKind::Serial;
@@ -287,6 +288,7 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
   resolve_sites(pipeline);
   std::ranges::for_each(pipeline.stages, finish_loops);
   remove_dead_stages(pipeline);
+  resolve_skips(pipeline);
   if (extent >= Extent::Nesting) {
     recurrences.nest();
   }
@@ -296,6 +298,7 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
   }
   check_placement(pipeline);
   check_gpu_loops(pipeline);
+  check_skips(pipeline);
   violation = extent >= Extent::Order ? recurrences.check_order() : std::nullopt;
   if (extent == Extent::Storage && !violation) {
     recurrences.fold_storage();

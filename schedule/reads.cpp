@@ -91,6 +91,7 @@ std::vector<Read> reads_of(const Stage& stage) {
     finder.visit(binder.end);
   }
   finder.visit(stage.where);
+  finder.visit(stage.skip ? stage.skip->needed : Expr());
   for (const Expr& subscript : stage.subscripts) {
     finder.visit(subscript);
   }

@@ -50,6 +50,9 @@ void for_each_expr(Stage& stage, const std::function<void(Expr&)>& visit) {
   present(stage.value);
   present(stage.where);
   present(stage.keeps);
+  if (stage.skip) {
+    present(stage.skip->needed);
+  }
   if (stage.reduction) {
     ranges(stage.reduction->binders);
     present(stage.reduction->body);

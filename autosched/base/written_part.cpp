@@ -36,7 +36,8 @@ schedule::Schedule unplaced_but(const std::set<std::string>& kept, const ir::Pro
   for (schedule::Chain& chain : schedule.chains) {
     for (schedule::Directive& directive : chain.directives) {
       const std::string& name = directive.name.text;
-      const bool is_placement = name == "compute_at" || name == "store_at";
+      const bool is_placement =
+          name == "compute_at" || name == "store_at" || name == "double_buffer";
       if (name == "compute_with" || (is_placement && !kept.contains(chain.stage.text))) {
         directive = {{name == "compute_at" ? "compute_root" : "auto", directive.name.location}};
       }

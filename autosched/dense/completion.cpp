@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "autosched/dense/control_flow.h"
+#include "autosched/dense/persistence.h"
 #include "autosched/model/model.h"
 #include "ir/print_syntax.h"
 #include "schedule/print.h"
@@ -47,8 +49,9 @@ Schedule complete(const Completer& completer, const Request& request, const Sche
   const bool may_add_variants =
       variant.empty() && written.specializations.empty() && !caution.is_for_all;
   std::vector<Variant> variants;
-  Schedule result = completer({request, written, caution, assumptions, variant},
-                              may_add_variants ? &variants : nullptr);
+  Schedule result =
+      complete_with_control_flow(completer, {request, written, caution, assumptions, variant},
+                                 may_add_variants ? &variants : nullptr);
   const auto key_of = [&](const syntax::Expr& condition) {
     return variant + " if " + syntax::to_string(condition);
   };
@@ -59,12 +62,25 @@ Schedule complete(const Completer& completer, const Request& request, const Sche
         {condition, complete(completer, request, special, caution, narrower, key_of(condition))});
   }
   for (const auto& [condition, typical] : variants) {
-    Schedule special = completer({request, written, caution, typical, key_of(condition)}, nullptr);
+    Schedule special = complete_with_control_flow(
+        completer, {request, written, caution, typical, key_of(condition)}, nullptr);
     if (directives_of(special) != directives_of(result)) {
       result.specializations.push_back({condition, std::move(special)});
     }
   }
   return result;
+}
+
+/// One kernel for everything may need what separate ones do not.
+void verify_or_part_kernels(Schedule& schedule, const Verifier& verify) {
+  try {
+    verify(schedule);
+  } catch (const ir::Error&) {
+    if (!remove_persistence(schedule)) {
+      throw;
+    }
+    verify(schedule);
+  }
 }
 
 /// A directive has the position of its stage, which is where a refusal of it points.
@@ -88,7 +104,7 @@ Schedule complete_with_retries(const Request& request, const Schedule& written,
     Schedule schedule;
     try {
       schedule = complete(completer, request, written, caution, {}, "");
-      verify(schedule);
+      verify_or_part_kernels(schedule, verify);
       return schedule;
     } catch (const std::runtime_error& refusal) {
       if (caution.leaves_loops) {

@@ -22,8 +22,9 @@ bool has_lanes(const Operand& operand, const Plan& plan) {
 /// A copy pays if it is read again, or costs nothing.
 bool may_gain_from_packing(const Nest& nest, const Operand& operand, const Plan& plan) {
   const AxisSet reducing = nest.reducing_axes();
-  // Lanes on the reduction are for reading the operands where they lie.
-  if (!operand.can_pack || operand.reads > 1 || operand.steps.empty() ||
+  // Lanes on the reduction are for reading the operands where they lie. Each read gets a copy of
+  // its own, so those that overlap are better left too.
+  if (!operand.can_pack || operand.reads > operand.copies || operand.steps.empty() ||
       (plan.vector && has(reducing, *plan.vector))) {
     return false;
   }

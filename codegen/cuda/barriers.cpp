@@ -9,6 +9,7 @@
 
 #include "codegen/cuda/accesses.h"
 #include "codegen/lower/gpu_calls.h"
+#include "codegen/sparse/runtime_calls.h"
 #include "ir/target.h"
 #include "ir/traverse_loops.h"
 
@@ -19,10 +20,8 @@ using namespace ir;
 
 constexpr std::string_view block_barrier = "__syncthreads";
 
-bool is_barrier(const Stmt& stmt) {
-  const auto* evaluate = std::get_if<Evaluate>(&stmt.node);
-  return evaluate != nullptr && evaluate->call.symbol().name() == block_barrier;
-}
+/// The team outside the block loops of a persistent kernel.
+constexpr int whole_grid = INT32_MAX;
 
 /// Some threads' accesses to a buffer.
 struct Use {
@@ -69,7 +68,7 @@ class BarrierPlacer {
       summary = {summary.first, {}, true};
     };
     for (Stmt& stmt : block) {
-      if (is_barrier(stmt)) {
+      if (is_call_of(stmt, block_barrier)) {
         wait(Symbol());
         continue;
       }
@@ -93,6 +92,11 @@ class BarrierPlacer {
     if (is_thread_loop(stmt)) {
       place(loop->body, std::min(team, loop->gpu.stride));
       const Uses all = uses_of(stmt);  // Its barriers are those of smaller teams.
+      return {all, all};
+    }
+    if (team == whole_grid && is_block_loop(stmt)) {
+      place(stmt, kernel_.threads);
+      const Uses all = between_blocks(uses_of(stmt));
       return {all, all};
     }
     Uses own;
@@ -134,6 +138,17 @@ class BarrierPlacer {
     }
     add(loop == nullptr ? header : Uses(), inner.first);
     separate(inner.last, inner.first, body, body.end(), team);
+  }
+
+  /// An element's owner is a thread of whichever block takes the task.
+  Uses between_blocks(const Uses& uses) const {
+    Uses result;
+    for (const Use& use : uses) {
+      if (!kernel_.buffers.contains(use.buffer)) {
+        result.insert({use.buffer, {}, use.writes, use.is_atomic});
+      }
+    }
+    return result;
   }
 
   static bool is_block_loop(const Stmt& stmt) {
@@ -201,6 +216,9 @@ class BarrierPlacer {
     if (team == 1) {
       return {Comment{"One thread has nobody to wait for."}};
     }
+    if (team == whole_grid) {
+      return device_call("weft::grid_barrier", {address_of(kernel_.barrier)});
+    }
     if (team == kernel_.threads) {
       return barrier();
     }
@@ -228,7 +246,7 @@ Stmt barrier() {
 }
 
 void place_barriers(Kernel& kernel) {
-  BarrierPlacer(kernel).place(kernel.body, kernel.threads);
+  BarrierPlacer(kernel).place(kernel.body, kernel.barrier ? whole_grid : kernel.threads);
 }
 
 }  // namespace weft::codegen::cuda

@@ -21,15 +21,6 @@ bool is(const Stmt& stmt) {
   return std::holds_alternative<Node>(stmt.node);
 }
 
-bool launches(const Stmt& stmt) {
-  bool found = is_grid_loop(stmt);
-  if (!is_thread_loop(stmt)) {
-    for_each_block(
-        stmt, [&](const Block& inner) { found = found || std::ranges::any_of(inner, launches); });
-  }
-  return found;
-}
-
 bool breaks_out(const Stmt& stmt) {
   const auto* branch = std::get_if<Branch>(&stmt.node);
   return is<Break>(stmt) ||
@@ -53,6 +44,19 @@ bool is_local(const Allocate& buffer) {
 }
 
 }  // namespace
+
+bool launches(const Stmt& stmt) {
+  bool found = is_grid_loop(stmt);
+  if (!is_thread_loop(stmt)) {
+    for_each_block(
+        stmt, [&](const Block& inner) { found = found || std::ranges::any_of(inner, launches); });
+  }
+  return found;
+}
+
+bool is_marker(const Stmt& stmt) {
+  return is_call_of(stmt, region_begin) || is_call_of(stmt, region_end);
+}
 
 bool is_host_call(const Expr& node) {
   return node.op() == Op::Call && node.symbol().name().starts_with("weft_rt_") &&
@@ -100,7 +104,8 @@ bool DeviceRuns::can_start_run(const Stmt& stmt) const {
     return is_local(*buffer);
   }
   const auto* branch = std::get_if<Branch>(&stmt.node);
-  return !is<Comment>(stmt) && (branch == nullptr || branch->condition->reads_memory);
+  return !is<Comment>(stmt) && !is_call_of(stmt, region_end) &&
+         (branch == nullptr || branch->condition->reads_memory);
 }
 
 size_t DeviceRuns::longest_run(size_t first) const {
@@ -108,8 +113,10 @@ size_t DeviceRuns::longest_run(size_t first) const {
   size_t forced_end = first;  // What uses a thread's registers cannot be a kernel of its own.
   for (; end < block_.size(); ++end) {
     const Stmt& stmt = block_[end];
-    if (needs_host(stmt) || breaks_out(stmt) ||
-        (end >= forced_end && (launches(stmt) || is_check(stmt)))) {
+    if (end == first && is_marker(stmt)) {
+      forced_end = block_.size();
+    } else if (is_marker(stmt) || needs_host(stmt) || breaks_out(stmt) ||
+               (end >= forced_end && (launches(stmt) || is_check(stmt)))) {
       break;
     }
     const auto* buffer = std::get_if<Allocate>(&stmt.node);
@@ -135,7 +142,8 @@ size_t DeviceRuns::first_obstacle(size_t first, Run& run) const {
     for_each_expr(stmt, [&](const Expr& expr) {
       can_go_first = can_go_first && !uses_any(expr, on_device) && !uses_any(expr, written_);
     });
-    const bool should_go_first = outlives_run || (buffer != nullptr && !is_local(*buffer));
+    const bool should_go_first = outlives_run || (buffer != nullptr && !is_local(*buffer) &&
+                                                  (can_go_first || !run.is_persistent));
     if (can_go_first && (should_go_first || let != nullptr)) {
       run.declared_by_host.insert(position);
       continue;
@@ -151,7 +159,7 @@ size_t DeviceRuns::first_obstacle(size_t first, Run& run) const {
 }
 
 DeviceRuns::Run DeviceRuns::run_from(size_t first) const {
-  Run run{can_start_run(block_[first]) ? longest_run(first) : first};
+  Run run{can_start_run(block_[first]) ? longest_run(first) : first, is_marker(block_[first])};
   const auto stores = [](const Stmt& stmt) { return any_within(stmt, is<Store>); };
   for (size_t before = run.end + 1; run.end != before;) {
     before = run.end;

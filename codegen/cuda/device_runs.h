@@ -20,6 +20,7 @@ class DeviceRuns {
 
   struct Run {
     size_t end = 0;
+    bool is_persistent = false;
     std::set<size_t> declared_by_host;  // Lets and Allocates that go before the launch.
   };
 
@@ -43,6 +44,11 @@ class DeviceRuns {
   const std::set<ir::Symbol>& written_;
   std::map<ir::Symbol, size_t> last_use_;
 };
+
+/// Whether a statement only marks the beginning or the end of a persistent region.
+bool is_marker(const ir::Stmt& stmt);
+/// Whether a statement is, or holds, a loop that would be a kernel of its own.
+bool launches(const ir::Stmt& stmt);
 
 /// Whether an expression is a Call that only the host can make.
 bool is_host_call(const ir::Expr& node);

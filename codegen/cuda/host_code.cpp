@@ -76,6 +76,9 @@ class HostWriter {
       const size_t end = std::max(run.end, position + 1);
       Block body;
       for (; position < end; ++position) {
+        if (is_marker(block[position])) {
+          continue;
+        }
         if (position < run.end && !run.declared_by_host.contains(position)) {
           body.push_back(block[position]);
         } else {
@@ -83,7 +86,7 @@ class HostWriter {
         }
       }
       if (!body.empty()) {
-        launch(std::move(body), out);
+        launch(std::move(body), out, run.is_persistent);
       }
       std::erase_if(live, [&](const Symbol& buffer) {
         const bool is_done = runs.last_use(buffer) < position;
@@ -183,10 +186,10 @@ class HostWriter {
   }
 
   /// A kernel takes the present values of the host's mutable variables.
-  void launch(Block body, Block& out) {
+  void launch(Block body, Block& out, bool is_persistent = false) {
     Substitution present;
     pass_variables(body, declared_in(body), present, out);
-    make_kernel_(std::move(body), {facts_, device_values_, aligned_}, out);
+    make_kernel_(std::move(body), {facts_, device_values_, aligned_, is_persistent}, out);
   }
 
   static void pass_variables(Block& block, const std::set<Symbol>& own, Substitution& present,

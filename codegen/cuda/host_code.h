@@ -16,6 +16,7 @@ struct LaunchSite {
   /// Variables that the host would have to read from the device, so a kernel computes its own.
   const std::vector<ir::Let>& device_values;
   const std::set<ir::Symbol>& aligned_buffers;
+  bool is_persistent = false;
 };
 
 /// Makes a kernel of some statements, and appends its launch.

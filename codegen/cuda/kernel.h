@@ -37,6 +37,10 @@ struct Kernel {
   std::map<ir::Symbol, TeamBuffer> buffers;
   std::vector<Scratch> scratch;
   std::vector<ir::Argument> arguments;
+
+  // Of a persistent kernel.
+  ir::Symbol barrier;                     // The state of its grid barriers.
+  std::vector<ir::Allocate> temporaries;  // Global memory that its blocks share.
 };
 
 }  // namespace weft::codegen::cuda

@@ -96,16 +96,27 @@ void GpuCalls::launch(const Kernel& kernel, int number, Block& out) const {
     extents.insert(extents.end(), words.begin(), words.end());
     allocate(scratch.buffer, extents, out);
   }
+  for (const Allocate& buffer : kernel.temporaries) {
+    allocate(buffer.buffer, buffer.extents, out);
+  }
+  if (kernel.barrier) {
+    allocate(kernel.barrier, {}, out);
+    write(kernel.barrier, index_constant(0), constant(Scalar::U32, 0), out);
+  }
   words.insert(words.end(), {index_constant(kernel.threads), index_constant(kernel.shared_bytes)});
   for (const auto& [symbol, is_buffer] : kernel.arguments) {
     words.push_back(word_of(is_buffer ? address_of(symbol) : var(symbol)));
   }
   const Expr launch = index_array(kernel.name + "_launch", words, out);
-  call_or_fail("weft_rt_gpu_launch",
+  call_or_fail(kernel.barrier ? "weft_rt_gpu_launch_together" : "weft_rt_gpu_launch",
                {handle_, int32(number), launch, int32(std::ssize(kernel.arguments))}, out);
   for (const Scratch& scratch : kernel.scratch) {
     out.push_back(free(scratch.buffer));
   }
+  for (const Allocate& buffer : kernel.temporaries) {
+    out.push_back(free(buffer.buffer));
+  }
+  append(out, kernel.barrier ? Block{free(kernel.barrier)} : Block());
 }
 
 FailureReport::FailureReport(Block& body) : buffer_("failure", Scalar::I64) {

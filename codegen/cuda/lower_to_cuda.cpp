@@ -9,6 +9,7 @@
 
 #include "codegen/cuda/accesses.h"
 #include "codegen/cuda/barriers.h"
+#include "codegen/cuda/device_runs.h"
 #include "codegen/cuda/double_buffers.h"
 #include "codegen/cuda/grid.h"
 #include "codegen/cuda/host_code.h"
@@ -16,6 +17,7 @@
 #include "codegen/cuda/matrix_loads.h"
 #include "codegen/cuda/memory_plan.h"
 #include "codegen/cuda/names.h"
+#include "codegen/cuda/persistent.h"
 #include "codegen/cuda/plain_bounds.h"
 #include "codegen/cuda/print_kernel.h"
 #include "codegen/cuda/scalar_code.h"
@@ -114,7 +116,11 @@ class ModuleWriter {
       }
     };
     Facts& facts = site.facts;
-    shape_grid(kernel, facts);
+    if (site.is_persistent && std::ranges::any_of(kernel.body, launches)) {
+      shape_persistent_grid(kernel, facts, gpu_);
+    } else {
+      shape_grid(kernel, facts);
+    }
     after("removing single steps",
           simplify(without_single_steps(std::move(kernel.body), facts), facts));
     after("doubling buffers", simplify(double_buffers(std::move(kernel.body)), facts));
@@ -125,9 +131,14 @@ class ModuleWriter {
     plan_memory(kernel, facts, gpu_);
     elect_leaders(kernel);
     place_barriers(kernel);
-    const std::set<Symbol> written = stored_in(kernel.body);
+    std::set<Symbol> written = stored_in(kernel.body);
+    written.insert(kernel.barrier);
+    std::set<Symbol> aligned = site.aligned_buffers;
+    for (const Allocate& buffer : kernel.temporaries) {
+      aligned.insert(buffer.buffer);
+    }
     load_matrices(kernel);
-    widen_accesses(kernel, site.aligned_buffers);
+    widen_accesses(kernel, aligned);
     add_device_values(kernel, site.device_values);
     after("placing memory and barriers",
           name_shared_values(with_plain_quotients(std::move(kernel.body))));

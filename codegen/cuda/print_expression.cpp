@@ -88,6 +88,12 @@ Text applied(const std::string& function, const Operands& operands) {
   return {fmt::format("{}({})", function, fmt::join(codes, ", "))};
 }
 
+/// C++ could take `i64(x[n])` for a declaration.
+Text cast_to(const std::string& type, const Text& value, const Range& range = {}) {
+  return {fmt::format("({}){}", type, value.as(Precedence::Unary)), Precedence::Unary, range,
+          type == "int"};
+}
+
 Text infix(Op op, const Text& a, const Text& b) {
   const Operator& found = *std::ranges::find(operators, op, &Operator::op);
   const Precedence own = found.precedence;
@@ -198,7 +204,7 @@ Text index_operation(Op op, Text a, const Text& b) {
   const bool by_power_of_two = b.is_int && b.range.least > 0 && b.range.least == b.range.greatest &&
                                std::has_single_bit(static_cast<uint64_t>(b.range.least));
   if (a.is_int && b.is_int && !is_int) {
-    a = {fmt::format("i64({})", a.code), Precedence::Primary, a.range};
+    a = cast_to("i64", a, a.range);
   }
   Text result;
   if (op == Op::Add && b.precedence == Precedence::Unary && b.code.starts_with('-')) {
@@ -223,10 +229,9 @@ Text to_index(const Text& value, Type from) {
   const double count = std::ldexp(1, from.is_bool() ? 1 : from.bits());
   const Range range = from.is_signed() ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
   if (from.bytes() < 4 || from == Scalar::I32) {
-    return {fmt::format("int({})", value.code), Precedence::Primary, range, true};
+    return cast_to("int", value, range);
   }
-  return {fmt::format("i64({})", value.code), Precedence::Primary,
-          from.bytes() == 4 ? range : Range()};
+  return cast_to("i64", value, from.bytes() == 4 ? range : Range());
 }
 
 Text converted(const Text& value, Type from, Type to) {
@@ -243,7 +248,7 @@ Text converted(const Text& value, Type from, Type to) {
   if (from.is_index() && to == Scalar::I64) {
     return value;
   }
-  return to.is_index() ? to_index(value, from) : applied(cuda_type(to), {value});
+  return to.is_index() ? to_index(value, from) : cast_to(cuda_type(to), value);
 }
 
 /// The simulator's elements are proxies, which `?:` would narrow to the type of an `int` beside
@@ -252,7 +257,7 @@ Text choice(const Expr& expr, const Text& condition, Text a, Text b) {
   if (expr.type().bytes() == 8 && a.is_int != b.is_int &&
       expr.arg(a.is_int ? 2 : 1)->reads_memory) {
     Text& narrow = a.is_int ? a : b;
-    narrow = {fmt::format("i64({})", narrow.code), Precedence::Primary, narrow.range};
+    narrow = cast_to("i64", narrow, narrow.range);
   }
   return {fmt::format("{} ? {} : {}", condition.as(Precedence::Or), a.as(Precedence::Or), b.code),
           Precedence::Choice, hull(a.range, b.range), a.is_int && b.is_int};
@@ -270,7 +275,7 @@ Text operation(const Expr& expr, const Operands& operands) {
   }
   if (op == Op::Not || op == Op::BitNot) {
     const Text flipped = prefixed(type.is_bool() ? '!' : '~', operands[0]);
-    return type.is_bool() || type.bytes() >= 4 ? flipped : applied(cuda_type(type), {flipped});
+    return type.is_bool() || type.bytes() >= 4 ? flipped : cast_to(cuda_type(type), flipped);
   }
   // Signed overflow is undefined in C++, and narrow operands become signed.
   const bool is_native = type.is_float() || (type.is_unsigned() && type.bytes() >= 4);
@@ -338,12 +343,18 @@ Text ExpressionPrinter::operator()(const Expr& expr) const {
       return variable(expr);
 
     case Op::Cast:
+      // An Index that comes from narrow data keeps its range.
+      if (expr.type().is_index() && expr.arg(0).op() == Op::Cast &&
+          expr.arg(0).arg(0).type().is_integer() && expr.arg(0).type() == Scalar::I64 &&
+          expr.arg(0).arg(0).type().bytes() < 8) {
+        return to_index((*this)(expr.arg(0).arg(0)), expr.arg(0).arg(0).type());
+      }
       return converted(operands[0], expr.arg(0).type(), expr.type());
     case Op::Bitcast:
       return applied(fmt::format("weft::bitcast<{}>", cuda_type(expr.type())),
-                     {applied(cuda_type(expr.arg(0).type()), operands)});
+                     {cast_to(cuda_type(expr.arg(0).type()), operands[0])});
     case Op::InRange:
-      return infix(Op::Less, applied("u64", {operands[0]}), applied("u64", {operands[1]}));
+      return infix(Op::Less, cast_to("u64", operands[0]), cast_to("u64", operands[1]));
     case Op::If:
     case Op::Select:
       return choice(expr, operands[0], operands[1], operands[2]);

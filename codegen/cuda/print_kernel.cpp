@@ -339,6 +339,8 @@ class KernelPrinter {
       first = first == "0"
                   ? fmt::format("blockIdx.{}", dimension)
                   : fmt::format("{} + i64(blockIdx.{})", begin.as(Precedence::Sum), dimension);
+      first = kernel_.barrier && begin.code != "0" ? fmt::format("weft::first_task({})", begin.code)
+                                                   : first;
       step = fmt::format("{} += gridDim.{}", name, dimension);
     }
     braced(fmt::format("for ({} {} = {}; {} < {}; {})", is_int ? "int" : "i64", name, first, name,

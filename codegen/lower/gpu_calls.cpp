@@ -11,6 +11,11 @@ namespace weft::codegen {
 
 using namespace ir;
 
+bool is_call_of(const Stmt& stmt, std::string_view function) {
+  const auto* evaluate = std::get_if<Evaluate>(&stmt.node);
+  return evaluate != nullptr && evaluate->call.symbol().name() == function;
+}
+
 Expr thread_number() {
   return call(Scalar::Index, std::string(thread_function), {});
 }

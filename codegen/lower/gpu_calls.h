@@ -13,6 +13,11 @@ namespace weft::codegen {
 constexpr std::string_view thread_function = "thread";
 constexpr std::string_view element_function = "&";
 
+/// Not functions: they stand around statements of the host that are to be one kernel.
+constexpr std::string_view region_begin = "begin_persistent";
+constexpr std::string_view region_end = "end_persistent";
+bool is_call_of(const ir::Stmt& stmt, std::string_view function);
+
 /// The number of this thread in its block, as an Index.
 ir::Expr thread_number();
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "codegen/lower/gpu_calls.h"
 #include "codegen/lower/lower.h"
 #include "codegen/lower/reducer.h"
 #include "codegen/lower/run_time_order.h"
@@ -14,6 +15,7 @@
 #include "codegen/lower/sliding_window.h"
 #include "codegen/lower/sparse_tensors.h"
 #include "codegen/lower/stage_comments.h"
+#include "codegen/lower/waves.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse_loops.h"
@@ -361,15 +363,27 @@ class PipelineLowering final : public Surroundings {
     return buffer.sliding ? Block() : std::move(buffer.allocation);
   }
 
-  Nest nest_of(const Stage& stage) {
+  Nest nest_of(const Stage& stage, const Listing* listing = nullptr) {
     const Box region = stage.kind == StageKind::Definition ? regions_.of(stage) : Box();
-    Nest nest = lower_stage(stage, region, *this, target_);
+    Nest nest;
+    Block block =
+        skip_needless_work(stage, region, listing, memory_, facts(), [&](const Listing* kept) {
+          nest = lower_stage(stage, region, *this, target_, kept);
+          return std::move(nest.block);
+        });
+    nest.block = std::move(block);
     nest.block.insert(nest.block.begin(), starting_comment(stage));
     return nest;
   }
 
   Block produce_all(const std::vector<const Stage*>& members) {
     Block block;
+    bool is_in_region = false;
+    const auto mark_region = [&](bool is_persistent) {
+      if (is_persistent != std::exchange(is_in_region, is_persistent)) {
+        block.push_back(device_call(std::string(is_persistent ? region_begin : region_end)));
+      }
+    };
     for (auto first = members.begin(); first != members.end();) {
       const Stage& leader = schedule::leader_of(**first);
       const auto last = std::find_if(first, members.end(), [&](const Stage* stage) {
@@ -378,10 +392,12 @@ class PipelineLowering final : public Surroundings {
       if (leader.prepared && leader.compute_site.stage == nullptr) {
         prepare(leader);
       } else {
+        mark_region(schedule::is_persistent(pipeline_, leader));
         append(block, produce_together(leader, {first, last}));
       }
       first = last;
     }
+    mark_region(false);
     return block;
   }
 
@@ -424,6 +440,12 @@ class PipelineLowering final : public Surroundings {
     }
     if (!member.member->is_ordered_at_run_time) {
       append(block, nest_of(member).block);
+    } else if (!members.empty() && !member.member->node_dimensions.empty()) {
+      block.push_back(starting_comment(*members.back()));
+      append(block, lower_in_waves(pipeline_, members, memory_, facts(),
+                                   [&](const Stage& stage, const Listing& wave) {
+                                     return nest_of(stage, &wave).block;
+                                   }));
     } else if (!members.empty()) {
       block.push_back(starting_comment(*members.back()));
       append(block, lower_in_run_time_order(pipeline_, members, memory_, target_));

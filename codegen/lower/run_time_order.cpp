@@ -53,8 +53,8 @@ struct Point {
 class OrderWriter {
  public:
   OrderWriter(const schedule::Pipeline& pipeline, const std::vector<const Stage*>& members,
-              const Memory& memory)
-      : pipeline_(pipeline), memory_(memory) {
+              const Memory& memory, Block at_cycle = {})
+      : pipeline_(pipeline), memory_(memory), at_cycle_(std::move(at_cycle)) {
     for (const Stage* member : members) {
       Numbering numbering{member, end_, index_constant(1)};
       for (const Interval& range : pipeline.domains.at(member->tensor)) {
@@ -302,11 +302,14 @@ class OrderWriter {
     const Symbol needed("needed", Scalar::Index);
     Block wait;
     if (!is_in_round_) {
-      wait = guarded(is(var(needed), Progress::Begun), {{Fail{WEFT_CYCLE, std::move(cycle)}}});
       append(wait, guarded(is(var(needed), Progress::Waiting), unlink(var(needed))));
       append(wait, push(var(needed)));
     }
     wait.push_back({Assign{missing_, read(missing_) + 1}});
+    if (!is_in_round_) {
+      Block stop = at_cycle_.empty() ? Block{{Fail{WEFT_CYCLE, std::move(cycle)}}} : at_cycle_;
+      wait = {{Branch{is(var(needed), Progress::Begun), std::move(stop), std::move(wait)}}};
+    }
     Block inside{{Let{needed, number}}};
     append(inside, guarded(negation(is(var(needed), Progress::Done)), std::move(wait)));
     append(block, guarded(memory_.in_domain(access.symbol(), subscripts), std::move(inside)));
@@ -315,6 +318,7 @@ class OrderWriter {
 
   const schedule::Pipeline& pipeline_;
   const Memory& memory_;
+  Block at_cycle_;  // Empty to fail.
   std::map<Symbol, Numbering> numberings_;
   Expr end_ = index_constant(1);
   Symbol progress_{"progress", Scalar::U8};
@@ -332,6 +336,12 @@ Block lower_in_run_time_order(const schedule::Pipeline& pipeline,
                               const std::vector<const Stage*>& members, const Memory& memory,
                               const Target& target) {
   return OrderWriter(pipeline, members, memory).write(target.gpu.has_value());
+}
+
+Block lower_noting_cycles(const schedule::Pipeline& pipeline,
+                          const std::vector<const Stage*>& members, const Memory& memory,
+                          const Stmt& note) {
+  return OrderWriter(pipeline, members, memory, {note}).write(false);
 }
 
 }  // namespace weft::codegen

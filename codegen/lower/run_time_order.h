@@ -15,4 +15,9 @@ ir::Block lower_in_run_time_order(const schedule::Pipeline& pipeline,
                                   const std::vector<const schedule::Stage*>& members,
                                   const Memory& memory, const ir::Target& target);
 
+/// The same on one thread, but at a cycle it runs `note` and carries on with some value.
+ir::Block lower_noting_cycles(const schedule::Pipeline& pipeline,
+                              const std::vector<const schedule::Stage*>& members,
+                              const Memory& memory, const ir::Stmt& note);
+
 }  // namespace weft::codegen

@@ -377,7 +377,7 @@ class NestBuilder {
 }  // namespace
 
 Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& surroundings,
-                 const Target& target) {
+                 const Target& target, const Listing* listing) {
   Substitution outer;
   const bool sees_blocks = stage.kind != StageKind::Definition;
   for (const Stage* block = stage.block; sees_blocks && block != nullptr; block = block->block) {
@@ -390,7 +390,11 @@ Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& 
     domain[d] = {domain[d].index, substitute(range.begin, outer), substitute(range.end, outer)};
   }
   const Expr where = substitute(condition_of_terms(stage), outer);
-  LoopSpace space = make_loop_space(stage, std::move(domain), where, surroundings.facts());
+  std::vector<Binder> counted = domain;
+  const schedule::ListedIndices listed =
+      listing != nullptr ? listing->take_over(counted) : schedule::ListedIndices();
+  LoopSpace space = make_loop_space(stage, std::move(counted), where, surroundings.facts(), listed);
+  space.domain = std::move(domain);
   find_limits(stage, space, surroundings.facts());
   keep_within_domain(surroundings.pipeline(), stage, space);
 

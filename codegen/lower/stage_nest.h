@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "codegen/lower/listing.h"
 #include "codegen/lower/nest_context.h"
 #include "ir/target.h"
 
@@ -16,6 +17,7 @@ struct Nest {
 /// Computes a definition over `region`, or any other stage over its own ranges. Its tensor and all
 /// that is computed further out are in the memory of `surroundings`.
 Nest lower_stage(const schedule::Stage& stage, const schedule::Box& region,
-                 Surroundings& surroundings, const ir::Target& target);
+                 Surroundings& surroundings, const ir::Target& target,
+                 const Listing* listing = nullptr);
 
 }  // namespace weft::codegen

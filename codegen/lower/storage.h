@@ -47,6 +47,9 @@ class Memory {
  public:
   /// Holds the dense parameters to begin with.
   explicit Memory(const schedule::Pipeline& pipeline);
+  /// Holds what `other` does, for a pipeline with more tensors.
+  Memory(const schedule::Pipeline& pipeline, const Memory& other)
+      : pipeline_(pipeline), tensors_(other.tensors_) {}
 
   void add(const ir::Symbol& tensor, Storage storage) { tensors_[tensor] = std::move(storage); }
   void remove(const ir::Symbol& tensor) { tensors_.erase(tensor); }

@@ -322,6 +322,18 @@ Stage Stage::double_buffer(Where where) const {
   return record("double_buffer", {}, where);
 }
 
+Stage Stage::persistent(Where where) const {
+  return record("persistent", {}, where);
+}
+
+Stage Stage::skip(Where where) const {
+  return record("skip", {}, where);
+}
+
+Stage Stage::skip(const Name& index) const {
+  return record_names("skip", {index});
+}
+
 Stage Stage::tensorize(const Name& rows, const Name& columns, const Name& depth) const {
   return record_names("tensorize", {rows, columns, depth});
 }

@@ -135,6 +135,11 @@ __device__ __forceinline__ i64 block_number() {
   return (i64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
+// Of those from `begin` on. The blocks take all the tasks of a kernel in turn.
+__device__ __forceinline__ i64 first_task(i64 begin) {
+  return begin + (blockIdx.x + gridDim.x - begin % gridDim.x) % gridDim.x;
+}
+
 // The first position of [begin, end) whose coordinate is at least `wanted`, or `end`.
 template <class T>
 __device__ i64 search(Global<const T> coordinates, i64 begin, i64 end, i64 wanted) {

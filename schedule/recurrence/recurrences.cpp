@@ -9,6 +9,7 @@
 #include "schedule/recurrence/liveness.h"
 #include "schedule/recurrence/nesting.h"
 #include "schedule/recurrence/shared_directives.h"
+#include "schedule/recurrence/waves.h"
 #include "schedule/reduction_stages.h"
 
 namespace weft::schedule {
@@ -161,12 +162,14 @@ void Recurrences::nest() {
   timing_ = std::make_unique<Timing>(pipeline_, *sets_);
   for (int recurrence = 1; recurrence <= count; ++recurrence) {
     const std::vector<Stage*> stages = stages_of(pipeline_, recurrence);
+    const auto is_plain = [&](Stage* stage) { return is_untouched(pipeline_, *stage); };
     if (without_plain_order_.contains(stages.back()->tensor) &&
-        std::ranges::all_of(stages,
-                            [&](Stage* stage) { return is_untouched(pipeline_, *stage); })) {
-      for (Stage* member : stages) {
-        member->member->is_ordered_at_run_time = true;
-        release_reduction(*member);
+        (find_nodes(stages) || std::ranges::all_of(stages, is_plain))) {
+      for (Stage* stage : stages) {
+        stage->member->is_ordered_at_run_time = true;
+        if (stage->member->node_dimensions.empty()) {
+          release_reduction(*stage);
+        }
       }
       continue;
     }

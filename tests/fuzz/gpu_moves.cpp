@@ -22,6 +22,7 @@ std::string GpuMoves::any() {
       {4 * reduces, [&] { return tiled_product(); }},
       {16 * is_temporary, [&] { return cooperate(); }},
       {6, [&] { return cache(); }},
+      {10, [] { return ".persistent()"; }},
       {3 * is_temporary,
        [&] {
          return fmt::format(".store_in({})", random_.pick({"global", "shared", "registers"}));

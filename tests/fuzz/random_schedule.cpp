@@ -176,6 +176,7 @@ class ScheduleWriter {
         {7 * reduces, [&] { return accumulate(); }},
         {7 * reduces, [&] { return rfactor(); }},
         {3 * is_temporary, [] { return ".prepare()"; }},
+        {6 * is_temporary, [&] { return skip(); }},
         {2, [&] { return random_.pick({".strict()", ".stream()"}); }},
         {is_sparse_ ? 10 * has_loop : 0, [&] { return split_positions(); }},
         {is_sparse_ ? 14 * has_loop : 0, [&] { return merge(); }},
@@ -183,6 +184,12 @@ class ScheduleWriter {
         {is_sparse_ ? 10 * reads : 0, [&] { return convert(); }},
         {(is_sparse_ ? 10 : 1) * reads * reduces, [&] { return if_sparse(); }},
     });
+  }
+
+  /// An index that has been split since is still an index, but the loops no longer name it.
+  Move skip() {
+    return loops().empty() || random_.percent(25) ? ".skip()"
+                                                  : ".skip(" + random_.pick(loops()).name + ")";
   }
 
   /// Replaces the loop at `position` by two, and gives `loop, outer, inner`.
@@ -474,16 +481,17 @@ schedule::Schedule random_schedule(const ir::Program& program, const Accepts& ac
 
 std::set<std::string> known_directives(bool is_for_gpu) {
   std::set<std::string> names = {
-      "accumulate",   "atomic",  "auto",       "compute_at",     "compute_inline", "compute_root",
-      "compute_with", "fold",    "fuse",       "layout",         "pack",           "parallel",
-      "prefetch",     "prepare", "reduction",  "reorder",        "reverse",        "rfactor",
-      "round_up",     "shift",   "specialize", "split",          "store_at",       "store_root",
-      "stream",       "strict",  "tile",       "unroll",         "update",         "vectorize",
-      "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront",
-      "cache",        "convert", "if_sparse"};
+      "accumulate",   "atomic",       "auto",      "compute_at",     "compute_inline",
+      "compute_root", "compute_with", "fold",      "fuse",           "layout",
+      "pack",         "parallel",     "prefetch",  "prepare",        "reduction",
+      "reorder",      "reverse",      "rfactor",   "round_up",       "shift",
+      "specialize",   "split",        "store_at",  "store_root",     "stream",
+      "strict",       "tile",         "unroll",    "update",         "vectorize",
+      "format",       "merge",        "split_pos", "online_softmax", "skew",
+      "wavefront",    "cache",        "convert",   "if_sparse",      "skip"};
   if (is_for_gpu) {
-    names.insert(
-        {"gpu_blocks", "gpu_threads", "gpu_lanes", "store_in", "double_buffer", "tensorize"});
+    names.insert({"gpu_blocks", "gpu_threads", "gpu_lanes", "store_in", "double_buffer",
+                  "tensorize", "persistent"});
   }
   return names;
 }

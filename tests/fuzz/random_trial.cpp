@@ -7,6 +7,7 @@
 #include "frontend/range/range_checks.h"
 #include "schedule/plan.h"
 #include "tests/fuzz/compare.h"
+#include "tests/fuzz/control_program.h"
 #include "tests/fuzz/product_program.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
@@ -21,6 +22,9 @@ constexpr int open_cases = 8;
 constexpr int fixed_cases = 2;  // They can differ only in their data.
 
 RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+  if (!focus.sparse && seed % 16 == 11) {
+    return random_control_program(random);
+  }
   if (focus.recurrences || (!focus.sparse && seed % 4 == 2)) {
     return RecurrenceWriter(random).write();
   }

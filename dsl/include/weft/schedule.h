@@ -79,6 +79,9 @@ class Stage {
   Stage compute_at(const Stage& stage, const Name& loop) const;
   Stage compute_with(const Name& stage, const Name& loop) const;
   Stage compute_with(const Stage& stage, const Name& loop) const;
+  /// Leaves out the work that conditions make needless: all of it or none, or by values of `index`.
+  Stage skip(Where where = Where::current()) const;
+  Stage skip(const Name& index) const;
   /// Moves the stage to the prepare step.
   Stage prepare(Where where = Where::current()) const;
 
@@ -134,6 +137,7 @@ class Stage {
   Stage gpu_lanes(const Name& loop, int64_t n) const;
   Stage store_in(Memory memory, Where where = Where::current()) const;
   Stage double_buffer(Where where = Where::current()) const;
+  Stage persistent(Where where = Where::current()) const;
   Stage tensorize(const Name& rows, const Name& columns, const Name& depth) const;
 
   // The automatic scheduler.
