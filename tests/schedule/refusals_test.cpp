@@ -152,7 +152,7 @@ TEST(Refusals, PartialResultsThatCannotBeKept) {
       {matmul, "c.rfactor(k, @a)", "already a tensor named `a`", "another name"},
       {matmul, "c.reverse(k).@rfactor(k, part)", "only a split by coordinates may change",
        "put `rfactor` first"},
-      {matmul, "c.rfactor(k, part) part.@compute_inline()", "would undo the `rfactor`",
+      {matmul, "c.rfactor(k, part) part.@compute_inline()", "would undo the directive that made it",
        "`compute_at`"},
       {triangle, "y.@rfactor(j, part)", "its range depends on `i`", "factor out `i` instead"},
       {best, "y.@rfactor(k, part)", "cannot be combined", "vectorize the reduction loop"},
