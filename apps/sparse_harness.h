@@ -33,6 +33,20 @@ inline Rows random_rows(int rows, int columns, double entries_per_row, int seed)
   return matrix;
 }
 
+/// An undirected graph with no loops, and a 1 for each edge.
+inline Rows random_graph(int vertices, double edges_per_vertex, int seed) {
+  const Rows arcs = random_rows(vertices, vertices, edges_per_vertex, seed);
+  Rows graph(vertices);
+  for (int from = 0; from < vertices; ++from) {
+    for (const auto& [to, weight] : arcs[from]) {
+      if (to != from) {
+        graph[from][to] = graph[to][from] = 1;
+      }
+    }
+  }
+  return graph;
+}
+
 /// The three arrays of a CSR matrix. A kernel reads them in place, through `view`.
 template <class T>
 struct Csr {

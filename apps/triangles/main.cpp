@@ -3,15 +3,7 @@
 
 int main() {
   const int vertices = 5000;
-  const app::Rows arcs = app::random_rows(vertices, vertices, 20, 1);
-  app::Rows graph(vertices);
-  for (int from = 0; from < vertices; ++from) {
-    for (const auto& [to, weight] : arcs[from]) {
-      if (to != from) {
-        graph[from][to] = graph[to][from] = 1;
-      }
-    }
-  }
+  const app::Rows graph = app::random_graph(vertices, 20, 1);
   const app::Csr<int64_t> edges(graph, vertices);
   weft::Buffer<int64_t> count;
 
