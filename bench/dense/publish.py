@@ -1,17 +1,13 @@
 """Prints the tables of a saved run, or puts them and its chart in the manual."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
 from dense.chart import chart
 from dense.report import tables
 from dense.results import Run, load
-from harness.tables import sections
-
-# What the page holds between two such comments is replaced.
-PLACE = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+from harness.tables import fill_page, sections
 
 
 def print_run(run: Run, with_every_peer: bool) -> None:
@@ -20,15 +16,7 @@ def print_run(run: Run, with_every_peer: bool) -> None:
 
 
 def update_page(page: Path, run: Run) -> None:
-    bodies = {"Setting": f"{run.setting}\n", **tables(run)}
-
-    def filled(place: re.Match[str]) -> str:
-        if place[2] not in bodies:
-            raise ValueError(f"{page} asks for an unknown table, `{place[2]}`")
-        body = bodies[place[2]] or "None in this run.\n"
-        return f"{place[1]}\n{body}\n{place[3]}"
-
-    page.write_text(PLACE.sub(filled, page.read_text()))
+    fill_page(page, "table", {"Setting": f"{run.setting}\n", **tables(run)})
     page.with_suffix(".svg").write_text(chart(run))
 
 

@@ -1,5 +1,8 @@
 """Markdown tables, and the cells that hold times."""
 
+import re
+from pathlib import Path
+
 from harness.timing import Timing
 
 
@@ -11,6 +14,19 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 def sections(bodies: dict[str, str]) -> str:
     return "\n".join(f"### {title}\n\n{body}" for title, body in bodies.items() if body)
+
+
+def fill_page(page: Path, marker: str, bodies: dict[str, str]) -> None:
+    """Replaces what stands between each comment `<!-- MARKER: NAME -->` and the next end."""
+
+    def filled(place: re.Match[str]) -> str:
+        if place[2] not in bodies:
+            raise ValueError(f"{page} asks for an unknown table, `{place[2]}`")
+        body = bodies[place[2]] or "None in this run.\n"
+        return f"{place[1]}\n{body}\n{place[3]}"
+
+    places = re.compile(rf"(<!-- {marker}: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(places.sub(filled, page.read_text()))
 
 
 def duration(seconds: float) -> str:

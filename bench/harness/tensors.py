@@ -5,10 +5,13 @@ from typing import Any
 
 Array = Any  # Of NumPy.
 
+BOOL_CODE = 6  # DLPack's.
+
 
 def dtype_of(array: Array) -> tuple[int, int, int, int]:
     """A code, a width and one lane: DLPack and Halide number these alike."""
-    return "iuf".index(array.dtype.kind), 8 * array.itemsize, 1, 0
+    code = BOOL_CODE if array.dtype.kind == "b" else "iuf".index(array.dtype.kind)
+    return code, 8 * array.itemsize, 1, 0
 
 
 class Tensor(Structure):

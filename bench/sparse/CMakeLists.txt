@@ -19,17 +19,3 @@ add_library(eigen MODULE eigen.cpp)
 target_include_directories(eigen PRIVATE ../../runtime/include)
 target_compile_options(eigen PRIVATE -O3 -march=native -DNDEBUG)
 target_link_libraries(eigen PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
-
-# A library for each kernel, so that a filtered run compiles only those that it times.
-file(GLOB kernels CONFIGURE_DEPENDS ../kernels/sparse/*.weft)
-foreach(source IN LISTS kernels)
-  get_filename_component(name ${source} NAME_WE)
-  add_custom_command(
-    OUTPUT ${name}.o
-    COMMAND ${WEFT_BUILD}/bin/weft compile ${source} -o ${PROJECT_BINARY_DIR}
-    DEPENDS ${source} ${WEFT_BUILD}/bin/weft
-    VERBATIM)
-  add_library(${name} MODULE ${name}.o)
-  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(${name} PRIVATE runtime)
-endforeach()

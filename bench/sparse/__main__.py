@@ -1,10 +1,12 @@
-"""Times Weft's sparse kernels against MKL, GraphBLAS, Eigen and SciPy, and prints tables."""
+"""Times Weft's sparse kernels and apps against their peers, and prints tables."""
 
 import json
-import statistics
+import shutil
+import subprocess
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from harness.environment import (
     BUILD,
@@ -16,115 +18,107 @@ from harness.environment import (
     output_of,
 )
 from harness.options import option_parser
-from harness.tables import contender_table, prepare_times, sections, table, with_spread
+from harness.tables import fill_page, sections
 from harness.timing import Timing
-from sparse.cases import FILES, LIBRARIES, Case, Work, all_cases
+from sparse import kernels, planning, report
+from sparse.cases import FILES, LIBRARIES, Case, Group, all_cases
+from sparse.report import Result
+
+FINCH_SECONDS = 15  # For one work on all its matrices, with its compilation.
 
 
-@dataclass
-class Result:
-    case: Case
-    timings: list[Timing]  # Ours comes first.
-    bytes: int
-
-    @property
-    def peer(self) -> Timing:
-        return min(self.timings[1:], key=lambda timing: timing.median)
-
-    @property
-    def ratio(self) -> float:
-        return self.peer.median / self.timings[0].median
-
-
-def build(cases: list[Case]) -> None:
+def build_libraries() -> None:
     if not (LIBRARIES / "build.ninja").exists():
         source = SOURCE / "sparse"
         output_of("cmake", "-G", "Ninja", "-S", source, "-B", LIBRARIES, f"-DWEFT_BUILD={BUILD}")
-    kernels = {case.work.kernel for case in cases if case.work.kernel}
-    output_of("cmake", "--build", LIBRARIES, "--target", "runtime", "eigen", *kernels)
+    output_of("cmake", "--build", LIBRARIES)
+    for folder in LIBRARIES.glob("kernels/*"):
+        if folder.name != kernels.compiler_stamp():
+            shutil.rmtree(folder)
+
+
+def run_cases(cases: list[Case], rounds: int) -> list[str]:
+    """In one process. Gives a line for each, or fewer if Finch ran out of time."""
+    threads = cases[0].threads
+    environment = environment_for(threads) | {"GRAPHBLAS_CACHE_PATH": str(LIBRARIES / "graphblas")}
+    names = (f"{case.work.name}/{case.matrix}" for case in cases)
+    command = [sys.executable, "-m", "sparse.measure", str(threads), str(rounds), *names]
+    if cases[0].work.group != Group.FINCH or rounds == 0:
+        return output_of(*command, environment=environment).splitlines()
+    try:
+        output = subprocess.run(
+            command, env=environment, stdout=subprocess.PIPE, timeout=FINCH_SECONDS, check=False
+        ).stdout
+    except subprocess.TimeoutExpired as stopped:
+        output = stopped.stdout or b""
+    return output.decode().splitlines()
+
+
+def compile_kernels(cases: list[Case]) -> None:
+    """The queries share no kernel with the other cases, so the two can be compiled side by side."""
+    once = {
+        (case.work.problem, case.work.group == Group.QUERY, case.matrix): case for case in cases
+    }
+    queries = [case for case in once.values() if case.work.group == Group.QUERY]
+    others = [case for case in once.values() if case.work.group != Group.QUERY]
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda some: run_cases(some, 0), filter(None, (others, queries))))
+
+
+def process_of(case: Case) -> tuple[str, str, int]:
+    """Those that try all plans fork, and so must not have loaded the runtime for another case."""
+    if case.work.group == Group.FINCH:
+        return case.work.name, "", case.threads
+    return (
+        ("plans", "", case.threads)
+        if case.work.group == Group.QUERY
+        else ("", case.matrix, case.threads)
+    )
 
 
 def measure(cases: list[Case], rounds: int) -> list[Result]:
-    """Each matrix has a process for each number of threads."""
-    groups: dict[tuple[str, int], list[Case]] = defaultdict(list)
+    processes: dict[tuple[str, str, int], list[Case]] = defaultdict(list)
     for case in cases:
-        groups[case.matrix, case.threads].append(case)
-    results = {}
-    for (matrix, threads), group in groups.items():
-        environment = environment_for(threads)
-        environment["GRAPHBLAS_CACHE_PATH"] = str(LIBRARIES / "graphblas")
-        command = sys.executable, "-m", "sparse.measure", matrix, threads, rounds
-        lines = output_of(*command, *(case.work.name for case in group), environment=environment)
-        for case, found in zip(group, map(json.loads, lines.splitlines()), strict=True):
-            timings = [Timing(**timing) for timing in found["timings"]]
-            results[case] = Result(case, timings, found.get("bytes", 0))
-    return [results[case] for case in cases]
-
-
-def target_table(results: list[Result]) -> str:
-    groups: dict[tuple[Work, str, int], list[float]] = defaultdict(list)
-    for result in results:
-        groups[result.case.work, result.case.role, result.case.threads].append(result.ratio)
-    rows = []
-    for (work, role, threads), ratios in groups.items():
-        mean, target = statistics.geometric_mean(ratios), work.ratio or 0
-        figures = (f"{figure:.2f}" for figure in (mean, min(ratios), target))
-        verdict = "yes" if mean >= target else "no"
-        rows.append([work.title, f"{len(ratios)} {role}", str(threads), *figures, verdict])
-    return table(["Work", "Matrices", "Threads", "Geometric mean", "Worst", "Target", "Met"], rows)
-
-
-def case_table(results: list[Result]) -> str:
-    def row(result: Result) -> list[str]:
-        ours, peer = result.timings[0], result.peer
-        return [
-            result.case.name,
-            with_spread(ours),
-            f"{with_spread(peer)}, {peer.name}",
-            f"{result.ratio:.2f}",
-            prepare_times(ours, peer),
-        ]
-
-    header = ["Case", "Weft", "Fastest peer", "Ratio", "Prepare, Weft / peer"]
-    return table(header, [row(result) for result in results])
-
-
-def growth_table(results: list[Result]) -> str:
-    by_matrix = {result.case.matrix: result for result in results}
-    rows = []
-    for matrix, result in by_matrix.items():
-        ours, growth = result.timings[0], ""
-        if matrix.endswith("-20M") and (small := by_matrix.get(matrix.replace("-20M", "-2M"))):
-            growth = (
-                f"{ours.median / small.timings[0].median:.1f} / {result.bytes / small.bytes:.1f}"
-            )
-        rows.append([matrix, with_spread(ours), f"{result.bytes / 1e6:.1f} MB", growth])
-    return table(["A + B of", "Time", "Memory", "Time / memory over a tenth of the entries"], rows)
+        processes[process_of(case)].append(case)
+    results = {case: Result(case, failure=f"over {FINCH_SECONDS} s") for case in cases}
+    for group in processes.values():
+        for case, found in zip(group, map(json.loads, run_cases(group, rounds)), strict=False):
+            timings = [Timing(**timing) for timing in found.pop("timings", [])]
+            results[case] = Result(case, timings, **found)
+    return list(results.values())
 
 
 def main() -> None:
-    options = option_parser("./dev bench sparse", __doc__, "spmv/power-2M/tuned/1t").parse_args()
+    parser = option_parser("./dev bench sparse", __doc__, "spmv/power-2M/tuned/1t, or planning")
+    parser.add_argument("--compile-only", action="store_true", help="time nothing")
+    parser.add_argument("--into", type=Path, metavar="PAGE", help="such as docs/performance.md")
+    parser.set_defaults(rounds=5)
+    options = parser.parse_args()
     cases = [case for case in all_cases(CORES) if options.filter.search(case.name)]
+    counts = planning.TARGET_SECONDS if options.filter.search("planning") else {}
     if not FILES.is_dir():
         print(f"bench: there is no {FILES}; set WEFT_DATA for real matrices", file=sys.stderr)
-    if not cases:
+    if not cases and not counts:
         sys.exit(f"bench: no case matches `{options.filter.pattern}`")
     try:
-        build(cases)
+        build_libraries()
+        compile_kernels(cases)
+        if options.compile_only:
+            return
         results = measure(cases, options.rounds)
-    except CommandError as error:
+        plannings = [
+            (count, planning.time_planning(shape, count, options.rounds))
+            for count in counts
+            for shape in planning.SHAPES
+        ]
+        setting = describe_setting("MKL", "GraphBLAS", "SciPy", "finch_tensor")
+        bodies = report.tables(results, plannings)
+        print(setting, "Eigen is the system's.\nA ratio is the peer's time over Weft's.\n")
+        print(sections(bodies | report.details(results, options.every_peer)))
+        if options.into:
+            fill_page(options.into, "sparse table", {"Setting": f"{setting}\n", **bodies})
+    except (CommandError, OSError, ValueError) as error:
         sys.exit(f"bench: {error}")
-    compared = [result for result in results if result.case.work.ratio]
-    every_peer = {r.case.name: r.timings for r in compared if options.every_peer}
-    bodies = {
-        "Targets": target_table(compared),
-        "Cases": case_table(compared),
-        "Growth": growth_table([result for result in results if not result.case.work.ratio]),
-        "Every contender": contender_table(every_peer),
-    }
-    print(describe_setting("MKL", "GraphBLAS", "SciPy"), "Eigen is the system's.")
-    print("A ratio is the fastest peer's time over Weft's.\n")
-    print(sections(bodies))
 
 
 if __name__ == "__main__":

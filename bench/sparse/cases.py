@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from harness.environment import BUILD, SOURCE
@@ -26,34 +27,75 @@ GENERATED = {
     "power-20M": Recipe(1_000_000, 20, 0.6),
     "banded-3M": Recipe(70_001, 43),
     "power-1M": Recipe(250_007, 4, 0.75),
+    "power-300k": Recipe(60_000, 5, 0.45),
+    "power-200k": Recipe(50_021, 4, 0.55),
 }
-# Schedules are never tuned on these.
-HELD_OUT = ("banded-3M", "power-1M", "ex6", "ca-GrQc", "lp-dfl001-conv")
-GRAPHS = ("luxembourg_osm", "ca-GrQc", "pubmed", "facebook-conv", "email-Enron-conv")
+# Neither the schedules nor the planner's model are tuned on these.
+HELD_OUT = ("banded-3M", "power-1M", "power-200k", "ex6", "ca-GrQc", "lp-dfl001-conv")
+REAL_GRAPHS = ("luxembourg_osm", "ca-GrQc", "pubmed", "facebook-conv", "email-Enron-conv")
+GRAPHS = (*REAL_GRAPHS, "power-300k", "power-200k")
 HYPERSPARSE = "hypersparse"  # 10^9 x 10^9, with 1,000 entries.
+# A dense square of these fits in memory, so a formula can run as it is written.
+SMALL_GRAPHS = ("ca-GrQc", "facebook-conv")
+# Every plan of a small query is tried on these.
+FOR_ALL_PLANS = ("add32", "bcsstk13", "ex6", "ca-GrQc", "pubmed", "facebook-conv", "luxembourg_osm")
+
+
+class Group(Enum):
+    KERNEL = "One operation, which has a written schedule and which libraries offer."
+    APP = "A formula, for which the order of the work has to be found."
+    QUERY = "A formula whose plans can all be tried."
+    FINCH = "A formula that Finch is given as well."
+    READING = "Not a kernel."
+    GROWTH = "It has no peers."
 
 
 @dataclass(frozen=True)
 class Work:
     name: str
     title: str
-    ratio: float | None  # Of the fastest peer's time to ours. With none, it has no peers.
-    kernel: str | None
+    group: Group
+    target: float = 1.5  # Of the fastest peer's time to ours.
+
+    @property
+    def problem(self) -> str:
+        return self.name.rpartition(":")[2]
 
 
 WORKS = (
-    Work("growth", "A + B", None, "add"),  # It measures memory, so it must be a process's first.
-    Work("instant", "A + B", None, "add_dcsr"),
-    Work("spmv", "SpMV", 1.0, "spmv"),
-    Work("spmm32", "SpMM, 32 columns", 1.2, "spmm"),
-    Work("spmm128", "SpMM, 128 columns", 1.2, "spmm"),
-    Work("spgemm", "SpGEMM, sorted", 1.2, "spgemm"),
-    Work("add", "A + B", 1.2, "add"),
-    Work("triangles", "Triangles", 1.2, "triangles"),
-    Work("sddmm", "SDDMM, rank 32", 2.0, "sddmm"),
-    Work("masked-add", "(A + B) * C", 2.0, "masked_add"),
-    Work("mmread", "Reading Matrix Market", 1.0, None),
+    Work("growth", "A + B", Group.GROWTH),  # It measures memory, so it must be a process's first.
+    Work("spmv", "SpMV", Group.KERNEL, 1.0),
+    Work("spmm32", "SpMM, 32 columns", Group.KERNEL, 1.2),
+    Work("spmm128", "SpMM, 128 columns", Group.KERNEL, 1.2),
+    Work("spgemm", "SpGEMM, sorted", Group.KERNEL, 1.2),
+    Work("add", "A + B", Group.KERNEL, 1.2),
+    Work("triangles", "Triangles", Group.KERNEL, 1.2),
+    Work("sddmm", "SDDMM, rank 32", Group.KERNEL, 2.0),
+    Work("masked-add", "(A + B) * C", Group.KERNEL, 2.0),
+    Work("mmread", "Reading Matrix Market", Group.READING, 1.0),
+    Work("gcn", "GCN layer", Group.APP),
+    Work("loss", "Low-rank loss", Group.APP),
+    Work("als", "ALS step", Group.APP),
+    Work("logistic", "Regression over a join", Group.APP),
+    Work("paths", "Paths", Group.APP),
+    Work("stars", "Stars", Group.APP),
+    Work("cycles", "4-cycles", Group.APP),
+    Work("cliques", "4-cliques", Group.APP),
+    Work("bfs", "BFS", Group.APP),
+    Work("pagerank", "PageRank", Group.APP),
+    Work("plans:transposed", "Aᵀ x", Group.QUERY),
+    Work("plans:columns", "A X", Group.QUERY),
+    Work("plans:gram", "A Aᵀ", Group.QUERY),
+    Work("plans:masked", "A * (A A)", Group.QUERY),
+    Work("plans:closed", "sum(A * (A A))", Group.QUERY),
+    Work("plans:chain", "A A x", Group.QUERY),
+    Work("plans:merge", "(A + B) * C", Group.QUERY),
+    *(
+        Work(f"finch:{name}", name, Group.FINCH, 2.0)
+        for name in ("spmv", "spmm32", "gcn", "loss", "triangles", "paths", "stars", "cycles")
+    ),
 )
+BY_NAME = {work.name: work for work in WORKS}
 
 
 @dataclass(frozen=True)
@@ -71,17 +113,16 @@ class Case:
         return f"{self.work.name}/{self.matrix}/{self.role}/{self.threads}t"
 
 
-def suits(work: str, matrix: str) -> bool:
-    if work == "instant" or matrix == HYPERSPARSE:
-        return work == "instant" and matrix == HYPERSPARSE
-    if work == "growth":
-        return matrix.endswith(("-2M", "-20M"))
-    if work == "mmread":
-        return not matrix.endswith("-20M")
-    if work == "triangles" and matrix not in GENERATED:
-        return matrix in GRAPHS
-    # The square of this one has 400 million entries, and its triangles take minutes.
-    return matrix != "power-20M" or work not in ("spgemm", "triangles")
+def suits(work: Work, matrix: str) -> bool:
+    if work.group == Group.GROWTH:
+        return matrix.endswith(("-2M", "-20M")) or matrix == HYPERSPARSE
+    if work.group in (Group.KERNEL, Group.READING):
+        if matrix in GENERATED:
+            return matrix.endswith("M") and not matrix.endswith("-20M")
+        return matrix != HYPERSPARSE and (work.name != "triangles" or matrix in GRAPHS)
+    if work.group == Group.FINCH:
+        return matrix in (*SMALL_GRAPHS, "pubmed", "power-300k")
+    return matrix in (GRAPHS if work.group == Group.APP else FOR_ALL_PLANS)
 
 
 def all_cases(cores: int) -> list[Case]:
@@ -89,7 +130,7 @@ def all_cases(cores: int) -> list[Case]:
     return [
         Case(work, matrix, threads)
         for work in WORKS
-        for threads in sorted({1, cores if work.ratio else 1})
+        for threads in sorted({1, 1 if work.group in (Group.GROWTH, Group.FINCH) else cores})
         for matrix in (*files, *GENERATED, HYPERSPARSE)
-        if suits(work.name, matrix)
+        if suits(work, matrix)
     ]

@@ -14,7 +14,8 @@ from harness.timing import Contender
 from sparse.matrices import Csr
 from sparse.native import address, array_at
 
-TYPES = {"float32": "FP32", "float64": "FP64", "int64": "INT64"}
+TYPES = {"float32": "FP32", "float64": "FP64", "int64": "INT64", "bool": "BOOL"}
+KIND = "by hand"
 CSR_FORMAT = 0
 MATERIALIZE = 1
 
@@ -105,7 +106,7 @@ def dense_product(a: Csr, x: Array, y: Array) -> Contender:
         call(f"GxB_Matrix_pack_Full{layout}", result, byref(start), size, False, None)
         return [elements]
 
-    return Contender("GraphBLAS", run, values)
+    return Contender("GraphBLAS", run, values, kind=KIND)
 
 
 def sparse_result(
@@ -118,7 +119,7 @@ def sparse_result(
         compute(result)
         call("GrB_Matrix_wait", result, MATERIALIZE)
 
-    return Contender(name, run, lambda: exported(result, first.shape[0], first.dtype))
+    return Contender(name, run, lambda: exported(result, first.shape[0], first.dtype), kind=KIND)
 
 
 def plus(result: Matrix, a: Matrix, b: Matrix, mask: Matrix | None = None) -> None:
@@ -186,6 +187,82 @@ def triangles(lower: Csr) -> list[Contender]:
             call("GrB_mxm", wedges, edges, None, pairs, edges, edges, constant(descriptor))
             call("GrB_Matrix_reduce_INT64", byref(count), None, total, wedges, None)
 
-        return Contender(f"GraphBLAS {method}", run, lambda: [np.array(count.value)])
+        return Contender(f"GraphBLAS {method}", run, lambda: [np.array(count.value)], kind=KIND)
 
     return [contender("by rows", "GrB_DESC_S"), contender("by dot products", "GrB_DESC_ST1")]
+
+
+def cycles(graph: Csr) -> Contender:
+    """Of an undirected graph: the sum of the squares of its square."""
+    edges, wedges, count = sparse(graph), empty(graph.dtype, graph.shape), c_int64()
+    pairs, total = constant("GxB_PLUS_PAIR_INT64"), constant("GrB_PLUS_MONOID_INT64")
+
+    def run() -> None:
+        call("GrB_Matrix_clear", wedges)
+        call("GrB_mxm", wedges, None, None, pairs, edges, edges, None)
+        scale(wedges, wedges, "INT64")
+        call("GrB_Matrix_reduce_INT64", byref(count), None, total, wedges, None)
+
+    return Contender("GraphBLAS", run, lambda: [np.array(count.value)], kind=KIND)
+
+
+def new_vector(precision: str, extent: int) -> Matrix:
+    vector = Matrix()
+    call("GrB_Vector_new", byref(vector), constant(f"GrB_{precision}"), c_uint64(extent))
+    return vector
+
+
+def elements_of(vector: Matrix, extent: int, dtype: Any) -> Array:
+    places, values = np.empty(extent, np.uint64), np.empty(extent, dtype)
+    count, name = c_uint64(extent), TYPES[values.dtype.name]
+    call(f"GrB_Vector_extractTuples_{name}", address(places), address(values), byref(count), vector)
+    dense = np.zeros(extent, dtype)
+    dense[places[: count.value]] = values[: count.value]
+    return dense
+
+
+def search(graph: Csr, source: int) -> Contender:
+    """Of an undirected graph. It pulls while over a tenth of the vertices are in the frontier."""
+    vertices, edges, count = graph.shape[0], sparse(graph), c_uint64()
+    seen, frontier = new_vector("BOOL", vertices), new_vector("BOOL", vertices)
+    semiring, unseen = constant("GxB_ANY_PAIR_BOOL"), constant("GrB_DESC_RSC")
+    everywhere = constant("GrB_ALL"), c_uint64(vertices), constant("GrB_DESC_S")
+
+    def run() -> None:
+        call("GrB_Vector_clear", seen)
+        call("GrB_Vector_setElement_BOOL", frontier, True, c_uint64(source))
+        count.value = 1
+        while count.value > 0:
+            call("GrB_Vector_assign_BOOL", seen, frontier, None, True, *everywhere)
+            if 10 * count.value > vertices:
+                call("GrB_mxv", frontier, seen, None, semiring, edges, frontier, unseen)
+            else:
+                call("GrB_vxm", frontier, seen, None, semiring, frontier, edges, unseen)
+            call("GrB_Vector_nvals", byref(count), frontier)
+
+    return Contender("GraphBLAS", run, lambda: [elements_of(seen, vertices, bool)], kind=KIND)
+
+
+def pagerank(incoming: Csr, steps: int) -> Contender:
+    """Of an undirected graph, whose rows therefore sum as its columns do."""
+    pages, links = incoming.shape[0], sparse(incoming)
+    rank, share, outgoing = (new_vector("FP32", pages) for _ in range(3))
+    add_up, everywhere = constant("GrB_PLUS_FP32"), (constant("GrB_ALL"), c_uint64(pages), None)
+    semiring, divide = constant("GrB_PLUS_TIMES_SEMIRING_FP32"), constant("GrB_DIV_FP32")
+
+    def fill(vector: Matrix, value: float, combine: c_void_p | None = None) -> None:
+        call("GrB_Vector_assign_FP32", vector, None, combine, c_float(value), *everywhere)
+
+    def run() -> None:
+        fill(outgoing, 1)
+        sums = constant("GrB_MAX_FP32"), constant("GrB_PLUS_MONOID_FP32")
+        call("GrB_Matrix_reduce_Monoid", outgoing, None, *sums, links, None)
+        fill(outgoing, 0.85, divide)
+        fill(rank, 1 / pages)
+        for _ in range(steps):
+            call("GrB_Vector_eWiseMult_BinaryOp", share, None, None, divide, rank, outgoing, None)
+            fill(rank, 0.15 / pages)
+            call("GrB_mxv", rank, None, add_up, semiring, links, share, None)
+        call("GrB_Vector_wait", rank, MATERIALIZE)
+
+    return Contender("GraphBLAS", run, lambda: [elements_of(rank, pages, np.float32)], kind=KIND)

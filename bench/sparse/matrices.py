@@ -1,5 +1,6 @@
 """The operands. Those that are generated are kept in the build folder."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,8 @@ def kept(name: str, make: Callable[[], Csr]) -> Csr:
     if not path.exists():
         pattern = make().tocsr()
         pattern.sum_duplicates()
-        KEPT.mkdir(exist_ok=True)
-        partial = path.with_suffix(".partial.npz")
+        KEPT.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.npz")
         np.savez(
             partial, *(a.astype(np.int32) for a in (pattern.indices, pattern.indptr)), pattern.shape
         )
@@ -91,6 +92,27 @@ def lower_triangle(name: str, first: Csr) -> Csr:
     lower = kept(f"{name}.lower", lambda: scipy.sparse.tril(first + first.T, -1))
     lower.data = np.ones(lower.nnz, np.int64)
     return lower
+
+
+def graph(name: str, dtype: Any) -> Csr:
+    """The undirected graph, with ones for its edges."""
+
+    def both_ways() -> Csr:
+        lower = lower_triangle(name, first_operand(name))
+        return lower + lower.T
+
+    edges = kept(f"{name}.graph", both_ways)
+    edges.data = np.ones(edges.nnz, dtype)
+    return edges
+
+
+def table(rows: int, columns: int, entries_per_row: int, seed: int) -> Csr:
+    def scattered() -> Csr:
+        places = np.random.default_rng(seed).integers(columns, size=rows * entries_per_row)
+        starts = np.arange(rows + 1) * entries_per_row
+        return scipy.sparse.csr_array((np.ones(len(places)), places, starts), (rows, columns))
+
+    return kept(f"table-{rows}-{columns}-{entries_per_row}-{seed}", scattered)
 
 
 def file_of(name: str) -> Path:

@@ -50,19 +50,31 @@ class Sparse(Structure):
         ("levels", Level * 16),
         ("values", c_void_p),
         ("owner", c_void_p),
+        ("device", c_int32 * 2),
     )
 
     def arrays(self, rows: int, dtype: Any) -> list[Array]:
         level = self.levels[1]
         return [
             array_at(level.starts, rows + 1, np.int32),
-            array_at(level.coordinates, level.count, np.int32),
+            self.coordinates(1),
             array_at(self.values, level.count, dtype),
         ]
+
+    def coordinates(self, level: int) -> Array:
+        return array_at(self.levels[level].coordinates, self.levels[level].count, np.int32)
 
     def __del__(self) -> None:
         if self.owner:
             library("runtime").weft_sparse_release(ctypes.byref(self))
+
+
+def vector(extent: int, coordinates: Array, values: Array) -> Sparse:
+    """The descriptor of a compressed vector, which keeps its arrays alive."""
+    level = Level(1, 0, 0, 1, len(values), None, coordinates.ctypes.data)
+    descriptor = Sparse(dtype_of(values), 32, 1, 1, (extent,), (level,), values.ctypes.data)
+    descriptor.operand = coordinates, values
+    return descriptor
 
 
 def describe(operand: Array | Csr) -> Any:

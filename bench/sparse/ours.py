@@ -1,8 +1,10 @@
-"""Weft's kernels, and Eigen, which the benchmark reaches through the same descriptors."""
+"""Calling Weft's kernels, and Eigen, which the benchmark reaches through the same descriptors."""
 
 import ctypes
+import re
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,48 +13,106 @@ import scipy.sparse
 
 from harness.tensors import Array
 from harness.timing import Contender
+from sparse import kernels
 from sparse.matrices import Csr, random_values
-from sparse.native import Level, Sparse, address, describe, library
+from sparse.native import Level, Sparse, address, describe, library, vector
+
+Call = Callable[..., None]
 
 
-def bound(kernel: str, suffix: str, *arguments: Any) -> Callable[[], None]:
-    function = getattr(library(kernel), kernel + suffix)
+@dataclass
+class Problem:
+    """A kernel's text, and its inputs in order. A result of None is a CSR matrix of those rows."""
 
-    def run() -> None:
+    text: str
+    inputs: dict[str, Any]
+    result: Array | None
+    peers: Callable[[], list[Contender]] = list
+    sizes: dict[str, int] = field(default_factory=dict)  # Those that no matrix gives.
+    drive: Callable[["Problem", Call], Callable[[], None]] | None = None  # If it takes many calls.
+
+    @property
+    def kernel(self) -> str:
+        return str(re.findall(r"^kernel (\w+)", self.text, re.MULTILINE)[0])
+
+    @property
+    def constants(self) -> list[str]:
+        return re.findall(r"\bconst (\w+):", self.text)
+
+    def automatic(self) -> Path:
+        matrices = {name: a for name, a in self.inputs.items() if scipy.sparse.issparse(a)}
+        return kernels.planned(kernels.formula_of(self.text), matrices, self.sizes)
+
+    def written(self) -> Path | None:
+        return kernels.compiled(self.text) if "\nschedule " in self.text else None
+
+
+def function_in(path: Path, name: str) -> Call:
+    function = getattr(ctypes.CDLL(str(path)), name)
+
+    def call(*arguments: Any) -> None:
         if function(*arguments) != 0:
             message = library("runtime").weft_error_message
             message.restype = ctypes.c_char_p
             raise RuntimeError(message().decode())
 
-    return run
+    return call
 
 
-def dense_product(a: Csr, x: Array, y: Array) -> Contender:
-    kernel = "spmv" if x.ndim == 1 else "spmm"
-    state = ctypes.c_void_p()
-    start = time.perf_counter()
-    bound(kernel, "_prepare", describe(a), ctypes.byref(state))()
-    seconds = time.perf_counter() - start
-    return Contender(
-        "Weft", bound(kernel, "_run", state, describe(x), describe(y)), lambda: [y], seconds
-    )
+def argument(value: Any) -> Any:
+    return ctypes.c_int64(value) if isinstance(value, int) else describe(value)
 
 
-def sparse_result(kernel: str, *operands: Array | Csr) -> Contender:
-    """Each call releases the result of the one before."""
-    result = Sparse()
-    run = bound(kernel, "", *map(describe, operands), ctypes.pointer(result))
-    return Contender("Weft", run, lambda: result.arrays(operands[0].shape[0], operands[0].dtype))
+def contender(problem: Problem, path: Path, name: str = "Weft", kind: str = "ours") -> Contender:
+    """Each call releases the sparse result of the one before."""
+    constants = [argument(problem.inputs[one]) for one in problem.constants]
+    others = [argument(a) for one, a in problem.inputs.items() if one not in problem.constants]
+    call = function_in(path, problem.kernel + ("_run" if constants else ""))
+    state, seconds = [], 0.0
+    if constants:
+        state = [ctypes.c_void_p()]
+        prepare = function_in(path, f"{problem.kernel}_prepare")
+        start = time.perf_counter()
+        prepare(*constants, ctypes.byref(state[0]))
+        seconds = time.perf_counter() - start
+    if problem.drive:
+        run = problem.drive(problem, lambda *arguments: call(*state, *arguments))
+        return Contender(name, run, lambda: [problem.result], seconds, kind)
+    sparse = Sparse()
+    output = ctypes.pointer(sparse) if problem.result is None else describe(problem.result)
+    arguments = (*state, *others, output)
+
+    def result() -> list[Array]:
+        first = next(iter(problem.inputs.values()))
+        is_sparse = problem.result is None
+        return sparse.arrays(first.shape[0], first.dtype) if is_sparse else [problem.result]
+
+    return Contender(name, lambda: call(*arguments), result, seconds, kind)
 
 
-def triangles(lower: Csr) -> Contender:
-    count = np.zeros((), np.int64)
-    return Contender(
-        "Weft", bound("triangles", "", describe(lower), describe(count)), lambda: [count]
-    )
+def search_from(source: int) -> Callable[[Problem, Call], Callable[[], None]]:
+    """The host's part of a breadth-first search, whose result says which vertices it has seen."""
+
+    def drive(problem: Problem, step: Call) -> Callable[[], None]:
+        seen: Array = problem.result
+        first = vector(len(seen), np.array([source], np.int32), np.ones(1, bool))
+        frontiers = Sparse(), Sparse()
+        flags = describe(seen)
+
+        def search() -> None:
+            seen[:] = False
+            frontier, turn = first, 0
+            while len(reached := frontier.coordinates(0)):
+                seen[reached] = True
+                step(ctypes.byref(frontier), flags, ctypes.byref(frontiers[turn]))
+                frontier, turn = frontiers[turn], 1 - turn
+
+        return search
+
+    return drive
 
 
-def hypersparse_sum(extent: int, entries: int) -> tuple[Contender, list[Array]]:
+def hypersparse_sum(path: Path, extent: int, entries: int) -> tuple[Contender, list[Array]]:
     """The sum of a DCSR matrix and itself, and what that should be."""
     rows = np.arange(entries, dtype=np.int32) * (extent // entries)
     starts = np.arange(entries + 1, dtype=np.int32)
@@ -62,13 +122,14 @@ def hypersparse_sum(extent: int, entries: int) -> tuple[Contender, list[Array]]:
     matrix.contents.levels[0] = Level(
         1, 0, 0, 1, entries, None, matrix.contents.levels[1].coordinates
     )
-    result = Sparse()
-    run = bound("add_dcsr", "", matrix, matrix, ctypes.pointer(result))
-    return Contender("Weft", run, lambda: result.arrays(entries, np.float64)), [
-        starts,
-        rows,
-        2 * values,
-    ]
+    result, call = Sparse(), function_in(path, "add_dcsr")
+    ours = Contender(
+        "Weft",
+        lambda: call(matrix, matrix, ctypes.pointer(result)),
+        lambda: result.arrays(entries, np.float64),
+        kind="ours",
+    )
+    return ours, [starts, rows, 2 * values]
 
 
 def reader(path: Path) -> Contender:
@@ -79,7 +140,7 @@ def reader(path: Path) -> Contender:
         count = read(bytes(path), ctypes.byref(checksum))
         return [np.array(count), np.array(checksum.value)]
 
-    return Contender("Weft", lambda: read(bytes(path), None), summary)
+    return Contender("Weft", lambda: read(bytes(path), None), summary, kind="ours")
 
 
 def eigen_dense_product(a: Csr, x: Array, y: Array) -> Contender:

@@ -1,0 +1,72 @@
+"""Compiles kernels into libraries, for any size. Each is kept until the compiler changes."""
+
+import hashlib
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+import scipy.io
+
+from harness.environment import BUILD, output_of
+from sparse.cases import LIBRARIES
+from sparse.matrices import KEPT, Csr
+
+WEFT = BUILD / "bin/weft"
+
+
+def digest(*parts: str | memoryview) -> str:
+    joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
+    return hashlib.sha256(joined).hexdigest()[:20]
+
+
+@cache
+def compiler_stamp() -> str:
+    return str(WEFT.stat().st_mtime_ns)
+
+
+def folder_for(*parts: str) -> Path:
+    folder = LIBRARIES / "kernels" / compiler_stamp() / digest(*parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def formula_of(text: str) -> str:
+    """The kernel without its schedule."""
+    return text.partition("\nschedule ")[0]
+
+
+def compiled(text: str, *options: str) -> Path:
+    folder = folder_for(text, *options)
+    library = folder / "kernel.so"
+    if not library.exists():
+        source, partial = folder / "kernel.weft", folder / "partial.so"
+        source.write_text(text)
+        output_of(WEFT, "compile", source, "-o", folder, "--emit", "object", *options)
+        runtime = LIBRARIES / "libruntime.so", f"-Wl,-rpath,{LIBRARIES}"
+        output_of("cc", "-shared", *folder.glob("*.o"), *runtime, "-o", partial)
+        partial.rename(library)
+    return library
+
+
+def pattern_file(matrix: Csr) -> Path:
+    """Values do not change a plan, so a matrix is known by where its entries are."""
+    path = KEPT / f"{digest(str(matrix.shape), matrix.indptr.data, matrix.indices.data)}.mtx"
+    if not path.exists():
+        partial = path.with_suffix(f".{os.getpid()}.mtx")
+        scipy.io.mmwrite(partial, matrix.astype(bool), field="pattern", symmetry="general")
+        partial.rename(path)
+    return path
+
+
+def planned(formula: str, matrices: dict[str, Csr], sizes: dict[str, int]) -> Path:
+    """The library for the schedule that `weft schedule` prints, given the real operands."""
+    values = [f"{name}={pattern_file(matrix)}" for name, matrix in matrices.items()]
+    values += [f"{name}={size}" for name, size in sizes.items()]
+    folder = folder_for(formula, *values)
+    source, schedule = folder / "formula.weft", folder / "schedule.weft"
+    if not schedule.exists():
+        source.write_text(formula)
+        output_of(WEFT, "schedule", source, *values, "-o", schedule)
+    # Without their reasons, the plans for many matrices are the same.
+    return compiled(formula + re.sub(r"(?m)^ *#.*\n", "", schedule.read_text()), "--no-auto")
