@@ -27,6 +27,8 @@ constexpr double least_entries_for_lanes = 12;
 constexpr double least_even_entries_for_lanes = 8;
 constexpr double most_even_skew = 1.1;
 constexpr double task_cycles = 8000;
+/// A dense product reads all of its other operand for each strip.
+constexpr int64_t least_rows_of_a_product = 32;
 /// For a result whose fibers run along the loop that is shared: each task opens one.
 constexpr int64_t coordinates_per_task = 1024;
 
@@ -278,9 +280,11 @@ void write_tasks(const StagePlan& plan, const CpuLoops& loops, ChainWriter& chai
 }
 
 std::optional<int64_t> rows_in_strip(const Model& model, const StagePlan& plan) {
+  int64_t least = 1;
   double bytes = 0;
   for (const StagePlan* guest : plan.guests) {
     if (guest->place() == Place::Rows) {
+      least = guest->is_dense && guest->stage().reduction ? least_rows_of_a_product : least;
       bytes += bytes_of(guest->traversal.result.statistics, guest->keeping->format,
                         guest->stage().tensor.type().bytes());
     }
@@ -291,7 +295,7 @@ std::optional<int64_t> rows_in_strip(const Model& model, const StagePlan& plan) 
   const double rows = plan.traversal.axes[plan.ordering.steps.front().axis].extent;
   const double fitting = rows * model.machine.capacity(L2) / 4 / bytes;
   const double balanced = rows / (16 * std::max(model.machine.target().cores, 2));
-  return power_of_two(std::min(fitting, balanced), 1, 4096);
+  return power_of_two(std::min(fitting, balanced), least, 4096);
 }
 
 }  // namespace weft::autosched

@@ -46,8 +46,10 @@ bool reads_what_is_mostly_fill(const Pipeline& pipeline, const Stage& stage) {
 /// Whether a definition that is or may be sparse has entries that its reduction does not, as in
 /// `A B + C`. Its loops could then not go by the terms.
 bool is_united_with_more(const Pipeline& pipeline, const Stage& stage) {
-  if (stage.value.op() == Op::Read || !stage.is_mostly_fill ||
-      !contains(stage.reduction->where, Op::Stored)) {
+  const Stage epilogue{.value = stage.value};
+  const bool has_more =
+      touches_sparse_tensors(pipeline, epilogue) || reads_what_is_mostly_fill(pipeline, epilogue);
+  if (!has_more || !stage.is_mostly_fill || !contains(stage.reduction->where, Op::Stored)) {
     return false;
   }
   return pipeline.program.tensor(stage.tensor).format ? !stage.reduction->touched

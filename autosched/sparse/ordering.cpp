@@ -20,6 +20,9 @@ using Use = Reading::Level::Kind;
 constexpr double most_tabled_extent = 1 << 25;
 /// Below this, threads cost more to start than they gain.
 constexpr double least_shared_cycles = 30000;
+/// Partial results slow a run on one core, so they have to gain much on several.
+constexpr double least_factored_cycles = 200000;
+constexpr double least_gain_of_parts = 0.72;
 /// What the threads cannot share: memory, and the hope that the kernel is run on all cores.
 constexpr double serial_share = 0.2;
 constexpr double gpu_serial_share = 0.005;
@@ -352,7 +355,8 @@ class OrderCoster {
   void add_reads(const Traversal::Operand& operand, const Reading& reading) {
     const Place place = reading.keeping != nullptr ? reading.keeping->place : Place::Root;
     const size_t depth = std::max<size_t>(reading.last_turn, 1) - 1;
-    if (keeping_ != nullptr && keeping_->is_recomputed() && depth < reduction_depth_) {
+    if (keeping_ != nullptr && keeping_->is_recomputed() && depth < reduction_depth_ &&
+        !operand.is_mask) {
       // No loop of its own leads to the element.
       const bool is_recomputed = reading.keeping != nullptr && reading.keeping->is_recomputed();
       inner_cycles_ +=
@@ -473,7 +477,7 @@ class OrderCoster {
       const double shared = (work + (axis.reduces ? factoring_cycles(first) : 0)) *
                             (fixed + (1 - fixed) / std::max(workers, 1.0));
       // The run-time estimate keeps a short loop on one thread, but partial results would stay.
-      if (!axis.reduces || (shared < work && work > least_shared_cycles)) {
+      if (!axis.reduces || (shared < least_gain_of_parts * work && work > least_factored_cycles)) {
         result_.sharing = axis.reduces ? Ordering::Sharing::Terms : Ordering::Sharing::Elements;
         result_.time = work > least_shared_cycles ? shared : work;
       }

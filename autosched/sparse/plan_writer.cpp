@@ -201,7 +201,7 @@ class PlanWriter {
   }
 
   void write_threads(const StagePlan& plan, const CpuLoops& loops, Site& site, ChainWriter& chain) {
-    const bool shares_elements = plan.ordering.sharing == Sharing::Elements && plan.carrying == 0;
+    const bool shares_elements = plan.ordering.sharing == Sharing::Elements;
     if (plan.place() == Place::Rows) {
       site.strip_stage = sites_.at(plan.host).strip_stage;
       site.strip = sites_.at(plan.host).strip;
@@ -213,6 +213,8 @@ class PlanWriter {
       if (shares_elements) {
         chain.add("parallel", {site.strip});
       }
+    } else if (shares_elements && plan.carrying > 0) {
+      chain.add("parallel", {plan.traversal.axes[loops.order[plan.carrying]].name});
     } else if (shares_elements && !plan.is_dense) {
       write_tasks(plan, loops, chain);
     }
@@ -227,14 +229,20 @@ class PlanWriter {
     }
     const std::optional<Push> push =
         is_for_cpu_ && is_bold_ ? push_for(model_, structure_.keepings, plan) : std::nullopt;
-    // The scheduler of recurrences knows best how to share the steps of one that pulls.
-    const bool is_pulled_step = stage.recurrence != 0 && plan.ordering.sharing == Sharing::Elements;
+    const CpuLoops loops = plan.is_dense || !is_for_cpu_
+                               ? plain_loops(plan.ordering)
+                               : map_to_cpu(model_, structure_.keepings, plan);
+    // The scheduler of recurrences knows how to share a step that pulls, but not how long its rows
+    // are.
+    const bool has_long_rows = loops.lanes && loops.order.size() == plan.carrying + 2 &&
+                               plan.traversal.axes[loops.lanes->axis].reduces;
+    const bool is_pulled_step =
+        stage.recurrence != 0 && plan.ordering.sharing == Sharing::Elements && !has_long_rows;
     const bool is_left = plan.is_dense || is_pulled_step || !is_for_cpu_;
     write_place(plan, chain);
     const std::optional<ChainWriter> other =
         push ? std::optional(write_push(plan, *push, chain)) : std::nullopt;
-    CpuLoops loops =
-        is_left ? plain_loops(plan.ordering) : map_to_cpu(model_, structure_.keepings, plan);
+
     Site& site = sites_[&plan] = {stage.name, loops.order};
     if (plan.ordering.sharing == Sharing::Terms && (!plan.is_dense || !plan.guests.empty())) {
       chain = write_parts(plan, site, chain, out);
@@ -245,7 +253,7 @@ class PlanWriter {
       write_conversions(plan, plan.ordering, chain);
       write_inner_loops(plan, loops, chain);
     }
-    if (is_for_cpu_) {
+    if (is_for_cpu_ && !is_pulled_step) {
       write_threads(plan, loops, site, chain);
     }
     if (chain.is_empty() && !is_left) {

@@ -226,7 +226,7 @@ class StructurePlanner {
     }
     const Level level = model_.machine.level_holding(bytes);
     return Machine::transfer(level, 2 * bytes) +
-           bytes * (level == Memory ? cycles::fresh_byte : 0) * (bytes > most_bytes ? 100 : 1);
+           bytes * (level == Memory ? cycles::fresh_byte : 0) * (bytes > most_bytes ? 1000 : 1);
   }
 
   /// The formats that a temporary may have. An array over two sparse indices would be a disaster

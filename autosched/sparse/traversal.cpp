@@ -128,7 +128,9 @@ void Traversal::add_operands(const Model& model, const Cardinalities& cardinalit
       continue;
     }
     Operand& operand = operands.emplace_back(operand_for(model, cardinalities, read.access));
-    operand.is_read_by_terms = !stage.reduction || holds(stage.reduction->body, read.access);
+    const bool is_in_term = holds_it(stage.reduction ? stage.reduction->body : stage.value);
+    operand.is_mask = !is_in_term && !holds_it(stage.value) && holds_it(stage.where);
+    operand.is_read_by_terms = is_in_term;
     operand.is_read_at_the_end =
         stage.reduction && (holds(stage.value, read.access) || holds(stage.where, read.access));
   }

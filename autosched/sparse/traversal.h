@@ -36,6 +36,7 @@ class Traversal {
     std::vector<Indices> subscripts;  // The loops that each uses.
     Indices plain = 0;                // The loops that move some subscript in steps of 1.
     Indices used = 0;
+    bool is_mask = false;  // It only says where the stage is needed.
     bool is_read_by_terms = false;
     bool is_read_at_the_end = false;  // Once the reduction is done, if there is one.
   };

@@ -176,6 +176,9 @@ bool Buffer::acquire(size_t bytes) {
   if (!is_mapped_) {
     bytes_ = bytes;
     data_ = weft_rt_allocate(static_cast<int64_t>(bytes));
+    if (data_ != nullptr && use_ == Use::Zeros) {
+      std::memset(data_, 0, bytes);
+    }
     return data_ != nullptr;
   }
   bytes = whole_pages(bytes);

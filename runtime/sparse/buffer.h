@@ -11,7 +11,7 @@ namespace weft::runtime {
 
 /// A growing array takes over the last block that had the same use, whatever its size, since a
 /// kernel that is called again probably needs as much again.
-enum class Use : uint8_t { Fixed, Marks, Coordinates, Values, Text, Reservation };
+enum class Use : uint8_t { Fixed, Marks, Coordinates, Values, Text, Zeros, Reservation };
 
 /// A function that gives false has run out of memory, and has recorded a message.
 class Buffer {
@@ -30,7 +30,8 @@ class Buffer {
   }
 
   /// Makes room for `count` elements, keeping the contents. A Reservation starts as zeros, and
-  /// takes memory only where it is touched.
+  /// takes memory only where it is touched. Zeros start so too, and must be left so: a large block
+  /// of them is then never cleared again.
   [[nodiscard]] bool reserve(int64_t count, int64_t element_bytes);
 
   /// Moves the first `bytes` to a smaller block, if this one would be mostly wasted on them.

@@ -162,7 +162,8 @@ bool KeySorter::reserve(int64_t size) {
   for (size_t level = 0; level < scratch_.bits.size(); ++level) {
     starts[level + 1] = starts[level] + (size >> word_shift * (level + 1)) + 1;
   }
-  if (!allocate_lazily(words_, starts.back(), sizeof(uint64_t), true) ||
+  words_ = Buffer(Use::Zeros);
+  if (!words_.reserve(starts.back(), sizeof(uint64_t)) ||
       !allocate_lazily(spare_, starts[1] + 1, sizeof(int64_t), false)) {
     return false;
   }

@@ -13,8 +13,17 @@ namespace {
 constexpr int64_t most_hashed_slots = int64_t{1} << 32;
 constexpr int64_t least_hashed_slots = int64_t{1} << 16;
 
+/// Flags that earlier calls have left clean cost nothing, so a call's time goes by what it touches.
+bool allocate_flags(Workspace& workspace, int64_t count) {
+  if (workspace.is_hashed != 0) {
+    return allocate_lazily(workspace.touched_buffer, count, 1, true);
+  }
+  workspace.touched_buffer = Buffer(Use::Zeros);
+  return workspace.touched_buffer.reserve(count, 1);
+}
+
 bool allocate_slots(Workspace& workspace, int64_t count) {
-  if (!allocate_lazily(workspace.touched_buffer, count, 1, true) ||
+  if (!allocate_flags(workspace, count) ||
       !allocate_lazily(workspace.value_buffer, count, workspace.value_bytes, false) ||
       !allocate_lazily(workspace.slot_buffer, count + KeySorter::spare_keys, sizeof(int64_t),
                        false)) {
@@ -67,6 +76,12 @@ bool allocate_lazily(Buffer& buffer, int64_t count, int64_t element_bytes, bool 
     std::memset(buffer.data(), 0, count * element_bytes);
   }
   return true;
+}
+
+Workspace::~Workspace() {
+  if (is_in_use && is_hashed == 0) {
+    std::fill_n(touched_buffer.data(), touched_buffer.bytes(), 0);
+  }
 }
 
 bool SlotTable::reserve(int64_t most_slots) {
@@ -144,7 +159,8 @@ weft_rt_workspace* weft_rt_thread_workspace(weft_rt_arena* arena, int32_t which,
   workspace->which = which;
   const bool suffices =
       std::min(size, most_hashed_slots) <= workspace->size && value_bytes <= workspace->value_bytes;
-  return suffices || enlarge(*workspace, size, value_bytes) ? workspace : nullptr;
+  workspace->is_in_use = suffices || enlarge(*workspace, size, value_bytes);
+  return workspace->is_in_use ? workspace : nullptr;
 }
 
 int64_t weft_rt_workspace_slot(weft_rt_workspace* workspace, int64_t key) {
@@ -155,6 +171,7 @@ int64_t weft_rt_workspace_slot(weft_rt_workspace* workspace, int64_t key) {
 
 void weft_rt_drain_workspace(weft_rt_workspace* workspace, int64_t count) {
   auto& whole = *static_cast<weft::runtime::Workspace*>(workspace);
+  whole.is_in_use = false;
   if (whole.is_hashed == 0) {
     whole.sorter.drain(whole.slots, count, whole.is_touched);
     return;

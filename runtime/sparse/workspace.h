@@ -55,6 +55,12 @@ class SlotTable {
 };
 
 struct Workspace : weft_rt_workspace {
+  Workspace() = default;
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  bool is_in_use = false;  // It has not been drained, so some flags may be set.
   int32_t which = 0;
   int32_t value_bytes = 0;
   int64_t size = -1;
