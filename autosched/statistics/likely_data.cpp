@@ -122,7 +122,13 @@ std::optional<SparseTensor> sparse_input(const Request& request, const Sizes& si
   }
   const double entries = std::min<double>(std::ranges::max(shape), guessed_most_rows) *
                          (shape.size() == 1 ? guessed_vector_density : guessed_entries_per_row);
-  return SparseTensor{schedule::completed({.entries = {entries, entries}}, shape), tensor.fill};
+  // However long a dimension is, the entries gather in a modest number of its slices.
+  Statistics guessed{{entries, entries}};
+  for (const double extent : shape) {
+    const double slices = extent > guessed_most_rows ? guessed_most_rows : 0;
+    guessed.dimensions.push_back({.slices = {slices, slices}});
+  }
+  return SparseTensor{schedule::completed(guessed, shape), tensor.fill};
 }
 
 }  // namespace weft::autosched

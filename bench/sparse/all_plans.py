@@ -180,7 +180,7 @@ def in_child(work: Callable[[], Any]) -> Any:
 
 
 def screen(problem: Problem, library: Path, limit: float) -> tuple[float, float] | None:
-    """The seconds of a first call and of the best of a few more, unless the first passes `limit`."""
+    """The seconds of a first call and the best of a few more, if the first is within `limit`."""
 
     def work() -> tuple[float, float]:
         plan = ours.contender(problem, library)
