@@ -155,7 +155,8 @@ class CpuMapper {
   void add_prefetches() {
     const auto walk = std::find_if(steps_.rbegin(), steps_.rend(),
                                    [](const Step& step) { return step.kind != Kind::Dense; });
-    if (walk == steps_.rbegin() || walk == steps_.rend() || walk->kind != Kind::Walk) {
+    if (walk == steps_.rbegin() || walk == steps_.rend() || walk->kind != Kind::Walk ||
+        plan_.place() == Place::Element) {
       return;
     }
     Indices inside = 0;

@@ -113,7 +113,10 @@ class OrderCoster {
       readings_.push_back(reading);
     }
     const auto is_sparse = [&](size_t operand) { return readings_[operand].format.has_value(); };
-    const bool stores_terms = format_ && stage_.reduction && stage_.reduction->touched;
+    // The elements that a reader asks for are mostly those that have terms.
+    const bool is_asked_for = keeping_ != nullptr && keeping_->is_recomputed();
+    const bool stores_terms =
+        stage_.reduction && (is_asked_for || (format_ && stage_.reduction->touched));
     for (size_t c = 0; c < traversal_.clauses.size(); ++c) {
       const Traversal::Clause& clause = traversal_.clauses[c];
       if (std::ranges::all_of(clause.alternatives, [&](const std::vector<size_t>& all) {
