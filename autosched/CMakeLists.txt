@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(statistics)
+add_subdirectory(query)
 add_subdirectory(nest)
 add_subdirectory(poly)
 add_subdirectory(dense)

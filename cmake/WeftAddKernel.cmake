@@ -1,5 +1,5 @@
 # weft_add_kernel(NAME SOURCE file [KERNEL kernel] [SCHEDULE file] [TARGETS target...]
-#                 [SIZES N=4...] [ESTIMATES N=4...] [TUNING folder])
+#                 [SIZES N=4...] [ESTIMATES N=4 A=file...] [TUNING folder])
 #
 # Compiles a kernel at build time, from a .weft file or a C++ source, into the static library NAME.
 # Whatever links it can include "NAME.h", and gains only Weft's runtime, and the simulator for the
@@ -38,7 +38,14 @@ function(weft_add_kernel name)
     _weft_add_tuning()
   endif()
   foreach(estimate IN LISTS arg_ESTIMATES)
-    list(APPEND options --estimate ${estimate})
+    # What is not a number is a file, of statistics or of a tensor.
+    if(NOT estimate MATCHES "=(0x[0-9a-fA-F]+|[-+0-9.eE]+)$" AND estimate MATCHES "^([^=]+)=(.+)$")
+      set(file "${CMAKE_MATCH_2}")
+      cmake_path(ABSOLUTE_PATH file NORMALIZE)
+      list(APPEND inputs "${file}")
+      set(estimate "${CMAKE_MATCH_1}=${file}")
+    endif()
+    list(APPEND options --estimate "${estimate}")
   endforeach()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/weft_kernels/${name}")

@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include <functional>
-#include <optional>
 #include "autosched/dense/default_schedule.h"
 #include "autosched/gpu/gpu_schedule.h"
 #include "autosched/sparse/physical_plan.h"
@@ -21,8 +19,8 @@
 #include "codegen/passes/transposes.h"
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
+#include "dsl/block_programs.h"
 #include "frontend/check/check.h"
-#include "frontend/graph/optimize.h"
 #include "frontend/graph/requirements.h"
 #include "frontend/range/range_checks.h"
 #include "ir/index/arithmetic.h"
@@ -31,6 +29,8 @@
 #include "ir/verify.h"
 #include "schedule/hidden_stages.h"
 #include "schedule/plan.h"
+#include "schedule/print.h"
+#include "schedule/rewrite/rewrites.h"
 
 namespace weft::driver {
 namespace {
@@ -38,18 +38,20 @@ namespace {
 using namespace codegen;
 
 /// One variant for each specialization, in the order in which they are tried, and one for the rest.
-void plan_variants(const ir::Program& program, const schedule::Schedule& schedule,
-                   const ir::Expr& condition, const schedule::ElementChecker& check_element,
-                   std::vector<Variant>& variants) {
+void plan_variants(BlockPrograms& programs, const schedule::Schedule& schedule,
+                   const ir::Expr& condition, std::vector<Variant>& variants) {
+  const auto& [program, check_element] = programs.of(schedule);
   for (const schedule::Specialization& special : schedule.specializations) {
     const ir::Expr narrower =
         both(condition, frontend::check_condition(program, special.condition));
-    plan_variants(program, special.schedule, narrower, check_element, variants);
+    plan_variants(programs, special.schedule, narrower, variants);
   }
   // The order of a recurrence has to be valid only where the schedule is used.
   ir::Program assumed = program;
   assumed.requirements.push_back({condition->reads_memory ? ir::boolean(true) : condition});
-  variants.push_back({condition, schedule::plan(assumed, schedule, check_element)});
+  variants.push_back(
+      {condition,
+       schedule::plan(assumed, schedule::without_rewrites({schedule.chains}), check_element)});
 }
 
 /// What a lowered block may name without declaring it.
@@ -96,76 +98,90 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
 }
 
-/// Runs `step` on the program that the graph passes leave. A schedule is written for the program as
-/// it stands, though, and may place a stage where a reader that they gave it cannot reach it.
-Compilation after_graph_passes(const ir::Program& program, const schedule::Schedule& schedule,
-                               const std::function<Compilation(const ir::Program&)>& step) {
-  const std::optional<ir::Program> optimized = frontend::optimize(program, schedule);
-  if (!optimized) {
-    return step(program);
-  }
-  try {
-    return step(*optimized);
-  } catch (const ir::Error&) {
-    return step(program);
-  }
+/// A complete schedule starts again from the whole program, just as it does when it is replayed.
+Compilation lower_as(const ir::Program& checked, const ir::Program& whole,
+                     const schedule::Schedule& schedule, const Options& options) {
+  Compilation result;
+  BlockPrograms::with(checked, whole, schedule, [&](BlockPrograms& programs) {
+    std::vector<Variant> variants;
+    plan_variants(programs, schedule, ir::boolean(true), variants);
+    for (Variant& variant : variants) {
+      if (options.target.gpu) {
+        spread_hidden_stages(variant.pipeline);
+      }
+    }
+    const ir::Program& program = programs.of(schedule).program;
+    result = {program, schedule, lower(program, variants, options.target)};
+    if (options.target.gpu) {
+      // The device's limits may refuse a schedule too.
+      result.kernel = cuda::lower_to_cuda(program, result.nest, *options.target.gpu, options.trace);
+    }
+    result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+  });
+  return result;
+}
+
+/// Adds the directives for loops and storage to a schedule that has no rewrites.
+void schedule_loops(const autosched::Request& request, const schedule::Schedule& written,
+                    const autosched::Verifier& verify) {
+  const auto complete =
+      request.target.gpu ? autosched::gpu::complete_schedule : autosched::complete_schedule;
+  autosched::plan_sparse_stages(request, written, [&](const schedule::Schedule& so_far) {
+    complete(request, so_far, verify);
+  });
 }
 
 Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded,
                           const schedule::Schedule& written, const Options& options) {
   const ir::Program whole = frontend::with_simple_requirements(guarded);
-  const schedule::ElementChecker check_element = [&](const auto& indices, const auto& element) {
-    return frontend::check_element(checked, indices, element);
-  };
-  // A complete schedule starts again from the whole program, just as it does when it is replayed.
-  const auto lower_as = [&](const schedule::Schedule& schedule) {
-    return after_graph_passes(whole, schedule, [&](const ir::Program& program) {
-      std::vector<Variant> variants;
-      plan_variants(program, schedule, ir::boolean(true), check_element, variants);
-      for (Variant& variant : variants) {
-        if (options.target.gpu) {
-          spread_hidden_stages(variant.pipeline);
-        }
-      }
-      Compilation result{program, schedule, lower(program, variants, options.target)};
-      if (options.target.gpu) {
-        // The device's limits may refuse a schedule too.
-        result.kernel =
-            cuda::lower_to_cuda(program, result.nest, *options.target.gpu, options.trace);
-      }
-      result.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
-      return result;
-    });
-  };
   if (!options.automatic) {
-    return lower_as(written);
+    return lower_as(checked, whole, written, options);
   }
-  return after_graph_passes(whole, written, [&](const ir::Program& program) {
-    const auto start = std::chrono::steady_clock::now();
-    autosched::Choices choices(options.overrides);
-    const autosched::Request request = autosched::with_likely_data(
-        {program, options.target, check_element, options.estimates, choices, options.statistics},
-        written);
-    Compilation result;
-    const auto verify = [&](const schedule::Schedule& schedule) {
-      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-      result = lower_as(schedule);
-      result.schedule_seconds = spent.count();
-    };
-    const auto complete =
-        options.target.gpu ? autosched::gpu::complete_schedule : autosched::complete_schedule;
-    autosched::plan_sparse_stages(request, written, [&](const schedule::Schedule& so_far) {
-      complete(request, so_far, verify);
+  const auto start = std::chrono::steady_clock::now();
+  autosched::Choices choices(options.overrides);
+  const schedule::ElementChecker no_elements;
+  const autosched::Request likely = autosched::with_likely_data(
+      {whole, options.target, no_elements, options.estimates, choices, options.statistics},
+      written);
+  std::vector<autosched::PlanRanking> rankings;
+  const schedule::Schedule planned = autosched::plan_queries(likely, written, rankings);
+
+  Compilation result;
+  const auto verify = [&](const schedule::Schedule& schedule) {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    result = lower_as(checked, whole, schedule, options);
+    result.schedule_seconds = spent.count();
+  };
+  const auto complete = [&](const schedule::Schedule& schedule) {
+    BlockPrograms::with(checked, whole, schedule, [&](BlockPrograms& programs) {
+      const auto of_block = [&](const auto& block, const auto& loops, const auto& verify_loops) {
+        const auto& [program, check_element] = programs.of(block);
+        schedule_loops(
+            {program, options.target, check_element, likely.estimates, choices, likely.statistics},
+            loops, verify_loops);
+      };
+      complete_blocks(schedule, of_block, verify);
     });
-    result.choices = std::move(choices);
-    return result;
-  });
+  };
+  try {
+    complete(planned);
+  } catch (const ir::Error&) {
+    // A written directive may rest on a formula that the planner has changed.
+    if (to_string(planned, "") == to_string(written, "") ||
+        (options.verify && written.chains.empty() && written.specializations.empty())) {
+      throw;
+    }
+    rankings.clear();
+    complete(written);
+  }
+  result.choices = std::move(choices);
+  result.rankings = std::move(rankings);
+  return result;
 }
 
-Compilation compile_checked(const ir::Program& checked, const schedule::Schedule& written,
-                            const Options& options) {
-  Compilation result =
-      lower_checked(checked, frontend::add_range_checks(checked), written, options);
+Compilation compile_checked(const ir::Program& checked, const ir::Program& guarded,
+                            const schedule::Schedule& written, const Options& options) {
+  Compilation result = lower_checked(checked, guarded, written, options);
   const ir::Program& program = result.program;
   const LoweredKernel& nest = result.nest;
   if (!options.target.gpu) {
@@ -195,7 +211,15 @@ Compilation reporting_overflow(const ir::Program& program, const Step& step) {
 
 Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
                     const Options& options) {
-  return reporting_overflow(program, [&] { return compile_checked(program, schedule, options); });
+  return reporting_overflow(program, [&] {
+    return compile_checked(program, frontend::add_range_checks(program), schedule, options);
+  });
+}
+
+Compilation compile_guarded(const ir::Program& program, const ir::Program& guarded,
+                            const schedule::Schedule& schedule, const Options& options) {
+  return reporting_overflow(program,
+                            [&] { return compile_checked(program, guarded, schedule, options); });
 }
 
 Compilation lower_only(const ir::Program& program, const ir::Program& guarded,

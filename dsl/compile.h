@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "autosched/base/choices.h"
+#include "autosched/query/logical_plan.h"
 #include "codegen/lower/lowered_kernel.h"
 #include "ir/program.h"
 #include "ir/target.h"
@@ -42,11 +43,16 @@ struct Compilation {
   autosched::Choices choices;   // The decisions that it made.
   /// The stages that `nest` was made from.
   std::shared_ptr<const std::vector<codegen::Variant>> variants;
+  std::vector<autosched::PlanRanking> rankings;  // What the logical planner weighed.
 };
 
 /// Throws `ir::Error` for an access that is always out of range and for an illegal schedule.
 Compilation compile(const ir::Program& program, const schedule::Schedule& schedule,
                     const Options& options);
+
+/// The same for a program whose range checks are already in `guarded`.
+Compilation compile_guarded(const ir::Program& program, const ir::Program& guarded,
+                            const schedule::Schedule& schedule, const Options& options);
 
 /// The part of `compile` that can refuse a schedule, for those who try many. `guarded` is `program`
 /// with its range checks. It leaves `module` empty, and for a CPU `kernel` too.

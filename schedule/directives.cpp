@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include <stdexcept>
 #include "ir/index/arithmetic.h"
 #include "ir/limits.h"
 #include "ir/resolve_format.h"
@@ -202,6 +203,11 @@ void online_softmax(const Call& call) {
   }
 }
 
+/// A program is rewritten before it has stages: see `rewrite/rewrites.h`.
+void rewrite(const Call& call) {
+  throw std::logic_error(call.directive.name.text + " has not been applied to the program");
+}
+
 struct Entry {
   std::string_view usage;
   size_t fewest_arguments;
@@ -246,6 +252,10 @@ constexpr auto table = std::to_array<Entry>({
     {"skip([index])", 0, 1, skip},
     {"persistent()", 0, 0, persistent},
     {"accumulate([loop])", 0, 1, accumulate},
+    {"substitute(temporary)", 1, 1, rewrite},
+    {"flatten()", 0, 0, rewrite},
+    {"expand(new_stages)", 1, 1, rewrite},
+    {"factor(new_stage, indices...)", 2, max_loops + 1, rewrite},
     {"rfactor(loop, new_stage)", 2, 2, rfactor},
     {"online_softmax(block, n)", 2, 2, online_softmax},
     {"atomic()", 0, 0, atomic},

@@ -10,6 +10,19 @@ namespace weft::schedule {
 Call call_of(Pipeline& pipeline, Stage& stage, const Directive& directive,
              const ElementChecker& check_element);
 
+/// The same for a directive that is read before there are any stages.
+class FreeCall {
+  Pipeline no_pipeline_;
+  Stage no_stage_;
+  ElementChecker no_checker_;
+
+ public:
+  explicit FreeCall(const Directive& directive)
+      : call(call_of(no_pipeline_, no_stage_, directive, no_checker_)) {}
+
+  const Call call;
+};
+
 /// Applies one directive other than `reduction` and `update`, or throws an `ir::Error`.
 void apply_directive(Pipeline& pipeline, Stage& stage, const Directive& directive,
                      const ElementChecker& check_element);

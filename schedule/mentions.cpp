@@ -9,10 +9,6 @@
 namespace weft::schedule {
 namespace {
 
-bool is_selector(const std::string& name) {
-  return name == "reduction" || name == "update";
-}
-
 std::string selected(const std::string& stage, const syntax::Name& selector,
                      const std::vector<syntax::Expr>& arguments) {
   if (!is_selector(selector.text) || arguments.size() != 1 ||
@@ -27,6 +23,10 @@ std::string selected(const std::string& stage, const syntax::Name& selector,
 }
 
 }  // namespace
+
+bool is_selector(const std::string& name) {
+  return name == "reduction" || name == "update";
+}
 
 bool Segment::has(std::string_view directive) const {
   return std::ranges::any_of(directives,

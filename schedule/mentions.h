@@ -19,6 +19,9 @@ struct Segment {
   bool has(std::string_view directive) const;
 };
 
+/// Whether a directive turns the rest of its chain to another stage.
+bool is_selector(const std::string& name);
+
 /// Throws if a `reduction` or `update` lacks its number.
 std::vector<Segment> segments_of(const Schedule& schedule);
 

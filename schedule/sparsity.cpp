@@ -7,6 +7,7 @@
 
 #include "ir/index/arithmetic.h"
 #include "ir/index/inequality.h"
+#include "ir/interpreter/evaluator.h"
 #include "ir/interpreter/operations.h"
 #include "ir/traverse.h"
 #include "schedule/reduction_stages.h"
@@ -18,6 +19,9 @@ using namespace ir;
 
 /// A larger support is given up, so that a deep DAG cannot blow it up.
 constexpr uint32_t max_support_size = 4000;
+
+/// In `integer`, marks the Select that `unless` makes.
+constexpr int64_t keeps_support = 1;
 
 Sparsity dense(const Expr& value) {
   return {value, boolean(true), {}};
@@ -138,6 +142,13 @@ Sparsity SparsityAnalysis::of_choice(const Expr& condition, const Expr& a, const
   const Sparsity test = of(condition);
   const Sparsity first = of(a);
   const Sparsity second = of(b);
+  if (whole->integer == keeps_support && is_absent_somewhere(second) &&
+      is_same_fill(second.fill, a)) {
+    // The condition reads what the value does, and so is needed under the same mask.
+    const Expr value = with_args(whole, {test.value, a, second.value});
+    const bool is_masked = test.value->reads_memory && !contains(second.support, Op::Read);
+    return sparse(is_masked ? make(Op::If, {second.support, value, a}) : value, second.support, a);
+  }
   // A support may repeat a condition, but not a loop, or a result that comes later.
   const bool is_cheap = !contains(test.value, Op::Reduce) && !contains(test.value, Op::Read);
   const auto taken = [&](bool truth) {
@@ -405,6 +416,29 @@ Expr folded(const Expr& node, const Expr& first, const Expr& last) {
   }
   return to_constant(node.type(), node.op() == Op::Bitcast ? from_bits(node.type(), a)
                                                            : apply(node.op(), from, a, b));
+}
+
+Expr value_where_absent(const Program& program, const Expr& expr) {
+  const Expr filled = replace(expr, [&](const Expr& node) {
+    const Expr& read = node.op() == Op::Stored ? node.arg(0) : node;
+    const Tensor* tensor = read.op() == Op::Access ? &program.tensor(read.symbol()) : nullptr;
+    if (tensor == nullptr || tensor->role != Role::Input || !tensor->format) {
+      return Expr();
+    }
+    return node.op() == Op::Stored ? boolean(false) : tensor->fill;
+  });
+  if (!expr->reads_memory || filled->reads_memory || contains(filled, Op::Var) ||
+      contains(filled, Op::Select)) {
+    return {};
+  }
+  return interpreter::to_constant(expr.type(), interpreter::evaluate(filled, {}));
+}
+
+Expr unless(const Expr& condition, const Expr& zero, const Expr& value) {
+  return Expr({.op = Op::Select,
+               .type = value.type(),
+               .args = {condition, zero, value},
+               .integer = keeps_support});
 }
 
 bool is_identity(Op combine, const Expr& fill) {

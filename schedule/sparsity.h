@@ -91,6 +91,14 @@ bool annihilates(ir::Op op, const ir::Expr& fill);
 /// The operation of `node` on constants. One with a single operand has it as both.
 ir::Expr folded(const ir::Expr& node, const ir::Expr& first, const ir::Expr& last);
 
+/// The constant that `expr` is where the sparse inputs in it are absent. Empty if it reads none, or
+/// depends on anything else.
+ir::Expr value_where_absent(const ir::Program& program, const ir::Expr& expr);
+
+/// A Select that is `zero` if `condition` holds, and else `value`. Its support is that of `value`:
+/// the condition is to hold wherever `value` has no terms, but also holds where they cancel.
+ir::Expr unless(const ir::Expr& condition, const ir::Expr& zero, const ir::Expr& value);
+
 /// Whether combining with `fill` changes nothing.
 bool is_identity(ir::Op combine, const ir::Expr& fill);
 

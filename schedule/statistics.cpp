@@ -12,8 +12,6 @@
 namespace weft::schedule {
 namespace {
 
-/// No count is larger, so that products of a few stay finite.
-constexpr double greatest_count = 0x1p62;
 constexpr double greatest_block_side = 32768;
 
 /// How many of `places` are hit by `entries` that fall at random.
@@ -37,6 +35,7 @@ void complete(Statistics::Dimension& dimension, double entries, double volume) {
   // Chance alone spreads the slices. One that stands out is taken to be the head of a long tail.
   const double by_chance = 1 + (extent / entries) * (1 - entries / volume);
   const double by_head = 1 + 2 * extent * (degree / entries) * (degree / entries);
+  dimension.squares = dimension.skew * entries * entries / extent;
   dimension.skew = settled(dimension.skew, std::max(by_chance, by_head), extent / slices,
                            degree * extent / entries);
   dimension.slices = {slices, dimension.slices.likely > 0 ? slices : std::min(entries, extent)};

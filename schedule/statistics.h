@@ -12,6 +12,9 @@
 
 namespace weft::schedule {
 
+/// No count that is stated is larger.
+constexpr double greatest_count = 0x1p62;
+
 /// A number of points. Both sides are the same for what was measured or stated.
 struct Count {
   double likely = 0;  // If entries are spread evenly, as far as nothing else is known.
@@ -29,6 +32,7 @@ struct Statistics {
         0;  // The mean square of the slices' entries, over their squared mean. At least 1.
     double fibers = 0;     // The distinct points that are left if this index is dropped.
     bool is_full = false;  // Of a temporary: no sparse operand uses this index.
+    double squares = 0;    // The sum of the squares of the slices' entries, if it is certain.
   };
 
   Count entries;

@@ -12,6 +12,7 @@
 #include "ir/interpreter/host_types.h"
 #include "ir/limits.h"
 #include "tools/sizes.h"
+#include "tools/statistics.h"
 #include "tools/tensor_files.h"
 
 namespace weft::tools {
@@ -126,11 +127,14 @@ std::map<std::string, int64_t> read_estimates(const ir::Program& program,
                                               const std::vector<Assignment>& assignments) {
   std::map<std::string, int64_t> estimates;
   for (const Assignment& assignment : assignments) {
+    if (is_sparse_input(program, assignment.name)) {
+      continue;
+    }
     const ir::Symbol symbol = find_settable(program, assignment.name);
     if (!symbol.type().is_integer() ||
         (program.tensors.contains(symbol) && program.tensor(symbol).role != ir::Role::Scalar)) {
       throw UsageError(fmt::format("`{}` cannot have an estimate", assignment.name),
-                       "only a size or an integer scalar can");
+                       "only a size, an integer scalar or a sparse input can");
     }
     estimates[assignment.name] = read_size(program, assignment);
   }

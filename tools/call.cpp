@@ -104,6 +104,14 @@ ir::Program Call::specialized() const {
   return program;
 }
 
+std::map<ir::Symbol, io::SparseArray> Call::sparse_inputs() const {
+  std::map<ir::Symbol, io::SparseArray> inputs = sparse_;
+  std::erase_if(inputs, [&](const auto& entry) {
+    return program_.tensor(entry.first).role != ir::Role::Input;
+  });
+  return inputs;
+}
+
 void Call::interpret() {
   interpreter::Operands all = operands();
   std::map<ir::Symbol, io::Entries> lists;

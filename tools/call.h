@@ -30,6 +30,8 @@ class Call {
   io::Array& array(const ir::Symbol& parameter) { return arrays_.at(parameter); }
   io::Entries entries(const ir::Symbol& sparse) const { return sparse_.at(sparse).entries(); }
 
+  std::map<ir::Symbol, io::SparseArray> sparse_inputs() const;
+
   /// Every size and scalar.
   const ir::interpreter::Bindings& bindings() const { return bindings_; }
 

@@ -36,6 +36,8 @@ void dispatch(const Request& request) {
       return explain_command(request);
     case Command::Bench:
       return bench_command(request);
+    case Command::Statistics:
+      return statistics_command(request);
   }
 }
 

@@ -11,5 +11,6 @@ void compile_command(const Request& request);
 void schedule_command(const Request& request);
 void explain_command(const Request& request);
 void bench_command(const Request& request);
+void statistics_command(const Request& request);
 
 }  // namespace weft::tools

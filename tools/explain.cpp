@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <utility>
 #include "codegen/passes/reuse_buffers.h"
 #include "frontend/graph/shapes.h"
 #include "ir/limits.h"
@@ -15,6 +16,9 @@
 #include "tools/commands.h"
 #include "tools/report/report.h"
 #include "tools/source.h"
+#include "tools/statistics.h"
+#include "tools/steps.h"
+#include "tools/tuned.h"
 
 namespace weft::tools {
 namespace {
@@ -72,10 +76,17 @@ void explain_command(const Request& request) {
     io::write_files({{request.html, report_page(request, source)}});
     return;
   }
-  const driver::Compilation compilation = compile_as_requested(request, source);
+  Arguments arguments = read_arguments(source.program, request.values);
+  const ir::Program program = with_fixed_values(source.program, arguments);
+  driver::Options options = compile_options(request, program);
+  measure_statistics(arguments.sparse_tensors, options.statistics);
+  const driver::Compilation compilation = compile_tuned(
+      program, source.schedule, options, find_tuned(request, source, program, options));
   const codegen::LoweredKernel& nest = compilation.nest;
 
   fmt::print("{}", schedule::to_string(compilation.schedule, source.program.name));
+  fmt::print("{}", describe_plans(compilation));
+  fmt::print("{}", describe_steps(program, compilation, options, std::move(arguments)));
   if (const std::string shapes = frontend::describe_shapes(compilation.program); !shapes.empty()) {
     fmt::print("\n# Shapes\n{}", shapes);
   }

@@ -51,7 +51,8 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
       ->type_name("TARGET");
   sub.add_option("--threads", request.threads, "The number of threads to run with")
       ->check(CLI::Range(1, max_threads));
-  sub.add_option("--estimate", raw.estimates, "A likely size; it never binds")
+  sub.add_option("--estimate", raw.estimates,
+                 "A likely size, or a sparse input's entries or statistics; it never binds")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   sub.add_option("--tuning", request.tuning, "The folder of tuned schedules, or `off`")
@@ -97,6 +98,12 @@ void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
   bench.add_flag("--json", request.json, "Print the times as one JSON object");
   bench.add_flag("--profile", request.profile, "Also find the time of each stage");
   bench.add_flag("--generic", request.generic, generic);
+
+  CLI::App& statistics =
+      *app.add_subcommand("statistics", "Measure a sparse tensor, for --estimate");
+  statistics.callback([&request] { request.command = Command::Statistics; });
+  statistics.add_option("FILE", request.file, "A .mtx, .tns or .npy file")->required();
+  statistics.add_option("-o", request.destination, "Write them to this file")->type_name("FILE");
 }
 
 void refuse_conflicts(const Request& request) {
@@ -126,7 +133,8 @@ std::optional<Request> parse_request(int argc, const char* const* argv) {
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
   add_commands(app, request, raw);
-  const char* commands = "the commands are check, run, compile, schedule, explain and bench";
+  const char* commands =
+      "the commands are check, run, compile, schedule, explain, bench and statistics";
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& answer) {

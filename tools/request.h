@@ -11,7 +11,7 @@
 
 namespace weft::tools {
 
-enum class Command : uint8_t { Check, Run, Compile, Schedule, Explain, Bench };
+enum class Command : uint8_t { Check, Run, Compile, Schedule, Explain, Bench, Statistics };
 
 /// `NAME=VALUE`
 struct Assignment {
@@ -40,7 +40,7 @@ struct Request {
   std::vector<Assignment> outputs;
   bool reference = false;
   bool generic = false;
-  std::string destination;  // The folder of `compile`, or the file of `schedule`.
+  std::string destination;  // The folder of `compile`, or the file of `schedule` or `statistics`.
   std::vector<std::string> emit = {"header", "object"};
   bool json = false;
   bool profile = false;

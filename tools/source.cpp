@@ -16,6 +16,7 @@
 #include "frontend/parse/parse.h"
 #include "schedule/print.h"
 #include "tools/arguments.h"
+#include "tools/statistics.h"
 #include "tools/tuned.h"
 
 namespace weft::tools {
@@ -60,6 +61,13 @@ std::vector<const syntax::Kernel*> choose_kernels(const Request& request,
     all.push_back(&kernel);
   }
   return all;
+}
+
+/// Code for any size is also for any data.
+driver::Options options_for_call(const Request& request, const ir::Program& program,
+                                 const Call& call) {
+  return request.generic ? compile_options(request, program)
+                         : compile_options(request, program, call.sparse_inputs());
 }
 
 }  // namespace
@@ -112,17 +120,23 @@ KernelSource load_kernel(const Request& request) {
   return load_kernels(request).front();
 }
 
-driver::Options compile_options(const Request& request, const ir::Program& program) {
-  return {.target = find_target(request.target),
-          .automatic = !request.no_auto,
-          .estimates = read_estimates(program, request.estimates),
-          .trace = request.trace ? &std::cerr : nullptr};
+driver::Options compile_options(const Request& request, const ir::Program& program,
+                                const std::map<ir::Symbol, io::SparseArray>& data) {
+  driver::Options options{.target = find_target(request.target),
+                          .automatic = !request.no_auto,
+                          .estimates = read_estimates(program, request.estimates),
+                          .trace = request.trace ? &std::cerr : nullptr,
+                          .statistics = read_statistics(program, request.estimates)};
+  if (options.automatic) {
+    measure_statistics(data, options.statistics);
+  }
+  return options;
 }
 
 driver::Compilation compile_as_requested(const Request& request, const KernelSource& source) {
   Arguments arguments = read_arguments(source.program, request.values);
   const ir::Program program = with_fixed_values(source.program, arguments);
-  const driver::Options options = compile_options(request, program);
+  const driver::Options options = compile_options(request, program, arguments.sparse_tensors);
   return compile_tuned(program, source.schedule, options,
                        find_tuned(request, source, program, options));
 }
@@ -130,7 +144,7 @@ driver::Compilation compile_as_requested(const Request& request, const KernelSou
 driver::Compilation compile_for_call(const Request& request, const KernelSource& source,
                                      const Call& call) {
   const ir::Program program = request.generic ? call.generic() : call.specialized();
-  const driver::Options options = compile_options(request, program);
+  const driver::Options options = options_for_call(request, program, call);
   return compile_tuned(program, source.schedule, options,
                        find_tuned(request, source, program, options));
 }
@@ -138,7 +152,7 @@ driver::Compilation compile_for_call(const Request& request, const KernelSource&
 driver::Executable load_for_call(const Request& request, const KernelSource& source,
                                  const Call& call) {
   const ir::Program program = request.generic ? call.generic() : call.specialized();
-  const driver::Options options = compile_options(request, program);
+  const driver::Options options = options_for_call(request, program, call);
   const std::vector<autosched::TunedSchedule> tuned = find_tuned(request, source, program, options);
   const auto compile = [&] { return compile_tuned(program, source.schedule, options, tuned); };
   if (request.trace) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "dsl/executable.h"
 #include "ir/program.h"
 #include "ir/syntax.h"
@@ -26,7 +27,9 @@ KernelSource load_kernel(const Request& request);
 /// Throws a `UsageError` if there is none of that name.
 ir::Target find_target(const std::string& name);
 
-driver::Options compile_options(const Request& request, const ir::Program& program);
+/// With the statistics of the sparse inputs in `data`, unless `--estimate` gives others.
+driver::Options compile_options(const Request& request, const ir::Program& program,
+                                const std::map<ir::Symbol, io::SparseArray>& data = {});
 
 /// Compiles with the sizes and scalars that the request gives fixed, and the rest left open.
 driver::Compilation compile_as_requested(const Request& request, const KernelSource& source);

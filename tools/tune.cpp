@@ -18,6 +18,7 @@
 #include "tools/profile.h"
 #include "tools/random_inputs.h"
 #include "tools/result_check.h"
+#include "tools/statistics.h"
 #include "tools/tuned.h"
 #include "tools/watchdog.h"
 
@@ -221,9 +222,10 @@ Clock::time_point after(Clock::time_point start, double seconds) {
 void tune(const Request& request, const KernelSource& source,
           const std::function<void(const std::string& schedule)>& deliver) {
   const Clock::time_point start = Clock::now();
-  const driver::Options options = compile_options(request, source.program);
+  driver::Options options = compile_options(request, source.program);
   driver::require_device(options.target);
   Arguments arguments = read_arguments(source.program, request.values);
+  measure_statistics(arguments.sparse_tensors, options.statistics);
   const ir::Program program = with_fixed_values(source.program, arguments);
   for (const auto& [symbol, value] :
        estimated_values(program, source.schedule, options.estimates)) {

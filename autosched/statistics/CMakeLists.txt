@@ -1,1 +1,1 @@
-weft_layer(weft_autosched_statistics PUBLIC weft_autosched_model)
+weft_layer(weft_autosched_statistics PUBLIC weft_autosched_model weft_runtime)

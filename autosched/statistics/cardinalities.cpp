@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "autosched/statistics/likely_data.h"
 #include "ir/traverse.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 using namespace ir;
 using schedule::Stage;
+
+constexpr double most_of_mask = 0.9;
 
 Indices set_of(const Space& space, std::span<const Symbol> indices) {
   Indices set = 0;
@@ -81,9 +84,8 @@ std::optional<SparseTensor> Cardinalities::estimate(const Symbol& tensor) const 
   Space space = space_of(*stage);
   SpreadEstimator estimator = estimator_in(space);
   Spread spread = estimator.of(whole_value(*stage));
-  if (stage->where) {
-    intersect(spread.join, estimator.where(stage->where));
-  }
+  const Join mask = stage->where ? estimator.where(stage->where) : Join();
+  intersect(spread.join, mask);
   if (!spread.is_sparse() && !declared.format) {
     return std::nullopt;
   }
@@ -92,8 +94,15 @@ std::optional<SparseTensor> Cardinalities::estimate(const Symbol& tensor) const 
     axes.push_back(space.of(binder.index));
   }
   const Expr& fill = declared.fill ? declared.fill : spread.fill;
-  return SparseTensor{projected(space, spread.join, std::move(axes)).statistics,
-                      fill ? fill : constant(tensor.type(), 0)};
+  const Presence presence = projected(space, spread.join, std::move(axes));
+  SparseTensor sparse{presence.statistics, fill ? fill : constant(tensor.type(), 0)};
+  if (!mask.empty() && !contains(stage->where, Op::Reduce) &&
+      sparse.statistics.entries.likely >
+          most_of_mask * likely_points(space, mask, presence.indices)) {
+    sparse.mask = stage->where;
+    std::ranges::transform(stage->indices, std::back_inserter(sparse.indices), &Binder::index);
+  }
+  return sparse;
 }
 
 Space Cardinalities::space_of(const Stage& stage) const {

@@ -19,6 +19,9 @@ class Cardinalities {
   /// mask. All the dimensions of a dense tensor are full.
   Statistics of(const ir::Symbol& tensor) const;
 
+  /// The same with its fill, or null for a dense tensor.
+  const SparseTensor* find(const ir::Symbol& tensor) const;
+
   /// The values of `indices` that loops over just those come to, if they skip what `support` rules
   /// out. That is `and` and `or` over Stored, in the indices of `stage`.
   Count points(const schedule::Stage& stage, const ir::Expr& support,
@@ -28,7 +31,6 @@ class Cardinalities {
                 std::span<const ir::Symbol> indices) const;
 
  private:
-  const SparseTensor* find(const ir::Symbol& tensor) const;
   std::optional<SparseTensor> estimate(const ir::Symbol& tensor) const;
   Space space_of(const schedule::Stage& stage) const;
   SpreadEstimator estimator_in(Space& space) const;

@@ -74,19 +74,57 @@ double skew_along(const Presence& operand, Indices index, Indices bound) {
   return is_just_there ? dimension.extent / dimension.slices.likely : dimension.skew;
 }
 
+/// Which indices are bound. All operands but `walked` ignore `latest`.
+struct View {
+  Indices bound = 0;
+  Indices latest = 0;
+  const Presence* walked = nullptr;
+
+  Indices of(const Presence& operand) const {
+    return operand.indices & (&operand == walked ? bound : bound & ~latest);
+  }
+};
+
 /// Operands that share an index are taken to be full at the same values of it, as the rows and
 /// columns of a graph are. That errs towards large results.
-double correlation(const Join& join, Indices index, Indices bound) {
+double correlation(const Join& join, Indices index, const View& view) {
   double product = 1;
   double greatest = 1;
   for (const Presence& operand : join) {
-    if ((operand.indices & index) != 0) {
-      const double skew = std::max(skew_along(operand, index, bound), 1.0);
+    if ((view.of(operand) & index) != 0) {
+      const double skew = std::max(skew_along(operand, index, view.of(operand)), 1.0);
       product = times(product, skew);
       greatest = std::max(greatest, skew);
     }
   }
   return std::max(product / greatest, 1.0);
+}
+
+double points_seen(const Space& space, const Join& join, const View& view) {
+  // The volume of a large query, and its densities, may each be out of a double's range.
+  double logarithm = 0;
+  double factors = 1;
+  const auto scale = [&](double factor) {
+    factors *= factor;
+    if (factors > 1e100 || factors < 1e-100) {
+      logarithm += std::log(std::exchange(factors, 1));
+    }
+  };
+  Indices seen = 0;
+  Indices shared = 0;
+  for (const Presence& operand : join) {
+    if (const Indices bound = view.of(operand); bound != 0 || operand.indices == 0) {
+      scale(density(operand, bound));
+      shared |= seen & bound;
+      seen |= bound;
+    }
+  }
+  for (Indices rest = view.bound; rest != 0; rest &= rest - 1) {
+    const Indices index = rest & -rest;
+    scale(space.volume(index) * ((index & shared) != 0 ? correlation(join, index, view) : 1));
+  }
+  return std::min(logarithm == 0 ? factors : std::exp(logarithm + std::log(factors)),
+                  space.volume(view.bound));
 }
 
 /// Each value of `given` goes with at most `count` values of `covered`.
@@ -95,6 +133,11 @@ struct Constraint {
   Indices covered;
   double count;
 };
+
+double squares(const Presence& operand, Indices index) {
+  const size_t d = std::ranges::find(operand.axes, index) - operand.axes.begin();
+  return operand.statistics.dimensions[d].squares;
+}
 
 std::vector<Constraint> constraints_of(const Space& space, const Join& join, Indices visible) {
   std::vector<Constraint> constraints;
@@ -108,6 +151,15 @@ std::vector<Constraint> constraints_of(const Space& space, const Join& join, Ind
       const Dimension& dimension = operand.statistics.dimensions[d];
       constraints.push_back({0, operand.axes[d] & visible, dimension.slices.most});
       constraints.push_back({operand.axes[d], covered, dimension.degree.most});
+    }
+    for (const Presence* other = join.data(); other != &operand; ++other) {
+      for (const Indices shared : members(operand.indices & other->indices)) {
+        // Two operands meet at no more points than Cauchy and Schwarz allow.
+        if (const double count = std::sqrt(squares(operand, shared) * squares(*other, shared));
+            count > 0) {
+          constraints.push_back({0, covered | (other->indices & visible), count});
+        }
+      }
     }
   }
   return constraints;
@@ -287,42 +339,32 @@ Indices indices_of(const Join& join) {
 }
 
 double likely_points(const Space& space, const Join& join, Indices bound) {
-  // In logarithms, since a large query's volume and densities may each be out of range.
-  double logarithm = 0;
-  double factors = 1;
-  const auto scale = [&](double factor) {
-    factors *= factor;
-    if (factors > 1e100 || factors < 1e-100) {
-      logarithm += std::log(std::exchange(factors, 1));
-    }
-  };
-  Indices seen = 0;
-  Indices shared = 0;
+  return points_seen(space, join, {bound});
+}
+
+double likely_candidates(const Space& space, const Join& join, Indices outer, Indices index) {
+  double fewest = countless;
   for (const Presence& operand : join) {
-    if ((operand.indices & bound) != 0 || operand.indices == 0) {
-      scale(density(operand, bound));
-      shared |= seen & operand.indices;
-      seen |= operand.indices;
+    if ((operand.indices & index) != 0) {
+      fewest = std::min(fewest, points_seen(space, join, {outer | index, index, &operand}));
     }
   }
-  for (Indices rest = bound; rest != 0; rest &= rest - 1) {
-    const Indices index = rest & -rest;
-    scale(space.volume(index) * ((index & shared) != 0 ? correlation(join, index, bound) : 1));
-  }
-  return std::min(logarithm == 0 ? factors : std::exp(logarithm + std::log(factors)),
-                  space.volume(bound));
+  return fewest;
 }
 
 Count points(const Space& space, const Join& join, Indices bound) {
   return limited(likely_points(space, join, bound), most_points(space, join, bound, 0, bound));
 }
 
-Count entries(const Space& space, const Join& join, Indices kept) {
+double likely_entries(const Space& space, const Join& join, Indices kept) {
   const Indices all = indices_of(join) | kept;
-  const double most = most_points(space, join, all, 0, kept);
   const double candidates = likely_points(space, join, kept);
-  return limited(all == kept ? candidates : places_hit(likely_points(space, join, all), candidates),
-                 most);
+  return all == kept ? candidates : places_hit(likely_points(space, join, all), candidates);
+}
+
+Count entries(const Space& space, const Join& join, Indices kept) {
+  return limited(likely_entries(space, join, kept),
+                 most_points(space, join, indices_of(join) | kept, 0, kept));
 }
 
 Presence projected(const Space& space, const Join& join, std::vector<Indices> axes) {

@@ -76,8 +76,13 @@ Count points(const Space& space, const Join& join, Indices bound);
 /// Its likely side, more cheaply and without the limit that the other side sets.
 double likely_points(const Space& space, const Join& join, Indices bound);
 
+/// The values of `index` that a loop inside those over `outer` has to look at, if it walks its
+/// shortest operand.
+double likely_candidates(const Space& space, const Join& join, Indices outer, Indices index);
+
 /// The values of `kept` at which the join has a point: the entries of a reduction over the rest.
 Count entries(const Space& space, const Join& join, Indices kept);
+double likely_entries(const Space& space, const Join& join, Indices kept);
 /// That reduction, with a dimension for each of `axes`.
 Presence projected(const Space& space, const Join& join, std::vector<Indices> axes);
 

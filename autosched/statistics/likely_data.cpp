@@ -28,13 +28,11 @@ bool is_sparse_input(const Tensor& tensor) {
 }
 
 void add_stated(Request& request, const schedule::Schedule& written) {
-  schedule::Pipeline unused;
-  schedule::Stage nowhere;
   for (const schedule::Chain& chain : written.chains) {
     for (const schedule::Directive& directive : chain.directives) {
       if (const Tensor* tensor = schedule::estimated_tensor(request.program, directive)) {
-        const schedule::Call call = call_of(unused, nowhere, directive, request.check_element);
-        request.statistics.emplace(tensor->symbol.name(), stated_statistics(call, *tensor));
+        const schedule::FreeCall free(directive);
+        request.statistics.emplace(tensor->symbol.name(), stated_statistics(free.call, *tensor));
       }
     }
   }

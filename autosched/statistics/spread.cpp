@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "ir/traverse.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/sparsity.h"
 
@@ -91,6 +92,13 @@ Spread SpreadEstimator::of_access(const Expr& access) {
   const SparseTensor* tensor = lookup_(access.symbol());
   if (tensor == nullptr) {
     return {};
+  }
+  if (tensor->mask) {
+    Substitution subscripts;
+    for (size_t d = 0; d < tensor->indices.size(); ++d) {
+      subscripts[tensor->indices[d]] = access.arg(d);
+    }
+    return outside(where(substitute(tensor->mask, subscripts)), tensor->fill);
   }
   std::vector<Indices> used;
   bool are_plain = true;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include <vector>
 #include "autosched/statistics/join.h"
 
 namespace weft::autosched {
@@ -20,6 +21,10 @@ struct Spread {
 struct SparseTensor {
   Statistics statistics;
   ir::Expr fill;
+  /// If its entries are about those of a mask: that, over `indices`. A reader often has the same
+  /// mask, which must not count twice.
+  ir::Expr mask = {};
+  std::vector<ir::Symbol> indices = {};
 };
 
 /// Takes expressions in the form of a program or in index form.

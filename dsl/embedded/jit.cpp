@@ -10,9 +10,12 @@
 #include "codegen/llvm/targets.h"
 #include "dsl/code_cache.h"
 #include "dsl/code_key.h"
+#include "dsl/embedded/bound_constants.h"
 #include "dsl/embedded/errors.h"
 #include "dsl/embedded/shared_parts.h"
 #include "dsl/executable.h"
+#include "dsl/plan_cache.h"
+#include "frontend/range/range_checks.h"
 #include "runtime/io/array.h"
 #include "schedule/print.h"
 
@@ -31,8 +34,9 @@ struct Slot {
 
 struct FunctionData {
   driver::Executable executable;
-  std::vector<Slot> slots;  // Those that a call gives.
-  std::optional<driver::Executable::State> prepared;
+  std::vector<Slot> slots;                    // Those that a call gives.
+  std::shared_ptr<driver::PlanCache> plans;   // Null unless the kernel has a sparse input.
+  std::shared_ptr<BoundConstants> constants;  // Null until it is prepared.
 };
 
 namespace {
@@ -181,8 +185,7 @@ std::optional<std::string> text_of(const KernelData& kernel, const schedule::Sch
 }
 
 driver::Executable load(const KernelData& kernel, const schedule::Schedule& schedule,
-                        const std::string& target) {
-  const driver::Options options{.target = codegen::target_named(target)};
+                        const driver::Options& options) {
   const auto compile = [&] { return driver::compile(kernel.program, schedule, options); };
   const std::optional<std::string> text = text_of(kernel, schedule);
   if (!text) {
@@ -193,13 +196,48 @@ driver::Executable load(const KernelData& kernel, const schedule::Schedule& sche
       options.target, compile);
 }
 
+schedule::Schedule without_reasons(schedule::Schedule schedule) {
+  for (schedule::Chain& chain : schedule.chains) {
+    chain.reason.clear();
+  }
+  for (schedule::Specialization& special : schedule.specializations) {
+    special.schedule = without_reasons(std::move(special.schedule));
+  }
+  return schedule;
+}
+
+/// Statistics that lead to the same directives lead to the same code, which the cache then has.
+driver::Executable load_planned(const KernelData& kernel, const schedule::Schedule& written,
+                                const driver::Options& options) {
+  const ir::Program guarded = frontend::add_range_checks(kernel.program);
+  const schedule::Schedule complete =
+      driver::lower_only(kernel.program, guarded, written, options).schedule;
+  return load(kernel, without_reasons(complete), {.target = options.target, .automatic = false});
+}
+
+FunctionData compiled(const KernelData& kernel, const schedule::Schedule& schedule,
+                      const driver::Options& options) {
+  std::vector<Slot> slots = slots_of(kernel.program);
+  if (std::ranges::none_of(slots, [](const Slot& slot) {
+        return slot.role == ir::Role::Input && slot.sparse_rank > 0;
+      })) {
+    return {load(kernel, schedule, options), std::move(slots)};
+  }
+  const auto plan = [kernel, schedule](const driver::Options& for_data) {
+    return with_public_errors([&] { return load_planned(kernel, schedule, for_data); });
+  };
+  const driver::Executable usual = plan(options);
+  return {usual, std::move(slots),
+          std::make_shared<driver::PlanCache>(usual, options.target, plan)};
+}
+
 }  // namespace
 
 Function jit(const KernelData& kernel, const schedule::Schedule& schedule,
              const std::string& target) {
   return with_public_errors([&] {
     return Function(std::make_shared<const FunctionData>(
-        FunctionData{load(kernel, schedule, target), slots_of(kernel.program)}));
+        compiled(kernel, schedule, {.target = codegen::target_named(target)})));
   });
 }
 
@@ -208,20 +246,28 @@ Function jit(const KernelData& kernel, const schedule::Schedule& schedule,
 namespace weft {
 
 void Function::call(std::initializer_list<detail::Argument> arguments, detail::Where where) const {
-  const driver::Executable& executable = data_->executable;
-  const detail::PackedArguments packed(executable.program(), data_->slots, arguments, where);
-  detail::at_call(where, [&] {
-    if (data_->prepared) {
-      executable.run(*data_->prepared, packed.addresses(), stream_);
+  const auto& [usual, slots, plans, constants] = *data_;
+  const detail::PackedArguments packed(usual.program(), slots, arguments, where);
+  const driver::Arguments given = packed.addresses();
+  const auto run = [&](const driver::Executable& executable) {
+    if (constants) {
+      executable.run(constants->state_for(executable, stream_), given, stream_);
     } else {
-      executable.call(packed.addresses(), stream_);
+      executable.call(given, stream_);
+    }
+  };
+  detail::at_call(where, [&] {
+    if (plans) {
+      run(constants ? plans->plan_for(constants->completed(given)) : plans->plan_for(given));
+    } else {
+      run(usual);
     }
   });
 }
 
 Function Function::bind(std::initializer_list<detail::Argument> arguments,
                         detail::Where where) const {
-  detail::FunctionData bound{data_->executable};
+  detail::FunctionData bound{.executable = data_->executable, .plans = data_->plans};
   std::vector<detail::Slot> constants;
   for (const detail::Slot& slot : data_->slots) {
     (slot.is_const ? constants : bound.slots).push_back(slot);
@@ -231,8 +277,13 @@ Function Function::bind(std::initializer_list<detail::Argument> arguments,
                    "mark them in the kernel's list of inputs, as in `{x, constant(w)}`");
   }
   const detail::PackedArguments packed(bound.executable.program(), constants, arguments, where);
-  detail::at_call(where,
-                  [&] { bound.prepared = bound.executable.prepare(packed.addresses(), stream_); });
+  detail::at_call(where, [&] {
+    const driver::Arguments given = packed.addresses();
+    const driver::Executable executable =
+        bound.plans ? bound.plans->plan_for(given) : bound.executable;
+    bound.constants = std::make_shared<detail::BoundConstants>(
+        executable, executable.prepare(given, stream_), given);
+  });
   return Function(std::make_shared<const detail::FunctionData>(std::move(bound)))
       .on_stream(stream_);
 }

@@ -255,6 +255,18 @@ Stage Stage::accumulate(const Name& loop) const {
   return record_names("accumulate", {loop});
 }
 
+Stage Stage::substitute(const Name& temporary) const {
+  return record_names("substitute", {temporary});
+}
+
+Stage Stage::flatten(Where where) const {
+  return record("flatten", {}, where);
+}
+
+Stage Stage::expand(const Name& new_stages) const {
+  return record_names("expand", {new_stages});
+}
+
 Stage Stage::rfactor(const Name& loop, const Name& new_stage) const {
   return record_names("rfactor", {loop, new_stage});
 }
@@ -336,6 +348,29 @@ Stage Stage::skip(const Name& index) const {
 
 Stage Stage::tensorize(const Name& rows, const Name& columns, const Name& depth) const {
   return record_names("tensorize", {rows, columns, depth});
+}
+
+Stage Stage::estimate(const Name& tensor, const Statistics& statistics) const {
+  std::vector<Expr> all = arguments({tensor}, {statistics.entries});
+  const auto state = [&](const char* fact, const auto& numbers) {
+    std::vector<Expr> parts;
+    parts.reserve(numbers.size());
+    for (const auto number : numbers) {
+      parts.emplace_back(number, tensor.where);
+    }
+    if (!parts.empty()) {
+      all.push_back(detail::make_expr(
+          {.kind = syntax::Kind::Call, .location = locate(tensor.where), .text = fact}, parts));
+    }
+  };
+  state("slices", statistics.slices);
+  state("degrees", statistics.degrees);
+  state("skews", statistics.skews);
+  state("fibers", statistics.fibers);
+  for (const auto& [side, count] : statistics.blocks) {
+    state("blocks", std::array{side, count});
+  }
+  return record("estimate", all, tensor.where);
 }
 
 Stage Stage::estimate(const Name& size, int64_t n) const {

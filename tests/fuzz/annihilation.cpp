@@ -125,4 +125,20 @@ ir::Program with_least_annihilation(ir::Program program) {
   return program;
 }
 
+ir::Program with_unsettled_reductions(ir::Program program, double number) {
+  const Rule unsettled = [&](const Expr& node) {
+    if (node.op() != Op::Reduce || node.type().bytes() < 4 || !node.type().is_float()) {
+      return node;
+    }
+    const bool is_sum = ir::as_reduction(node).reducer == ir::Reducer::Sum;
+    const Expr probe = is_sum ? ir::make(Op::Sub, {node, node}) : node;
+    return ir::make(Op::If, {ir::make(Op::Equal, {probe, probe}), node,
+                             ir::real_constant(node.type(), number)});
+  };
+  for (ir::Statement& statement : program.statements) {
+    change(statement, unsettled);
+  }
+  return program;
+}
+
 }  // namespace weft::fuzz

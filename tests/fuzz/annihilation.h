@@ -14,4 +14,8 @@ ir::Program with_most_annihilation(ir::Program program);
 /// fills, where the language also allows two results.
 ir::Program with_least_annihilation(ir::Program program);
 
+/// `program`, changed so that a reduction gives `number` where regrouping its terms may change its
+/// value: where it is NaN, or is an infinite sum.
+ir::Program with_unsettled_reductions(ir::Program program, double number);
+
 }  // namespace weft::fuzz

@@ -58,6 +58,7 @@ struct Child::Report {
   std::array<char, 1 << 20> trial;
   bool is_complete;
   bool is_rejected;
+  bool is_regrouped;
   int computed;
   int refused;
 };
@@ -82,6 +83,7 @@ Child::Child(const std::function<Outcome(const Announce&)>& work)
   write_text(report_->symptom, outcome.symptom);
   write_text(report_->details, outcome.details);
   report_->is_rejected = outcome.is_rejected;
+  report_->is_regrouped = outcome.is_regrouped;
   report_->computed = outcome.computed;
   report_->refused = outcome.refused;
   report_->is_complete = true;
@@ -106,7 +108,8 @@ Outcome Child::finish() {
   int status = 0;
   waitpid(std::exchange(process_, 0), &status, 0);
   Outcome outcome = {report_->symptom.data(), report_->details.data(), report_->is_rejected,
-                     report_->computed,       report_->refused,        report_->trial.data()};
+                     report_->computed,       report_->refused,        report_->trial.data(),
+                     report_->is_regrouped};
   if (!report_->is_complete) {
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome.symptom = signal == SIGXCPU || signal == SIGALRM ? "a hang" : "a crash";

@@ -10,6 +10,7 @@
 
 #include <weft/view.h>
 
+#include <limits>
 #include <list>
 #include "codegen/llvm/targets.h"
 #include "dsl/executable.h"
@@ -143,6 +144,15 @@ void compare_case(const ir::Program& program, const Compiled& kernel, const Case
   if (has_sparse_tensors(program) && !expected_refusal) {
     for (const auto change : {with_most_annihilation, with_least_annihilation}) {
       if (run_interpreter(change(program), allowed.emplace_back(program, given, Floats::Exact))) {
+        return;
+      }
+    }
+  }
+  if (outcome.is_regrouped && !expected_refusal) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    for (const double number : {0.0, infinity, -infinity, std::nan("")}) {
+      if (run_interpreter(with_unsettled_reductions(program, number),
+                          allowed.emplace_back(program, given, Floats::Exact))) {
         return;
       }
     }
@@ -281,7 +291,8 @@ driver::Options options_of(const Trial& trial) {
   return {.target = codegen::target_named(is_for_gpu(trial) ? "cuda-sim" : trial.target),
           .automatic = trial.automatic,
           .always_parallel = true,
-          .verify = true};
+          .verify = true,
+          .overrides = trial.choices};
 }
 
 bool is_legal(const ir::Program& program, const ir::Program& guarded, const Trial& trial,
@@ -310,7 +321,8 @@ Outcome compare(const Trial& trial) {
   const ir::Target target = options_of(trial).target;
   const Compiled kernel{{*compilation, target}, target};
   const std::set<std::string> directives = directives_in(compilation->schedule);
-  Outcome outcome;
+  Outcome outcome{.is_regrouped = directives.contains("flatten") || directives.contains("expand") ||
+                                  directives.contains("factor")};
   for (const Case& given : trial.cases) {
     try {
       compare_case(*program, kernel, given, outcome);

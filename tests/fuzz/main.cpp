@@ -33,11 +33,12 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t max_listed_pairs = 12;
 
 constexpr const char* usage =
-    R"(usage: weft-fuzz [--sparse | --recurrences] [--automatic] [--gpu] [OPTION VALUE]...
+    R"(usage: weft-fuzz [--sparse | --recurrences | --queries] [--automatic] [--gpu] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
   --recurrences       give every trial a recurrence, not one in four
+  --queries           give every trial contractions for the logical planner, not one in sixteen
   --automatic         leave most of every schedule to the automatic scheduler
-    --gpu               compile for a GPU, and run on the simulator
+  --gpu               compile for a GPU, and run on the simulator
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
   --kernels N         stop once this many distinct kernels have had such a case
@@ -62,7 +63,8 @@ Settings parse_settings(std::vector<std::string> words) {
   Settings settings{.focus = {.sparse = std::erase(words, "--sparse") > 0,
                               .recurrences = std::erase(words, "--recurrences") > 0,
                               .automatic = std::erase(words, "--automatic") > 0,
-                              .gpu = std::erase(words, "--gpu") > 0}};
+                              .gpu = std::erase(words, "--gpu") > 0,
+                              .queries = std::erase(words, "--queries") > 0}};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";
@@ -170,6 +172,9 @@ class Campaign {
     if (trial.automatic) {
       completed_.insert(kernel);
     }
+    if (outcome.is_regrouped) {
+      regrouped_.insert(kernel);
+    }
     if (trial.target.starts_with("cuda:") && codegen::has_nvrtc()) {
       compiled_by_nvrtc_.insert(kernel);
     }
@@ -220,6 +225,7 @@ class Campaign {
                                     ? fmt::format("compiled {} of them", compiled_by_nvrtc_.size())
                                     : "is missing, so none was compiled for a real GPU");
     }
+    fmt::print("{} kernels had a reduction flattened, expanded or factored.\n", regrouped_.size());
     fmt::print("{} of {} pairs of directives met in a schedule.\n", covered,
                known.size() * (known.size() - 1) / 2);
     if (!unused.empty()) {
@@ -236,6 +242,7 @@ class Campaign {
   int64_t rejected_ = 0;
   std::set<size_t> kernels_;  // By the hash of their text.
   std::set<size_t> completed_;
+  std::set<size_t> regrouped_;
   std::set<size_t> compiled_by_nvrtc_;
   int64_t computed_ = 0;
   int64_t refused_ = 0;

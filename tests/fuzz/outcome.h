@@ -18,6 +18,8 @@ struct Outcome {
   int refused = 0;           // Cases that both sides refused.
 
   std::string trial;  // As text: the last one that was begun.
+
+  bool is_regrouped = false;  // Its complete schedule flattens, expands or factors a reduction.
 };
 
 /// A fault in the compiler, thrown by whatever notices it.

@@ -23,10 +23,6 @@ namespace {
 /// Directives that go on one stage together, such as `.rfactor(k, part)`. Empty if none apply.
 using Move = std::string;
 
-schedule::Schedule parse_chains(const std::string& chains) {
-  return parse_text("schedule fuzzed {\n" + chains + "}\n").schedules.front().schedule;
-}
-
 bool reads_tensor(const Stage& stage, const std::string& tensor) {
   return std::ranges::any_of(stage.reads,
                              [&](const ir::Expr& read) { return read.symbol().name() == tensor; });
@@ -481,14 +477,14 @@ schedule::Schedule random_schedule(const ir::Program& program, const Accepts& ac
 
 std::set<std::string> known_directives(bool is_for_gpu) {
   std::set<std::string> names = {
-      "accumulate",   "atomic",       "auto",      "compute_at",     "compute_inline",
-      "compute_root", "compute_with", "fold",      "fuse",           "layout",
-      "pack",         "parallel",     "prefetch",  "prepare",        "reduction",
-      "reorder",      "reverse",      "rfactor",   "round_up",       "shift",
-      "specialize",   "split",        "store_at",  "store_root",     "stream",
-      "strict",       "tile",         "unroll",    "update",         "vectorize",
-      "format",       "merge",        "split_pos", "online_softmax", "skew",
-      "wavefront",    "cache",        "convert",   "if_sparse",      "skip"};
+      "accumulate",   "atomic",  "auto",       "compute_at",     "compute_inline", "compute_root",
+      "compute_with", "fold",    "fuse",       "layout",         "pack",           "parallel",
+      "prefetch",     "prepare", "reduction",  "reorder",        "reverse",        "rfactor",
+      "round_up",     "shift",   "specialize", "split",          "store_at",       "store_root",
+      "stream",       "strict",  "tile",       "unroll",         "update",         "vectorize",
+      "format",       "merge",   "split_pos",  "online_softmax", "skew",           "wavefront",
+      "cache",        "convert", "if_sparse",  "skip",           "substitute",     "flatten",
+      "expand",       "factor"};
   if (is_for_gpu) {
     names.insert({"gpu_blocks", "gpu_threads", "gpu_lanes", "store_in", "double_buffer",
                   "tensorize", "persistent"});

@@ -1,14 +1,19 @@
 #include "tests/fuzz/random_trial.h"
 
+#include <algorithm>
 #include <limits>
+#include <utility>
 #include "codegen/llvm/targets.h"
 #include "frontend/check/check.h"
 #include "frontend/check/order.h"
 #include "frontend/range/range_checks.h"
 #include "schedule/plan.h"
+#include "schedule/rewrite/rewrites.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/control_program.h"
+#include "tests/fuzz/planning_moves.h"
 #include "tests/fuzz/product_program.h"
+#include "tests/fuzz/query_program.h"
 #include "tests/fuzz/random_program.h"
 #include "tests/fuzz/random_schedule.h"
 #include "tests/fuzz/recurrence_writer.h"
@@ -21,7 +26,16 @@ namespace {
 constexpr int open_cases = 8;
 constexpr int fixed_cases = 2;  // They can differ only in their data.
 
+constexpr int query_cases = 3;
+
+bool is_query(uint64_t seed, Focus focus) {
+  return focus.queries || (!focus.sparse && !focus.recurrences && seed % 16 == 3);
+}
+
 RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+  if (is_query(seed, focus)) {
+    return random_query_program(random);
+  }
   if (!focus.sparse && seed % 16 == 11) {
     return random_control_program(random);
   }
@@ -56,6 +70,23 @@ void add_cases(const RandomProgram& program, Random& random, Trial& trial) {
   for (int left = fixed.size() == count ? fixed_cases : open_cases; left > 0; --left) {
     trial.cases.push_back({random.below(1000000), random_sizes(program, fixed, random)});
   }
+}
+
+/// `loops`, and each of its specializations, after the chains of `first`.
+schedule::Schedule after(const schedule::Schedule& first, schedule::Schedule loops) {
+  loops.chains.insert(loops.chains.begin(), first.chains.begin(), first.chains.end());
+  for (schedule::Specialization& special : loops.specializations) {
+    special.schedule = after(first, std::move(special.schedule));
+  }
+  return loops;
+}
+
+/// Few cases, of which one has infinities and NaN, and statistics for the planner to act on.
+schedule::Schedule set_up_query(const ir::Program& program, Random& random, Trial& trial) {
+  trial.cases.resize(std::min<size_t>(trial.cases.size(), query_cases));
+  trial.cases.back().data = trial.cases.back().data / 8 * 8 + 1;
+  add_random_choices(program, random, trial);
+  return random_estimates(program, random);
 }
 
 bool has_valid_order(const ir::Program& program, const ir::Program& guarded,
@@ -94,8 +125,18 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   // Most of planning a recurrence goes into folds and remedies, which few trials need for each
   // move.
   const bool checks_order_only = !frontend::find_recurrences(program).empty() && random.percent(90);
+  schedule::Schedule first =
+      is_query(seed, focus) ? set_up_query(program, random, trial) : schedule::Schedule();
+  if (focus.queries && focus.automatic && random.percent(75)) {
+    trial.schedule = first;
+    announce(trial);
+    return trial;
+  }
+  if (!checks_order_only && random.percent(is_query(seed, focus) ? 75 : 15)) {
+    first = after(random_rewrites(guarded, random), first);
+  }
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
-    trial.schedule = schedule;
+    trial.schedule = after(first, schedule);
     announce(trial);
     if (checks_order_only && schedule.specializations.empty() &&
         !directives_in(schedule).contains("fold")) {
@@ -108,7 +149,8 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   if (accepts({})) {
     const int most_moves =
         focus.automatic ? random.pick({0, 0, 2, 4}) : std::numeric_limits<int>::max();
-    trial.schedule = random_schedule(program, accepts, {most_moves, focus.gpu}, random);
+    trial.schedule = after(first, random_schedule(rewritten(program, first), accepts,
+                                                  {most_moves, focus.gpu}, random));
   }
   announce(trial);
   return trial;

@@ -14,6 +14,7 @@ struct Focus {
   bool recurrences = false;
   bool automatic = false;  // The automatic scheduler, with no schedule or a short one to complete.
   bool gpu = false;        // No other trial has this.
+  bool queries = false;    // Contractions for the logical planner, with random statistics.
 };
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.

@@ -20,4 +20,8 @@ frontend::SourceUnit parse_text(const std::string& text) {
   return frontend::parse(std::make_shared<ir::SourceFile>(ir::SourceFile{"case.weft", text}));
 }
 
+schedule::Schedule parse_chains(const std::string& chains) {
+  return parse_text("schedule fuzzed {\n" + chains + "}\n").schedules.front().schedule;
+}
+
 }  // namespace weft::fuzz

@@ -15,4 +15,6 @@ std::string subscripted(const std::string& name, const std::vector<std::string>&
 
 frontend::SourceUnit parse_text(const std::string& text);
 
+schedule::Schedule parse_chains(const std::string& chains);
+
 }  // namespace weft::fuzz

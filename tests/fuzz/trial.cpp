@@ -34,6 +34,8 @@ void parse_comment(const std::string& comment, Trial& trial) {
     for (std::string name; words >> name;) {
       trial.fixed.insert(name);
     }
+  } else if (std::string decision; key == "choose" && words >> decision) {
+    words >> trial.choices[decision];
   } else if (key == "case") {
     trial.cases.push_back(parse_case(words));
   }
@@ -46,6 +48,9 @@ std::string to_string(const Trial& trial) {
       fmt::format("# target {}\n{}", trial.target, trial.automatic ? "" : "# no-auto\n");
   if (!trial.fixed.empty()) {
     text += "# fixed " + join({trial.fixed.begin(), trial.fixed.end()}, " ") + "\n";
+  }
+  for (const auto& [decision, rank] : trial.choices) {
+    text += fmt::format("# choose {} {}\n", decision, rank);
   }
   for (const Case& one : trial.cases) {
     text += fmt::format("# case {}", one.data);

@@ -27,6 +27,7 @@ struct Trial {
   bool automatic = true;
   std::set<std::string> fixed;  // Known at compile time. Every case has the same values for them.
   std::vector<Case> cases;
+  std::map<std::string, size_t> choices;  // The ranks that the automatic scheduler is made to take.
 };
 
 inline bool is_for_gpu(const Trial& trial) {
@@ -38,6 +39,7 @@ inline bool is_for_gpu(const Trial& trial) {
 ///     # target host
 ///     # no-auto
 ///     # fixed N
+///     # choose y/plan 2
 ///     # case 1234 M=5 N=3
 std::string to_string(const Trial& trial);
 Trial parse_trial(const std::string& text);

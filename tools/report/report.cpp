@@ -73,8 +73,9 @@ void measure(Report& report, const Call& call) {
 }  // namespace
 
 std::string report_page(const Request& request, const KernelSource& source) {
-  const driver::Options options = compile_options(request, source.program);
   Arguments arguments = read_arguments(source.program, request.values);
+  const driver::Options options =
+      compile_options(request, source.program, arguments.sparse_tensors);
   ir::Program program = with_fixed_values(source.program, arguments);
   const interpreter::Bindings estimates =
       estimated_values(program, source.schedule, options.estimates);

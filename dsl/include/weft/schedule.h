@@ -40,6 +40,16 @@ enum class Merge : uint8_t { Fingers, Gallop, Lookup };
 /// Where a GPU keeps a temporary.
 enum class Memory : uint8_t { Global, Shared, Registers };
 
+/// What is likely of a sparse input. Each list is empty, or has a number for each dimension.
+struct Statistics {
+  int64_t entries = 0;
+  std::vector<int64_t> slices = {};   // The rows, columns and so on that have an entry.
+  std::vector<int64_t> degrees = {};  // The entries of the fullest.
+  std::vector<double> skews = {};     // The mean square of their entries, over the squared mean.
+  std::vector<int64_t> fibers = {};   // The points that are left without that dimension.
+  std::vector<std::pair<int64_t, int64_t>> blocks = {};  // Of a matrix: a side, and how many.
+};
+
 /// One stage of a schedule: `s[y]`, `s[y].reduction(0)`. It records into the schedule it came from.
 class Stage {
  public:
@@ -104,6 +114,18 @@ class Stage {
   Stage prefetch(const Operand& element, const Name& loop) const;
   Stage stream(Where where = Where::current()) const;
 
+  // Rewrites, which come before all other directives.
+  /// Puts the definition of `temporary` in place of this stage's reads of it.
+  Stage substitute(const Name& temporary) const;
+  Stage flatten(Where where = Where::current()) const;
+  /// Makes the stages `s[new_stages + "_0"]` and so on.
+  Stage expand(const Name& new_stages) const;
+  /// Reduces over these indices first, in `s[new_stage]`.
+  template <class... Rest>
+  Stage factor(const Name& new_stage, const Name& index, const Rest&... rest) const {
+    return record_names("factor", {new_stage, index, Name(rest, index.where)...});
+  }
+
   // Reductions and updates.
   Stage accumulate(Where where = Where::current()) const;
   Stage accumulate(const Name& loop) const;
@@ -141,7 +163,9 @@ class Stage {
   Stage tensorize(const Name& rows, const Name& columns, const Name& depth) const;
 
   // The automatic scheduler.
+  /// A size, or the entries of a sparse input.
   Stage estimate(const Name& size, int64_t n) const;
+  Stage estimate(const Name& tensor, const Statistics& statistics) const;
   /// The text's `auto()`.
   Stage automatic(Where where = Where::current()) const;
 

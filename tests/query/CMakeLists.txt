@@ -1,0 +1,1 @@
+weft_tests(query_tests Weft::weft weft_fuzzing)
