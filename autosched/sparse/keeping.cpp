@@ -11,8 +11,9 @@ namespace {
 using namespace ir;
 using Dimension = Statistics::Dimension;
 
-/// A dense first level may have this many empty rows for each entry.
-constexpr double most_rows_per_entry = 4;
+/// A dense first level may have this many rows for each that is used. A long row counts as several.
+constexpr double most_rows_per_used_row = 8;
+constexpr double entries_worth_a_row = 64;
 /// Higher ranks try only the written order of their dimensions, and its rotations.
 constexpr size_t most_permuted_rank = 3;
 
@@ -38,8 +39,10 @@ Format format_in_order(const Statistics& statistics, const std::vector<int>& dim
   Format format{{}, index_type};
   for (const int d : dimensions) {
     const Dimension& dimension = statistics.dimensions[d];
+    const double used =
+        std::max(dimension.slices.likely, statistics.entries.likely / entries_worth_a_row);
     const bool has_rows = format.levels.empty() && dimensions.size() > 1 &&
-                          dimension.extent <= most_rows_per_entry * statistics.entries.likely;
+                          dimension.extent <= most_rows_per_used_row * used;
     format.levels.push_back(
         {has_rows || dimension.is_full ? LevelKind::Dense : LevelKind::Compressed, d});
   }

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import chain, repeat
 from pathlib import Path
+from typing import Any
 
 from harness.environment import (
     BUILD,
@@ -24,7 +28,8 @@ from sparse import kernels, planning, report
 from sparse.cases import FILES, LIBRARIES, Case, Group, all_cases
 from sparse.report import Result
 
-FINCH_SECONDS = 15  # For one work on all its matrices, with its compilation.
+SAVED_VERSION = "sparse 1"
+FINCH_SECONDS = 12  # For one work on all its matrices, with its compilation.
 
 
 def build_libraries() -> None:
@@ -55,14 +60,12 @@ def run_cases(cases: list[Case], rounds: int) -> list[str]:
 
 
 def compile_kernels(cases: list[Case]) -> None:
-    """The queries share no kernel with the other cases, so the two can be compiled side by side."""
-    once = {
-        (case.work.problem, case.work.group == Group.QUERY, case.matrix): case for case in cases
-    }
-    queries = [case for case in once.values() if case.work.group == Group.QUERY]
-    others = [case for case in once.values() if case.work.group != Group.QUERY]
+    """Each core takes some of the problems, on all of their matrices."""
+    once = list({(case.work.problem, case.matrix): case for case in cases}.values())
+    problems = list(dict.fromkeys(case.work.problem for case in once))
+    shares = [[c for c in once if c.work.problem in problems[n::CORES]] for n in range(CORES)]
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda some: run_cases(some, 0), filter(None, (others, queries))))
+        list(pool.map(lambda share: run_cases(share, 0), filter(None, shares)))
 
 
 def process_of(case: Case) -> tuple[str, str, int]:
@@ -76,47 +79,71 @@ def process_of(case: Case) -> tuple[str, str, int]:
     )
 
 
-def measure(cases: list[Case], rounds: int) -> list[Result]:
+def measure(cases: list[Case], rounds: int) -> Iterator[dict[str, Any]]:
+    """What each process found, by the name of the case."""
     processes: dict[tuple[str, str, int], list[Case]] = defaultdict(list)
     for case in cases:
         processes[process_of(case)].append(case)
-    results = {case: Result(case, failure=f"over {FINCH_SECONDS} s") for case in cases}
+    stopped = {"failure": f"over {FINCH_SECONDS} s"}
     for group in processes.values():
-        for case, found in zip(group, map(json.loads, run_cases(group, rounds)), strict=False):
-            timings = [Timing(**timing) for timing in found.pop("timings", [])]
-            results[case] = Result(case, timings, **found)
-    return list(results.values())
+        answers = chain(map(json.loads, run_cases(group, rounds)), repeat(stopped))
+        yield {case.name: answer for case, answer in zip(group, answers, strict=False)}
+
+
+def measure_planning(rounds: int) -> dict[str, Any]:
+    timings = [
+        (count, asdict(planning.time_planning(shape, count, rounds)))
+        for count in planning.TARGET_SECONDS
+        for shape in planning.SHAPES
+    ]
+    return {"planning": timings}
+
+
+def saved_findings(path: Path | None) -> dict[str, Any]:
+    if path is None or not path.exists():
+        return {"version": SAVED_VERSION}
+    findings = json.loads(path.read_text())
+    if not isinstance(findings, dict) or findings.get("version") != SAVED_VERSION:
+        raise ValueError(f"{path} is not a saved run of this benchmark")
+    return findings
+
+
+def publish(findings: dict[str, Any], page: Path | None, with_every_peer: bool) -> None:
+    results = [Result.of(c, findings[c.name]) for c in all_cases(CORES) if c.name in findings]
+    plannings = [(count, Timing(**timing)) for count, timing in findings.get("planning", [])]
+    setting = describe_setting("MKL", "GraphBLAS", "SciPy", "finch_tensor")
+    bodies = report.tables(results, plannings)
+    print(setting, "Eigen is the system's.\nA ratio is the peer's time over Weft's.\n")
+    print(sections(bodies | report.details(results, with_every_peer)))
+    if page:
+        fill_page(page, "sparse table", {"Setting": f"{setting}\n", **bodies})
 
 
 def main() -> None:
     parser = option_parser("./dev bench sparse", __doc__, "spmv/power-2M/tuned/1t, or planning")
     parser.add_argument("--compile-only", action="store_true", help="time nothing")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="add to the run that it holds")
     parser.add_argument("--into", type=Path, metavar="PAGE", help="such as docs/performance.md")
-    parser.set_defaults(rounds=5)
+    parser.set_defaults(rounds=3)
     options = parser.parse_args()
     cases = [case for case in all_cases(CORES) if options.filter.search(case.name)]
-    counts = planning.TARGET_SECONDS if options.filter.search("planning") else {}
+    has_planning = bool(options.filter.search("planning"))
     if not FILES.is_dir():
         print(f"bench: there is no {FILES}; set WEFT_DATA for real matrices", file=sys.stderr)
-    if not cases and not counts:
+    if not cases and not has_planning:
         sys.exit(f"bench: no case matches `{options.filter.pattern}`")
     try:
+        findings = saved_findings(options.save)
         build_libraries()
         compile_kernels(cases)
         if options.compile_only:
             return
-        results = measure(cases, options.rounds)
-        plannings = [
-            (count, planning.time_planning(shape, count, options.rounds))
-            for count in counts
-            for shape in planning.SHAPES
-        ]
-        setting = describe_setting("MKL", "GraphBLAS", "SciPy", "finch_tensor")
-        bodies = report.tables(results, plannings)
-        print(setting, "Eigen is the system's.\nA ratio is the peer's time over Weft's.\n")
-        print(sections(bodies | report.details(results, options.every_peer)))
-        if options.into:
-            fill_page(options.into, "sparse table", {"Setting": f"{setting}\n", **bodies})
+        plannings = [measure_planning(options.rounds)] if has_planning else []
+        for found in chain(plannings, measure(cases, options.rounds)):
+            findings |= found
+            if options.save:
+                options.save.write_text(json.dumps(findings))
+        publish(findings, options.into, options.every_peer)
     except (CommandError, OSError, ValueError) as error:
         sys.exit(f"bench: {error}")
 

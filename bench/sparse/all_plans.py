@@ -213,4 +213,4 @@ def measure(name: str, matrix: str, rounds: int) -> dict[str, Any]:
         rivals = [ours.contender(problem, plans[plan], plan, "best plan") for plan in best]
         return checks.compare([ours.contender(problem, automatic), *rivals], rounds)
 
-    return {"timings": in_child(race), "plans": len(plans)}
+    return {"timings": in_child(race)}

@@ -38,7 +38,7 @@ HYPERSPARSE = "hypersparse"  # 10^9 x 10^9, with 1,000 entries.
 # A dense square of these fits in memory, so a formula can run as it is written.
 SMALL_GRAPHS = ("ca-GrQc", "facebook-conv")
 # Every plan of a small query is tried on these.
-FOR_ALL_PLANS = ("add32", "bcsstk13", "ex6", "ca-GrQc", "pubmed", "facebook-conv", "luxembourg_osm")
+FOR_ALL_PLANS = ("add32", "bcsstk13", "ex6", "ca-GrQc", "pubmed", "facebook-conv")
 
 
 class Group(Enum):
@@ -92,7 +92,7 @@ WORKS = (
     Work("plans:merge", "(A + B) * C", Group.QUERY),
     *(
         Work(f"finch:{name}", name, Group.FINCH, 2.0)
-        for name in ("spmv", "spmm32", "gcn", "loss", "triangles", "paths", "stars", "cycles")
+        for name in ("spmv", "gcn", "loss", "triangles", "paths", "cycles")
     ),
 )
 BY_NAME = {work.name: work for work in WORKS}

@@ -12,11 +12,9 @@ from sparse.ours import Problem
 # for any scalar result, so a count keeps one index, which NumPy then sums.
 SUMS = {
     "spmv": "ij,j->i A x",
-    "spmm32": "ik,kn->in A x",
     "gcn": "ij,jf,fg->ig A x w",
     "triangles": "ij,jk,ik->i A A A",
     "paths": "ab,bc,cd->b E E E",
-    "stars": "ab,ac,ad->a E E E",
     "cycles": "ab,bc,cd,da->a E E E E",
 }
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -40,12 +41,14 @@ def compiled(text: str, *options: str) -> Path:
     folder = folder_for(text, *options)
     library = folder / "kernel.so"
     if not library.exists():
-        source, partial = folder / "kernel.weft", folder / "partial.so"
-        source.write_text(text)
-        output_of(WEFT, "compile", source, "-o", folder, "--emit", "object", *options)
-        runtime = LIBRARIES / "libruntime.so", f"-Wl,-rpath,{LIBRARIES}"
-        output_of("cc", "-shared", *folder.glob("*.o"), *runtime, "-o", partial)
-        partial.rename(library)
+        with tempfile.TemporaryDirectory(dir=folder) as name:  # Another process may be at it too.
+            own = Path(name)
+            source, partial = own / "kernel.weft", own / "kernel.so"
+            source.write_text(text)
+            output_of(WEFT, "compile", source, "-o", own, "--emit", "object", *options)
+            runtime = LIBRARIES / "libruntime.so", f"-Wl,-rpath,{LIBRARIES}"
+            output_of("cc", "-shared", *own.glob("*.o"), *runtime, "-o", partial)
+            partial.rename(library)
     return library
 
 

@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from harness.tables import contender_table, prepare_times, table, with_spread
 from harness.timing import Timing
@@ -23,8 +24,12 @@ class Result:
     case: Case
     timings: list[Timing] = field(default_factory=list)  # Ours comes first.
     bytes: int = 0
-    plans: int = 0
     failure: str = ""
+
+    @staticmethod
+    def of(case: Case, found: dict[str, Any]) -> "Result":
+        rest = {key: value for key, value in found.items() if key != "timings"}
+        return Result(case, [Timing(**timing) for timing in found.get("timings", [])], **rest)
 
     def fastest(self, *kinds: str) -> Timing | None:
         rivals = [timing for timing in self.timings if timing.kind in kinds]

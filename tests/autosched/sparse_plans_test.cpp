@@ -136,8 +136,8 @@ TEST(PhysicalPlans, KeepWhatIsWritten) {
 }
 
 TEST(PhysicalPlans, OfferTheRunnersUpToATuner) {
-  const std::string kernel = transposed_product("const");
-  EXPECT_THAT(scheduled(kernel, {.overrides = {{"y/loop order", 1}}}), HasSubstr("reorder(i, j)"));
+  const std::string kernel = transposed_product("");
+  EXPECT_THAT(scheduled(kernel, {.overrides = {{"y/loop order", 1}}}), HasSubstr("`A` is copied"));
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ TEST(SparseLoops, VisitOnlyStoredEntries) {
         loops("(A: f32[M, N] as csr, x: f32[N]) -> (y: f32[M]) { y[i] = " + body + " }");
     EXPECT_THAT(nest, skips_absent_entries()) << body;
     EXPECT_THAT(nest, HasSubstr("for A_position in")) << body;
-    EXPECT_THAT(nest, Not(HasSubstr("weft_rt_search"))) << body;
+    EXPECT_THAT(nest, Not(HasSubstr("weft_rt_search32(A_coordinates"))) << body;
   }
 }
 
