@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <functional>
 #include <random>
 #include <vector>
 
@@ -41,8 +42,7 @@ double relative_error(const T* result, const double* expected, size_t count) {
 }
 
 /// The median over about a third of a second of calls.
-template <class Call>
-double median_seconds(const Call& call) {
+inline double median_seconds(const std::function<void()>& call) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(300);
@@ -54,6 +54,9 @@ double median_seconds(const Call& call) {
   std::ranges::sort(times);
   return times[times.size() / 2];
 }
+
+/// `./dev gpu` replaces this, to leave its copies to and from the device out of the time.
+inline double (*seconds_of)(const std::function<void()>& call) = median_seconds;
 
 struct Case {
   const char* title;
@@ -71,7 +74,7 @@ int report_and_time(const Case& about, const Call& call, double error) {
   if (!passed) {
     return 1;
   }
-  const double seconds = median_seconds(call);
+  const double seconds = seconds_of(call);
   std::printf("  speed: %.3f ms, %.2f %s\n", seconds * 1e3, about.work / seconds / 1e9, about.rate);
   return 0;
 }
