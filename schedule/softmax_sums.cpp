@@ -7,6 +7,7 @@
 
 #include "ir/index/arithmetic.h"
 #include "ir/traverse.h"
+#include "schedule/reduction_stages.h"
 
 namespace weft::schedule {
 namespace {
@@ -63,6 +64,15 @@ class Search {
   struct Factor {
     Op op;
     Expr value;
+    bool is_masked;
+  };
+
+  /// What is found on the way from a sum's term down to its weight.
+  struct Weighting {
+    Binder key;
+    std::vector<Factor> factors;
+    Expr mask;        // An `if` that gives 0 in place of the weight,
+    size_t kept = 0;  // and its argument that has the weight.
   };
 
   /// What `attempt` makes of the definition that `expr` reads. Empty if there is none, or no luck.
@@ -119,44 +129,84 @@ class Search {
     return fits && (!maximum_ || is_same(expr, maximum_)) ? expr : Expr();
   }
 
-  /// A Read of the weight, if `exponent` is `x - max x`.
-  Expr weight_for(const Expr& exponent, const Binder& key) {
+  /// `score`, but -inf where the mask gives 0.
+  Expr masked(const Expr& score, const Weighting& way) {
+    const Expr lowest = identity_of(Op::Max, score.type());
+    const std::function<Expr(const Expr&)> if_masked = [&](const Expr& value) {
+      if (value.op() != Op::If) {
+        return through_definition(value, if_masked);
+      }
+      return value.arg(3 - way.kept) == lowest && is_same(value.arg(0), way.mask.arg(0)) ? value
+                                                                                         : Expr();
+    };
+    if (!way.mask || if_masked(score)) {
+      return score;
+    }
+    std::vector<Expr> args{way.mask.arg(0), lowest, lowest};
+    args[way.kept] = score;
+    return make(Op::If, std::move(args));
+  }
+
+  /// A Read of the weight, if `exponent` is `x - max x`. Under a mask, the `max` must have it too.
+  Expr weight_for(const Expr& exponent, const Weighting& way) {
     if (exponent.op() != Op::Sub) {
       return through_definition(exponent,
-                                [&](const Expr& value) { return weight_for(value, key); });
+                                [&](const Expr& value) { return weight_for(value, way); });
     }
-    const Expr maximum = maximum_of(exponent.arg(1), exponent.arg(0), key);
+    const Expr score = masked(exponent.arg(0), way);
+    const Expr maximum = maximum_of(exponent.arg(1), score, way.key);
     if (maximum && !maximum_) {
       maximum_ = maximum;
-      found_ = {key, exponent.arg(0), Symbol("max", maximum.type()),
-                Symbol("weight", maximum.type())};
+      found_ = {way.key, score, Symbol("max", maximum.type()), Symbol("weight", maximum.type())};
     }
     return maximum ? read(found_.weight) : Expr();
   }
 
-  /// `term` as a multiple of the weight, without the factors that are added to `factors`.
-  Expr weighted(const Expr& term, const Binder& key, std::vector<Factor>& factors) {
+  Expr weighted_choice(const Expr& choice, Weighting& way) {
+    const Expr zero = constant(choice.type(), 0);
+    if (way.mask || (choice.arg(1) != zero && choice.arg(2) != zero)) {
+      return {};
+    }
+    way.mask = choice;
+    way.kept = choice.arg(2) == zero ? 1 : 2;
+    std::vector<Expr> args = choice.args();
+    args[way.kept] = weighted(args[way.kept], way);
+    if (!args[way.kept]) {
+      way.mask = {};
+      return {};
+    }
+    for (Factor& factor : way.factors) {
+      factor.is_masked = true;
+    }
+    // The weight of a score of -inf is 0 by itself.
+    return args[way.kept].op() == Op::Read ? args[way.kept] : with_args(choice, args);
+  }
+
+  /// `term` as a multiple of the weight, without the factors that are added to `way`.
+  Expr weighted(const Expr& term, Weighting& way) {
     if (--steps_left_ < 0) {
       return {};
     }
     if (term.op() == Op::Exp) {
-      return weight_for(term.arg(0), key);
+      return weight_for(term.arg(0), way);
+    }
+    if (term.op() == Op::If) {
+      return weighted_choice(term, way);
     }
     if (term.op() == Op::Access) {
-      return through_definition(term,
-                                [&](const Expr& value) { return weighted(value, key, factors); });
+      return through_definition(term, [&](const Expr& value) { return weighted(value, way); });
     }
     const bool is_linear = term.op() == Op::Div || term.op() == Op::Neg || is_widening(term);
     const size_t sides = term.op() == Op::Mul ? 2 : static_cast<size_t>(is_linear);
     for (size_t side = 0; side < sides; ++side) {
       std::vector<Expr> args = term.args();
-      args[side] = weighted(term.arg(side), key, factors);
+      args[side] = weighted(term.arg(side), way);
       if (!args[side]) {
         continue;
       }
       const Expr& other = term.arg(args.size() - 1 - side);
-      if (args.size() == 2 && !uses(other, key.index) && restated(other) != other) {
-        factors.push_back({term.op(), restated(other)});
+      if (args.size() == 2 && !uses(other, way.key.index) && restated(other) != other) {
+        way.factors.push_back({term.op(), restated(other), false});
         return args[side];
       }
       return with_args(term, std::move(args));
@@ -164,9 +214,27 @@ class Search {
     return {};
   }
 
+  /// Without the temporaries that are cheap, which need then not be kept for it.
+  Expr unfolded_condition(const Expr& condition) {
+    return replace(condition, [&](const Expr& part) {
+      return through_definition(part, [&](const Expr& value) {
+        return contains(value, Op::Reduce) ? Expr() : unfolded_condition(value);
+      });
+    });
+  }
+
+  /// Whether the mask leaves no term. The keys are searched only in the rare case that it may.
+  Expr hides_all(const Weighting& way) {
+    const Expr maximum = read(found_.maximum);
+    const Expr condition = unfolded_condition(way.mask.arg(0));
+    const Expr is_hidden = way.kept == 1 ? make(Op::Not, {condition}) : condition;
+    return make(Op::And, {make(Op::Equal, {maximum, identity_of(Op::Max, maximum.type())}),
+                          reduce({Reducer::All, {way.key}, is_hidden}, way.mask->location)});
+  }
+
   Expr restated_sum(const Expr& sum, const Binder& key) {
-    std::vector<Factor> factors;
-    const Expr term = weighted(as_reduction(sum).body, key, factors);
+    Weighting way{key};
+    const Expr term = weighted(as_reduction(sum).body, way);
     if (!term) {
       return sum;
     }
@@ -176,10 +244,14 @@ class Search {
                            Symbol("sum", type)});
     // Blocks of -inf add nothing, but where that is all there is, each weight is `exp(-inf + inf)`.
     const Expr maximum = read(found_.maximum);
-    const Expr shift = make(Op::Sub, {maximum, maximum});
+    const Expr is_void = way.mask ? hides_all(way) : Expr();
+    const auto unless_void = [&](const Expr& value, int64_t neutral) {
+      return is_void ? make(Op::If, {is_void, constant(value.type(), neutral), value}) : value;
+    };
+    const Expr shift = unless_void(make(Op::Sub, {maximum, maximum}), 0);
     Expr result = make(Op::Add, {read(found_.sums.back().result), cast(type.scalar, shift)});
-    for (const Factor& factor : factors) {
-      result = make(factor.op, {result, cast(type.scalar, factor.value)});
+    for (const auto& [op, value, is_masked] : way.factors) {
+      result = make(op, {result, cast(type.scalar, is_masked ? unless_void(value, 1) : value)});
     }
     return make(Op::If, {less(key.begin, key.end), result, constant(type, 0)});
   }

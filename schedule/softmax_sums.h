@@ -30,7 +30,8 @@ struct SoftmaxSums {
 };
 
 /// The sums and the maximum must have one index, with the same range. A factor that does not vary
-/// along it but depends on these sums, such as `1 / total`, moves out of its sum. Of several
+/// along it but depends on these sums, such as `1 / total`, moves out of its sum. A term may be
+/// `if c then ... else 0` where the maximum is that of `if c then x else -inf`. Of several
 /// softmaxes, this gives the first. The stages own no reductions yet, and are not in index form.
 std::optional<SoftmaxSums> find_softmax_sums(const Pipeline& pipeline, const Stage& stage);
 

@@ -11,9 +11,14 @@ RandomProgram random_softmax_program(Random& random) {
                    "j in ends_K_0[i] // 2..ends_K_0[i]"});
   const char* product = random.pick(
       {"sum[c](q[i, c] * k[j, c]) * 4096", "k[j, 0] * 2048", "max(q[i, 0] * k[j, 0], -1) * 4096"});
-  const char* score = random.pick({"product[i, j]", "product[i, j]", "-product[i, j]",
-                                   "if j <= i then product[i, j] else -inf",
-                                   "if keep[i, j] then product[i, j] else -inf"});
+  const char* mask = random.pick({"j <= i", "keep[i, j]"});
+  const bool is_masked = random.percent(50);
+  const std::string score = is_masked ? fmt::format("if {} then product[i, j] else -inf", mask)
+                                      : random.pick({"product[i, j]", "-product[i, j]"});
+  const std::string weight = is_masked && random.percent(50)
+                                 ? fmt::format("if {} then exp({}[i, j] - top[i]) else 0", mask,
+                                               random.pick({"product", "score"}))
+                                 : "exp(score[i, j] - top[i])";
   const char* term = random.pick({"e[i, j] * v[j, d]", "v[j, d] * exp(score[i, j] - top[i])",
                                   "p[i, j] * v[j, d]", "-e[i, j] * f32(keep[i, j]) * v[j, d] / 2"});
   const char* epilogue =
@@ -24,14 +29,14 @@ RandomProgram random_softmax_program(Random& random) {
                       "  product[i, j] = {1}\n"
                       "  score[i, j] = {2}\n"
                       "  top[i] = max[{0}](score[i, j])\n"
-                      "  e[i, j] = exp(score[i, j] - top[i])\n"
+                      "  e[i, j] = {7}\n"
                       "  total[i] = sum[{0}](e[i, j])\n"
                       "  p[i, j] = e[i, j] * total[i]\n"
                       "  o[i, d] = sum[{0}]({3}){4}\n"
                       "{5}}}\n",
                       key, product, score, term, epilogue,
                       has_second_reader ? "  count[i] = total[i]\n" : "",
-                      has_second_reader ? ", count: f32[Q]" : ""),
+                      has_second_reader ? ", count: f32[Q]" : "", weight),
           {"Q", "K", "D"},
           {},
           {{{"Q"}, {"K"}, {"K"}, {"D"}}}};

@@ -49,6 +49,20 @@ constexpr const char* masks_and_scales = R"(
     mean[i, d] = sum[j in @](inverse[i] * exp(shifted[i, j]) * v[j, d])
     o[i, d] = mean[i, d] + top[i] - log(inverse[i]))";
 
+/// The first row has no key, and the others may have none but -inf.
+constexpr const char* masks_the_weights = R"(
+    visible[i, j] = j < i
+    top[i] = max[j in @](if visible[i, j] then score[i, j] else -inf)
+    e[i, j] = if visible[i, j] then exp(score[i, j] - top[i]) else 0
+    total[i] = sum[j in @](e[i, j])
+    o[i, d] = sum[j in @](e[i, j] * v[j, d]) / (total[i] + 1))";
+
+constexpr const char* masks_twice = R"(
+    masked[i, j] = if j >= i then -inf else score[i, j]
+    top[i] = max[j in @](masked[i, j])
+    total[i] = sum[j in @](exp(masked[i, j] - top[i]))
+    o[i, d] = sum[j in @](if j >= i then 0 else exp(masked[i, j] - top[i]) / total[i] * v[j, d]))";
+
 /// Rows of `x` get a first block of -inf, nothing but -inf, an infinity, a NaN and a steep rise.
 std::vector<float> values(const Function& run, int64_t size) {
   std::mt19937 random(1);
@@ -95,8 +109,14 @@ TEST(OnlineSoftmax, AnEmptySumOfNormalizedWeightsIsZero) {
   expect_same_values(attention("0..S", divides_first));
 }
 
+TEST(OnlineSoftmax, ARowWhoseWeightsAreAllMaskedHasSumsOfZero) {
+  expect_same_values(attention("0..S", masks_the_weights));
+  expect_same_values(attention("0..S", masks_twice));
+}
+
 TEST(OnlineSoftmax, IsChosenForEverySpelling) {
-  for (const char* body : {divides_last, divides_first, masks_and_scales}) {
+  for (const char* body :
+       {divides_last, divides_first, masks_and_scales, masks_the_weights, masks_twice}) {
     const std::string text = attention("0..S", body);
     const std::string chosen = to_string(compiled(text, "", true).schedule, "k");
     EXPECT_THAT(chosen, HasSubstr(".online_softmax("));
