@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <system_error>
 #include <utility>
 
@@ -20,7 +21,7 @@ namespace weft::fuzz {
 namespace {
 
 constexpr rlim_t max_processor_seconds = 30;
-constexpr unsigned max_seconds = 240;  // For a deadlock, which uses no processor time.
+constexpr unsigned max_idle_seconds = 120;
 constexpr rlim_t max_data_bytes = rlim_t{4} << 30;
 
 template <size_t Size>
@@ -31,6 +32,18 @@ void write_text(std::array<char, Size>& field, const std::string& text) {
 void limit(int resource, rlim_t most) {
   const rlimit limits = {most, most + 1};
   setrlimit(resource, &limits);
+}
+
+/// A deadlock uses no processor time. A trial that uses a little is only waiting for a busy
+/// machine.
+void end_if_idle(int signal) {
+  static std::clock_t before = 0;
+  const std::clock_t now = std::clock();
+  if (now - std::exchange(before, now) < CLOCKS_PER_SEC / 1000) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  alarm(max_idle_seconds);
 }
 
 /// The start of a message without its numbers and quoted names, which change as a trial shrinks.
@@ -77,7 +90,8 @@ Child::Child(const std::function<Outcome(const Announce&)>& work)
   limit(RLIMIT_CPU, max_processor_seconds);
   limit(RLIMIT_DATA, max_data_bytes);
   limit(RLIMIT_CORE, 0);
-  alarm(max_seconds);
+  std::signal(SIGALRM, end_if_idle);
+  alarm(max_idle_seconds);
   const Outcome outcome =
       attempt(work, [&](const Trial& trial) { write_text(report_->trial, to_string(trial)); });
   write_text(report_->symptom, outcome.symptom);
