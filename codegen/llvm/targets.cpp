@@ -6,11 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <string>
-
 #include <charconv>
+#include <fstream>
 #include <set>
+#include <string>
 #include <vector>
+
 #include "codegen/llvm/owned.h"
 #include "codegen/llvm/target_features.h"
 #include "ir/diagnostic.h"
@@ -49,6 +50,24 @@ int64_t system_value(int name, int64_t otherwise) {
   return value > 0 ? value : otherwise;
 }
 
+/// The cache of `level` that one core can use. For L3, the C library gives the sum of the slices
+/// of a whole processor, even in a virtual machine that has only one of them.
+int64_t data_cache_bytes(int level, int sysconf_name, int64_t otherwise) {
+  for (int number = 0;; ++number) {
+    const std::string folder = fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/", number);
+    int found = 0;
+    std::string type;
+    int64_t kibibytes = 0;
+    if (!(std::ifstream(folder + "level") >> found)) {
+      return system_value(sysconf_name, otherwise);
+    }
+    if (found == level && std::ifstream(folder + "type") >> type && type != "Instruction" &&
+        std::ifstream(folder + "size") >> kibibytes && kibibytes > 0) {
+      return kibibytes << 10;
+    }
+  }
+}
+
 ir::Target detect_host() {
   const bool x86 = take_message(LLVMGetDefaultTargetTriple()).starts_with("x86_64");
   ir::Target host =
@@ -56,9 +75,9 @@ ir::Target detect_host() {
                 take_message(LLVMGetHostCPUFeatures())});
   host.cache_line_bytes =
       static_cast<int>(system_value(_SC_LEVEL1_DCACHE_LINESIZE, host.cache_line_bytes));
-  host.l1_bytes = system_value(_SC_LEVEL1_DCACHE_SIZE, host.l1_bytes);
-  host.l2_bytes = system_value(_SC_LEVEL2_CACHE_SIZE, host.l2_bytes);
-  host.l3_bytes = system_value(_SC_LEVEL3_CACHE_SIZE, host.l3_bytes);
+  host.l1_bytes = data_cache_bytes(1, _SC_LEVEL1_DCACHE_SIZE, host.l1_bytes);
+  host.l2_bytes = data_cache_bytes(2, _SC_LEVEL2_CACHE_SIZE, host.l2_bytes);
+  host.l3_bytes = data_cache_bytes(3, _SC_LEVEL3_CACHE_SIZE, host.l3_bytes);
   host.cores = static_cast<int>(system_value(_SC_NPROCESSORS_ONLN, host.cores));
   return host;
 }
