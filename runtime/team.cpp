@@ -41,9 +41,14 @@ bool is_forked_child = false;
 thread_local bool is_team_member = false;
 thread_local Team* led_team = nullptr;
 
-/// A child has none of its parent's threads, and libgomp would wait for them forever.
+/// A child has none of its parent's threads, and libgomp would wait for them forever. It may set a
+/// team of its own.
 [[gnu::constructor]] void watch_for_fork() {
-  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+  pthread_atfork(nullptr, nullptr, [] {
+    is_forked_child = true;
+    custom_team = {};
+    led_team = nullptr;
+  });
 }
 
 void take_part(const Job& job, int thread) {
@@ -122,7 +127,7 @@ void join_team(void* shared, int thread) {
 }  // namespace
 
 int available_threads() {
-  if (is_forked_child || is_team_member) {
+  if (is_team_member) {
     return 1;
   }
   if (led_team != nullptr) {
@@ -131,7 +136,7 @@ int available_threads() {
   if (custom_team.start != nullptr) {
     return custom_team.threads;
   }
-  return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+  return is_forked_child || omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
 }
 
 void run_members(int threads, Member member, void* shared) {

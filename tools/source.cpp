@@ -158,11 +158,8 @@ driver::Executable load_for_call(const Request& request, const KernelSource& sou
   if (request.trace) {
     return {compile(), options.target};
   }
-  std::string text = schedule::to_string(source.kernel, source.schedule);
-  for (const autosched::TunedSchedule& entry : tuned) {
-    text += fmt::format("tuned {}\n{}", entry.path.filename().string(),
-                        schedule::to_string(entry.schedule, program.name));
-  }
+  const std::string text =
+      schedule::to_string(source.kernel, source.schedule) + driver::text_for_key(tuned);
   return driver::CodeCache::shared().load(driver::code_key(text, source.kernel, program, options),
                                           program, options.target, compile);
 }

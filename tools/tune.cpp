@@ -11,9 +11,12 @@
 #include <utility>
 
 #include "autosched/tune/tuner.h"
+#include "codegen/llvm/emit.h"
 #include "dsl/device_arguments.h"
+#include "dsl/device_code.h"
 #include "frontend/range/range_checks.h"
 #include "schedule/print.h"
+#include "tools/child_process.h"
 #include "tools/command_line.h"
 #include "tools/profile.h"
 #include "tools/random_inputs.h"
@@ -154,7 +157,7 @@ class TestBench {
 
   /// From the text, so that what is measured is just what a user can replay.
   autosched::Measure compile(const std::string& text) {
-    const driver::Executable executable(replay(text), options_.target);
+    const driver::Executable executable(program_, tried_object(text), options_.target);
     const auto state = executable.prepare(device_.packed());
     const auto run = [this, executable, state] { executable.run(state, device_.packed()); };
     if (options_.target.gpu) {
@@ -195,6 +198,22 @@ class TestBench {
   }
 
  private:
+  /// Compiles a candidate and calls it once, where a crash of either costs only that candidate.
+  std::string tried_object(const std::string& text) const {
+    const ir::Target& target = options_.target;
+    const auto emit = [&] {
+      return codegen::emit_object(complete_module(replay(text), target), target);
+    };
+    if (target.gpu) {
+      return emit();  // A child cannot use its parent's device, where a fault is an error anyway.
+    }
+    return in_child_process([&] {
+      std::string object = emit();
+      driver::Executable(program_, object, target).call(call_.packed());
+      return object;
+    });
+  }
+
   driver::Compilation replay(const std::string& text) const {
     driver::Options options = options_;
     options.automatic = false;
@@ -235,7 +254,7 @@ void tune(const Request& request, const KernelSource& source,
   TestBench bench(source, program, options, std::move(arguments));
 
   const auto database = open_database(request, source, options.target);
-  const autosched::SizeValues sizes = known_sizes(bench.call().specialized(), {});
+  const autosched::SizeValues sizes = driver::known_sizes(bench.call().specialized(), {});
   const int threads = omp_get_max_threads();
   const Reporter::Save save = [&](const Standing& best) {
     const std::string measured = fmt::format("{} a call, {:.2f} times as fast as the model's pick",

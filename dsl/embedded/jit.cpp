@@ -15,8 +15,11 @@
 #include "dsl/embedded/shared_parts.h"
 #include "dsl/executable.h"
 #include "dsl/plan_cache.h"
+#include "dsl/tuned.h"
+#include "frontend/check/check.h"
 #include "frontend/range/range_checks.h"
 #include "runtime/io/array.h"
+#include "runtime/team.h"
 #include "schedule/print.h"
 
 namespace weft::detail {
@@ -175,24 +178,43 @@ class PackedArguments {
 };
 
 /// Nothing for a kernel that shares its parts too much to be printed.
-std::optional<std::string> text_of(const KernelData& kernel, const schedule::Schedule& schedule) {
+std::optional<Printable> printable_form(const KernelData& kernel,
+                                        const schedule::Schedule& schedule) {
   try {
-    const Printable printable = name_shared_parts({kernel.kernel, kernel.program, schedule});
-    return schedule::to_string(printable.kernel, printable.schedule);
+    return name_shared_parts({kernel.kernel, kernel.program, schedule});
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
+std::vector<autosched::TunedSchedule> find_tuned(const std::optional<Printable>& printable,
+                                                 const driver::Options& options) {
+  const std::optional<std::filesystem::path> folder = driver::user_tuning_folder();
+  if (!folder || !printable || !options.automatic) {
+    return {};
+  }
+  return autosched::TuningDatabase(*folder, printable->kernel, printable->schedule, options.target,
+                                   io::warn_on_standard_error)
+      .find({}, runtime::available_threads());
+}
+
 driver::Executable load(const KernelData& kernel, const schedule::Schedule& schedule,
                         const driver::Options& options) {
-  const auto compile = [&] { return driver::compile(kernel.program, schedule, options); };
-  const std::optional<std::string> text = text_of(kernel, schedule);
-  if (!text) {
-    return {compile(), options.target};
+  const std::optional<Printable> printable = printable_form(kernel, schedule);
+  if (!printable) {
+    return {driver::compile(kernel.program, schedule, options), options.target};
   }
+  const std::vector<autosched::TunedSchedule> tuned = find_tuned(printable, options);
+  const auto compile = [&] {
+    // A tuned schedule is for the text, which may have more temporaries.
+    return tuned.empty() ? driver::compile(kernel.program, schedule, options)
+                         : compile_tuned(frontend::check(printable->kernel), printable->schedule,
+                                         options, tuned);
+  };
+  const std::string text =
+      schedule::to_string(printable->kernel, printable->schedule) + driver::text_for_key(tuned);
   return driver::CodeCache::shared().load(
-      driver::code_key(*text, kernel.kernel, kernel.program, options), kernel.program,
+      driver::code_key(text, kernel.kernel, kernel.program, options), kernel.program,
       options.target, compile);
 }
 
@@ -218,9 +240,9 @@ driver::Executable load_planned(const KernelData& kernel, const schedule::Schedu
 FunctionData compiled(const KernelData& kernel, const schedule::Schedule& schedule,
                       const driver::Options& options) {
   std::vector<Slot> slots = slots_of(kernel.program);
-  if (std::ranges::none_of(slots, [](const Slot& slot) {
-        return slot.role == ir::Role::Input && slot.sparse_rank > 0;
-      })) {
+  const bool has_sparse_input = std::ranges::any_of(
+      slots, [](const Slot& slot) { return slot.role == ir::Role::Input && slot.sparse_rank > 0; });
+  if (!has_sparse_input || !find_tuned(printable_form(kernel, schedule), options).empty()) {
     return {load(kernel, schedule, options), std::move(slots)};
   }
   const auto plan = [kernel, schedule](const driver::Options& for_data) {

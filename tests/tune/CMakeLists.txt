@@ -1,1 +1,1 @@
-weft_tests(weft_tune_tests weft_tune weft_driver weft_parse)
+weft_tests(weft_tune_tests weft_tune weft_driver weft_parse Weft::weft)
