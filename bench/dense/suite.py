@@ -7,29 +7,34 @@ from dense.programs.networks import Attention, Llama, Mlp
 from dense.programs.products import Batched, Linear, Matmul, MatmulNt, MatmulTn, Matvec
 from dense.programs.recurrences import Heat, Lstm
 from dense.programs.rows import ColumnSum, Gelu, LayerNorm, RmsNorm, Softmax, Transpose
-from dense.programs.stencils import Blur, Harris, Laplacian, Unsharp
+from dense.programs.stencils import Blur, Downsample, Harris, Laplacian, Unsharp
 from harness.environment import CORES
 from held_out.cases import HELD_OUT
 
 WEIGHT_SHAPES = ((768, 768), (3072, 768), (768, 3072), (4096, 1024), (4096, 4096))
 
 MAIN = (
-    *(Matmul(*shape) for shape in ((256, 256, 256), (1024, 1024, 1024), (1000, 777, 1023))),
+    *(Matmul(side, side, side) for side in (256, 384, 1024)),
+    Matmul(1000, 777, 1023),
     *(Linear(rows, *shape) for rows in (1, 16, 64) for shape in WEIGHT_SHAPES),
     *(RmsNorm(*shape) for shape in ((2048, 768), (1, 4096), (16384, 4096))),
-    Softmax(2048, 1024),
+    *(RmsNorm(*shape) for shape in ((512, 2560), (900, 1664))),
+    *(Softmax(*shape) for shape in ((2048, 1024), (64, 32000), (300, 6000))),
     *(Lstm(layers, batch) for batch in (1, 64) for layers in (1, 10)),
     Heat(4096, 4096, 100),
     Batched(96, 128, 64, 128),
     *(program(1024, 1024, 1024) for program in (MatmulNt, MatmulTn)),
     Matvec(4096, 1024),
     *(program(4096, 1024) for program in (LayerNorm, ColumnSum, Transpose, Gelu)),
+    ColumnSum(20000, 200),
+    Transpose(3001, 1500),
     *(Mlp(rows) for rows in (1, 128)),
     Attention(12, 1024, 64),
     Llama(T=1, P=127),
     Llama(T=128, P=0),
     *(program(1536, 2560) for program in (Blur, Unsharp, Harris)),
-    Laplacian(256, 256, 256),
+    Downsample(1000, 1500),
+    *(Laplacian(*shape) for shape in ((256, 256, 256), (120, 180, 300))),
 )
 
 SETS: dict[str, tuple[Program, ...]] = {"main": MAIN, "held-out": HELD_OUT}

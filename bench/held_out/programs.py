@@ -186,20 +186,21 @@ class Sobel(Image, name="sobel"):
         return [defined([x, y], hl.sqrt(gx * gx + gy * gy))]
 
 
-class Downsample(Image, name="downsample"):
-    def libraries(self, t: Tensors) -> Peers:
-        def halved(image: Tensor) -> Tensor:
-            inner = image[1:-2:2] + image[2:-1:2]
-            return (image[:-3:2] + image[3::2]).add_(inner, alpha=3)
+@dataclass(frozen=True)
+class MaxPool(Program, name="max_pool"):
+    C: int
+    H: int
+    W: int
 
-        taps = torch.tensor([1, 3, 3, 1]) / 8
-        window = torch.outer(taps, taps)[None, None]
-        yield Peer("PyTorch slices", lambda: halved(halved(t.img).T).T.div_(64))
-        yield Peer("PyTorch conv2d", lambda: functional.conv2d(t.img[None], window, stride=2))
+    def libraries(self, t: Tensors) -> Peers:
+        def halved(planes: Tensor) -> Tensor:
+            edges = torch.maximum(planes[:, :-2:2], planes[:, 2::2])
+            return torch.maximum(edges, planes[:, 1::2], out=edges)
+
+        yield Peer("PyTorch max_pool2d", lambda: functional.max_pool2d(t.x, 3, 2))
+        yield Peer("PyTorch slices", lambda: halved(halved(t.x).mT).mT)
 
     def halide(self, t: Tensors) -> list[Func]:
-        x, y = indices("x y")
-        a, b, c, d = (t.img[x, 2 * y + offset] for offset in range(4))
-        down = defined([x, y], (a + 3 * (b + c) + d) / 8)
-        a, b, c, d = (down[2 * x + offset, y] for offset in range(4))
-        return [defined([x, y], (a + 3 * (b + c) + d) / 8)]
+        x, y, c = indices("x y c")
+        window = (t.x[2 * x + j, 2 * y + i, c] for i in range(3) for j in range(3))
+        return [defined([x, y, c], hl.max(*window))]

@@ -131,6 +131,25 @@ class Harris(Image, name="harris"):
         return [defined([x, y], sxx * syy - sxy * sxy - hl.f32(0.04) * (sxx + syy) * (sxx + syy))]
 
 
+class Downsample(Image, name="downsample"):
+    def libraries(self, t: Tensors) -> Peers:
+        def halved(image: Tensor) -> Tensor:
+            inner = image[1:-2:2] + image[2:-1:2]
+            return (image[:-3:2] + image[3::2]).add_(inner, alpha=3)
+
+        taps = torch.tensor([1, 3, 3, 1]) / 8
+        window = torch.outer(taps, taps)[None, None]
+        yield Peer("PyTorch slices", lambda: halved(halved(t.img).T).T.div_(64))
+        yield Peer("PyTorch conv2d", lambda: functional.conv2d(t.img[None], window, stride=2))
+
+    def halide(self, t: Tensors) -> list[Func]:
+        x, y = indices("x y")
+        a, b, c, d = (t.img[x, 2 * y + offset] for offset in range(4))
+        down = defined([x, y], (a + 3 * (b + c) + d) / 8)
+        a, b, c, d = (down[2 * x + offset, y] for offset in range(4))
+        return [defined([x, y], (a + 3 * (b + c) + d) / 8)]
+
+
 @dataclass(frozen=True)
 class Laplacian(Program, name="laplacian"):
     D: int
