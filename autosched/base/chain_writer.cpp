@@ -34,8 +34,11 @@ syntax::Expr reference(const std::string& name, const ir::Location& location) {
 
 syntax::Expr access_to(const ChainWriter::Element& element, const ir::Location& location) {
   syntax::Node access{syntax::Kind::Access, location, element.tensor};
-  for (const auto& [index, offset] : element.subscripts) {
+  for (const auto& [index, offset, scale] : element.subscripts) {
     syntax::Expr subscript = index.empty() ? number(offset) : name_of(index, location);
+    if (scale != 1) {
+      subscript = operation(ir::Op::Mul, number(scale), subscript);
+    }
     if (!index.empty() && offset != 0) {
       subscript =
           operation(offset > 0 ? ir::Op::Add : ir::Op::Sub, subscript, number(std::abs(offset)));

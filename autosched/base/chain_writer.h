@@ -20,10 +20,16 @@ class ChainWriter {
     std::string name;
     std::vector<int64_t> numbers;
   };
-  /// Such as `x[n + 1, 0]`. A subscript with no index is its offset.
+  /// `scale * index + offset`, or with no index just the offset.
+  struct Subscript {
+    std::string index;
+    int64_t offset = 0;
+    int64_t scale = 1;
+  };
+  /// Such as `x[n + 1, 0]`.
   struct Element {
     std::string tensor;
-    std::vector<std::pair<std::string, int64_t>> subscripts;
+    std::vector<Subscript> subscripts;
   };
   /// A string is a word, a loop, a tensor or a stage such as `y.reduction(0)`.
   using Argument = std::variant<std::string, int64_t, Function, Element>;

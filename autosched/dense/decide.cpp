@@ -5,6 +5,7 @@
 
 #include "autosched/dense/prefetching.h"
 #include "autosched/dense/siblings.h"
+#include "autosched/nest/lookahead.h"
 #include "autosched/nest/plan_writer.h"
 #include "autosched/nest/search.h"
 
@@ -84,6 +85,10 @@ Decisions decide_loops(const Model& model, const Written& written, const Freedom
   std::map<const Group*, std::vector<Decision*>> passes;
   for (Decision& decision : decisions) {
     passes[decision.group].push_back(&decision);
+    if (decision.group == nullptr && decision.sibling == nullptr && !decision.is_cautious &&
+        freedoms.at(&decision.stage()).host == nullptr) {
+      decision.prefetches = elements_ahead(model, decision.nest, decision.plan, decision.streams);
+    }
   }
   for (const Group& group : groups) {
     spread_prefetches(model, group, passes[&group]);

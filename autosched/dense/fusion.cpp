@@ -26,7 +26,11 @@ constexpr double tolerated_loss = 0.08;
 /// product it is riskier, as the product has less room for its blocks.
 constexpr double bias_without_product = 0.9;
 constexpr double bias_with_product = 1.01;
-constexpr size_t offered_tilings = 5;
+/// So many of the best tilings compete, and a tuner may try more.
+constexpr size_t searched_tilings = 5;
+constexpr size_t offered_tilings = 16;
+constexpr double searched_margin = 1.3;
+constexpr double offered_margin = 1.6;
 
 class Fuser {
  public:
@@ -187,23 +191,30 @@ class Fuser {
       by_cycles.emplace(biased(growth, tiling, size), &tiling);
     }
     std::vector<std::pair<double, Group>> options;
+    const double least = by_cycles.begin()->first;
+    size_t competing = 0;
     for (const auto& [cycles, tiling] : by_cycles) {
-      if (options.size() == offered_tilings || cycles > 1.3 * by_cycles.begin()->first) {
+      if (options.size() == offered_tilings || cycles > offered_margin * least) {
         break;
       }
       Group group = tiling->group(size);
-      if (std::ranges::none_of(options, [&](const auto& other) {
+      if (std::ranges::any_of(options, [&](const auto& other) {
             return are_alike(other.second.tiling, group.tiling);
           })) {
-        const bool is_searched = growth.first_product < size && !group.tiling.written_level;
-        options.emplace_back(
-            is_searched ? bias_with_product * searched_cycles(estimates_, group) : cycles,
-            std::move(group));
+        continue;
       }
+      const bool competes = options.size() < searched_tilings && cycles <= searched_margin * least;
+      const bool is_searched =
+          competes && growth.first_product < size && !group.tiling.written_level;
+      competing += competes ? 1 : 0;
+      options.emplace_back(
+          is_searched ? bias_with_product * searched_cycles(estimates_, group) : cycles,
+          std::move(group));
     }
-    options.emplace_back(growth.apart[size - 1], Group());
-    std::ranges::stable_sort(options, {}, &std::pair<double, Group>::first);
-    const double limit = 1.3 * options.front().first;
+    const auto apart =
+        options.emplace(options.begin() + competing, growth.apart[size - 1], Group());
+    std::ranges::stable_sort(options.begin(), apart + 1, {}, &std::pair<double, Group>::first);
+    const double limit = offered_margin * options.front().first;
     std::erase_if(options, [&](const auto& option) { return option.first > limit; });
     return model_.pick(*growth.stages.front().stage, "fusion", options).second;
   }

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-
 #include <ranges>
+
 #include "autosched/nest/operands.h"
 #include "autosched/nest/plan_cost.h"
 #include "autosched/nest/search.h"
@@ -19,6 +19,7 @@ using schedule::Stage;
 
 /// Finding a member's bounds, and waiting for its last result.
 constexpr double member_cycles = 30;
+constexpr double shuffle_latency = 2;
 /// No member is computed more often than this.
 constexpr double most_recomputation = 2.5;
 constexpr size_t compared_tiles = 4;
@@ -35,6 +36,16 @@ Counts counts_of(const std::vector<Extent>& extents) {
   return counts;
 }
 
+/// The next stage of a tile waits while the lanes of the last reduction are halved, again and
+/// again.
+double wait_across_lanes(const Nest& nest, const Plan& tile) {
+  if (!tile.vector || !nest.axes[*tile.vector].reduces) {
+    return 0;
+  }
+  const double halvings = std::log2(static_cast<double>(tile.tile[*tile.vector]));
+  return halvings * (nest.combine.latency + shuffle_latency);
+}
+
 }  // namespace
 
 Profile::Profile(const Estimates& estimates, const Stage& stage)
@@ -43,7 +54,7 @@ Profile::Profile(const Estimates& estimates, const Stage& stage)
   nest.may_use_threads = true;
   const Machine& machine = estimates.machine();
   cycles = best_plan(nest, machine).cycles;
-  for (Plan& tile : promising_tiles(nest, machine)) {
+  for (Plan& tile : promising_tiles(nest, ranked_tiles(nest, machine))) {
     if (tiles.size() < compared_tiles) {
       const StepCost step = step_cost(nest, tile, machine);
       tiles.emplace_back(std::move(tile), step);
@@ -113,7 +124,8 @@ GroupCost::Read GroupCost::read_of(const Operand& operand, const GroupStage& sta
   const bool stays = std::bit_width(moving) < std::bit_width(tiled);
   // What an earlier tile has read is nearer than the rest.
   const double first = std::min(bytes, operand.tensor_bytes / group_.tasks);
-  const Level near = std::min(operand.home, stays ? machine.level_holding(2 * bytes) : L3);
+  const bool is_recent = stays || std::has_single_bit(tiled);
+  const Level near = std::min(operand.home, is_recent ? machine.level_holding(2 * bytes) : L3);
   // Tiles of whole rows follow each other in memory.
   const double run =
       covered.runs <= operand.copies && !stays ? operand.tensor_bytes : covered.run_bytes;
@@ -140,7 +152,8 @@ void GroupCost::add_share(const Profile& profile) {
   }
   Share share{std::numeric_limits<double>::infinity(), nest.is_contraction()};
   for (const auto& [tile, step] : profile.tiles) {
-    double cycles = member_cycles + compute_cycles(nest, tile, step, in_step, machine);
+    double cycles = member_cycles + wait_across_lanes(nest, tile) +
+                    compute_cycles(nest, tile, step, in_step, machine);
     for (size_t n = 1; n < nest.operands.size(); ++n) {
       const Operand& operand = nest.operands[n];
       const bool is_prepared =

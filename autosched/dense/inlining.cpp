@@ -42,6 +42,18 @@ bool is_expression(const Stage& stage) {
          (!own || schedule::is_short({own->reducer, own->binders, own->body}));
 }
 
+/// What a load costs beyond a plain one, where the reader's lanes take every second value or so.
+double shuffling_cycles(const Site& site) {
+  if (site.access.args().empty() || site.reader->indices.empty()) {
+    return 0;
+  }
+  const auto parts =
+      Polynomial(site.access.args().back()).linear_in(site.reader->indices.back().index);
+  const auto stride = static_cast<double>(parts ? parts->coefficient.as_constant().value_or(1) : 1);
+  return stride > 1 && stride <= most_shuffled_stride ? shuffled_load_cycles * stride - load_cycles
+                                                      : 0;
+}
+
 /// Decides from the consumers backwards, so each stage knows the distinct reads that would compute
 /// it. Those that coincide, as in a diamond of elementwise stages, are computed once.
 class Inliner {
@@ -75,6 +87,7 @@ class Inliner {
     double cycles = 0;
     double operations = 0;
     double source_bytes = 0;
+    double loads = 0;  // Those that the last index moves.
   };
 
   bool may_inline(const Stage& stage) {
@@ -115,6 +128,7 @@ class Inliner {
       if (node.op() == Op::Access) {
         loads += terms * load_cycles * share_of_load(node) * (is_in_lanes ? 1 : 0.3);
         value.source_bytes += estimates_.bytes(node.symbol());
+        value.loads += is_in_lanes ? terms : 0;
       }
       return true;
     };
@@ -133,8 +147,10 @@ class Inliner {
     const Value value = value_of(stage);
     const std::vector<Site>& sites = sites_[stage.tensor];
     std::map<const Stage*, double> grown;
+    double shuffling = 0;
     double evaluations = 0;
     for (const Site& site : sites) {
+      shuffling += site.evaluations * shuffling_cycles(site) * std::max(value.loads - 1, 0.0);
       evaluations += site.evaluations;
       grown[site.reader] += value.operations;
       if (sizes_[site.reader] + grown[site.reader] > most_operations && value.operations > 1) {
@@ -142,7 +158,7 @@ class Inliner {
       }
     }
     const double points = volume(estimates_.region(stage));
-    const double inlined = evaluations * value.cycles;
+    const double inlined = evaluations * value.cycles + shuffling;
     double stored =
         points * (value.cycles + storing_cycles_) + evaluations * load_cycles + stage_overhead;
     if (preparable_.contains(&stage)) {

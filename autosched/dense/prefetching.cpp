@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 
 #include "autosched/nest/tile_cost.h"
@@ -13,6 +14,8 @@ using Element = ChainWriter::Element;
 using schedule::Stage;
 
 constexpr int64_t most_planes = 4;
+/// While the tile's data takes no more of the L1 cache, the next tile's fits beside it.
+constexpr double uncrowded_part = 0.6;
 
 /// A tensor at root that the tiles go through from end to end.
 struct Stream {
@@ -25,7 +28,7 @@ struct Stream {
 class Prefetcher {
  public:
   Prefetcher(const Model& model, const Group& group, const std::vector<Decision*>& passes)
-      : model_(model), group_(group), passes_(passes), loads_(passes.size()) {
+      : model_(model), group_(group), passes_(passes) {
     const AxisSet tiled = group.tiling.tiled_axes();
     row_axis_ = group.tiling.sliding.value_or(std::bit_width(tiled) - 1);
     rows_ = group.tiling.sliding ? group.tiling.step : group.tiling.sizes[row_axis_];
@@ -38,16 +41,21 @@ class Prefetcher {
       bytes += volume(stream.window) * stream.operand->bytes;
     }
     // What is fetched early must not push out what is in use.
-    const double room = model_.machine.capacity(group_.tiling.sliding ? L2 : L1);
-    if (streams.empty() ||
-        !model_.decide(group_.host(), "prefetch", bytes <= 2 * room, bytes <= 8 * room)) {
-      return;
-    }
+    const double room = 2 * model_.machine.capacity(L2);
+    const bool crowds =
+        !group_.tiling.sliding && bytes > uncrowded_part * model_.machine.capacity(L1);
     for (const Stream& stream : streams) {
       Counts plane(stream.window.size());
       do {
         assign(stream, plane);
       } while (next_plane(stream, plane));
+    }
+    const bool pays = bytes <= room && (!crowds || has_time_to_spare_);
+    if (assigned_.empty() || !model_.decide(group_.host(), "prefetch", pays, bytes <= 4 * room)) {
+      return;
+    }
+    for (const auto& [pass, element] : assigned_) {
+      passes_[pass]->prefetches.push_back(element);
     }
   }
 
@@ -131,6 +139,11 @@ class Prefetcher {
         element.subscripts.emplace_back("", static_cast<int64_t>(wanted.first) + plane[d]);
       } else if (own != stage.follows.end() && std::has_single_bit(*own)) {
         const size_t index = own - stage.follows.begin();
+        // No offset leads from the rows of a subsampled tensor to those of its reader.
+        const Range& rows = model_.estimates.region(pass.stage())[index];
+        if (model_.estimates.shape(stream.operand->tensor())[d].extent() >= 2 * rows.extent()) {
+          return std::nullopt;
+        }
         const bool is_ahead = has(*own, row_axis_) && !stream.operand->is_result;
         element.subscripts.emplace_back(
             pass.stage().indices[index].index.name(),
@@ -143,6 +156,16 @@ class Prefetcher {
     return element;
   }
 
+  /// A line that crowds the L1 cache goes to L2 and comes back, for which a pass needs time to
+  /// spare. Less will do where the wait that it saves is for main memory.
+  double cycles_to_spare(const Stream& stream) const {
+    const ir::Symbol& tensor = stream.operand->tensor();
+    const double tile_bytes = std::min(volume(stream.window) * stream.operand->bytes,
+                                       model_.estimates.bytes(tensor) / group_.tasks);
+    const double margin = model_.estimates.home(tensor) == Memory ? 1 : 2;
+    return margin * Machine::transfer(L2, tile_bytes / count_planes(stream));
+  }
+
   /// To the pass that has the most time for each of its prefetches.
   void assign(const Stream& stream, const Counts& plane) {
     std::optional<std::pair<size_t, Element>> best;
@@ -153,24 +176,26 @@ class Prefetcher {
       if (!element || &pass == stream.first_user) {
         continue;
       }
-      const double cycles =
+      const double time =
           compute_cycles(pass.nest, pass.plan, step_cost(pass.nest, pass.plan, model_.machine),
-                         extents_of(pass.nest), model_.machine);
-      if (cycles / (loads_[n] + 1) > most_time) {
-        most_time = cycles / (loads_[n] + 1);
+                         extents_of(pass.nest), model_.machine) /
+          static_cast<double>(assigned_.count(n) + 1);
+      if (time > most_time) {
+        most_time = time;
         best = {n, *element};
       }
     }
     if (best) {
-      ++loads_[best->first];
-      passes_[best->first]->prefetches.push_back(best->second);
+      assigned_.insert(std::move(*best));
+      has_time_to_spare_ &= most_time >= cycles_to_spare(stream);
     }
   }
 
   const Model& model_;
   const Group& group_;
   const std::vector<Decision*>& passes_;
-  std::vector<double> loads_;  // The prefetches of each pass.
+  std::multimap<size_t, Element> assigned_;  // By pass.
+  bool has_time_to_spare_ = true;            // Each of those passes does.
   size_t row_axis_ = 0;
   int64_t rows_ = 1;
 };

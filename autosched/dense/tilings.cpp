@@ -50,8 +50,8 @@ class TilingLister {
     has_columns_ = !axes_.empty() && (!host.reduction || axes_.size() > 1);
   }
 
-  /// One axis is cut in strips. Those before it go one value at a time, or are cut too, and of
-  /// those after it only the last may be.
+  /// One axis is cut in strips. Those before it go one value at a time, are cut too or stay whole,
+  /// and of those after it only the last may be cut.
   std::vector<Tiling> list() {
     for (size_t strip = 0; strip < axes_.size(); ++strip) {
       for (const Counts& sizes : ways_to_lead(strip)) {
@@ -79,6 +79,10 @@ class TilingLister {
     if (strip > 0 && strip + 1 < axes_.size() && is_part(32, axes_[strip - 1])) {
       ways.push_back(with_planes);
       ways.back()[axes_[strip - 1]] = 32;
+    }
+    // A producer that reduces over the leading axes, as in a batch normalization, needs them whole.
+    if (const Counts whole(region_.size()); strip + 1 < axes_.size() && with_planes != whole) {
+      ways.push_back(whole);
     }
     return ways;
   }

@@ -15,7 +15,7 @@ constexpr std::array<double, 4> run_start_bytes{0, 16, 400, 800};
 /// The shortest runs do no worse than this, as the processor overlaps their misses.
 constexpr double most_run_penalty = 2.5;
 
-/// A processor that reports more has it in slices, of which a core can use one.
+/// A larger one is shared by so many cores that a kernel cannot count on the rest.
 constexpr int64_t most_l3_bytes = 32 << 20;
 
 constexpr double task_cycles = 4;
@@ -126,6 +126,9 @@ OperationCost Machine::cost_of(const Expr& node) const {
   }
   if (op == Op::Cast) {
     return {0.5, 3};
+  }
+  if (op == Op::Div && node.arg(1).op() == Op::Constant) {
+    return cost_of(Op::Mul, type);  // By the reciprocal.
   }
   const bool has_product = std::ranges::count(node.args(), Op::Mul, &Expr::op) > 0;
   if ((op == Op::Add || op == Op::Sub) && has_product && type.is_float() && target_.has_fma) {

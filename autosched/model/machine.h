@@ -21,6 +21,10 @@ struct OperationCost {
 
 constexpr double load_cycles = 0.5;
 constexpr double store_cycles = 1;
+/// Lanes up to this far apart are loaded as whole vectors and shuffled, at this cost for each
+/// vector.
+constexpr double most_shuffled_stride = 4;
+constexpr double shuffled_load_cycles = 1.2;
 /// Leaving a loop, and entering it again.
 constexpr double loop_restart_cycles = 8;
 /// Starting and joining a team of threads.

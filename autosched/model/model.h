@@ -31,11 +31,16 @@ class Model {
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
+  /// 0, unless a tuner wants another of that many options.
+  size_t pick_rank(const schedule::Stage& stage, const std::string& what, size_t options) const {
+    return request.choices.pick(stage.name + "/" + what + variant_, options);
+  }
+
   /// The first of `ranked`, unless a tuner says otherwise.
   template <typename Option>
   Option pick(const schedule::Stage& stage, const std::string& what,
               const std::vector<Option>& ranked) const {
-    return request.choices.pick(stage.name + "/" + what + variant_, ranked);
+    return ranked[pick_rank(stage, what, ranked.size())];
   }
 
   /// `preferred`. A tuner may say otherwise if the decision `is_close`.

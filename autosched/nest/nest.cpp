@@ -205,6 +205,16 @@ void describe_reduction(Nest& nest, const Machine& machine) {
   }
 }
 
+bool defines_whole_lines(const Estimates& estimates, const Stage& stage) {
+  if (stage.kind != StageKind::Definition ||
+      estimates.pipeline().program.tensor(stage.tensor).role != Role::Output) {
+    return false;
+  }
+  const Region& shape = estimates.shape(stage.tensor);
+  const int line = estimates.machine().target().cache_line_bytes;
+  return shape.size() <= 1 || shape.back().extent() * stage.tensor.type().bytes() % line == 0;
+}
+
 }  // namespace
 
 double Operand::stride(size_t axis) const {
@@ -239,8 +249,13 @@ bool Nest::is_contraction() const {
 
 bool Nest::transposes(size_t axis) const {
   return std::ranges::any_of(operands, [&](const Operand& operand) {
-    return !has(operand.irregular, axis) && operand.stride(axis) > 4;
+    return !has(operand.irregular, axis) && operand.stride(axis) > most_shuffled_stride;
   });
+}
+
+bool Nest::picks_scattered_slice(size_t axis) const {
+  return !axes[axis].reduces && !result().is_contiguous(axis) &&
+         std::ranges::any_of(axes | std::views::drop(axis), &Axis::scatters);
 }
 
 Symbol unit_index(const Stage& stage, const Symbol& variable) {
@@ -273,6 +288,7 @@ Nest describe_nest(const Estimates& estimates, const Stage& stage,
     nest.widest_bytes = std::max(nest.widest_bytes, nest.result().bytes);
   }
   operands.finish();
+  nest.may_stream = defines_whole_lines(estimates, stage);
   nest.latency = body.latency;
   nest.live_values = std::max(body.live, 1);
   describe_reduction(nest, estimates.machine());

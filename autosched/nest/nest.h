@@ -86,6 +86,7 @@ struct Nest {
   bool keeps_order = false;  // They must run as written.
 
   bool may_use_threads = false;
+  bool may_stream = false;  // It defines an output whose rows are whole cache lines.
 
   const Operand& result() const { return operands.front(); }
   AxisSet reducing_axes() const;
@@ -94,6 +95,9 @@ struct Nest {
   bool is_contraction() const;
   /// Whether lanes along the axis would cross the rows of some operand.
   bool transposes(size_t axis) const;
+  /// Whether each of its iterations scatters into a slice of its own, as the copies of a histogram
+  /// do.
+  bool picks_scattered_slice(size_t axis) const;
 };
 
 /// How a nest's tensors are stored, where that is not as at root.

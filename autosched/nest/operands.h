@@ -42,6 +42,9 @@ class OperandFinder {
   std::vector<Pattern> patterns_;
 };
 
+/// The processor follows this many runs of one tensor at once.
+constexpr double followed_streams = 34;
+
 /// The memory that an operand covers.
 struct Footprint {
   double runs = 1;  // Contiguous ones.

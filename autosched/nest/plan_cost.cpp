@@ -11,10 +11,9 @@
 namespace weft::autosched {
 namespace {
 
-/// The processor follows this many runs of one tensor at once.
-constexpr double followed_streams = 34;
 /// By level, how much more it delivers to several long streams than to one.
 constexpr std::array<double, 4> several_streams_gain{1, 1, 1.1, 1.25};
+constexpr double least_stream_bytes = 4096;
 /// The part of the wait at the start of each run that nothing hides.
 constexpr double exposed_run_starts = 0.3;
 /// A packed copy is aligned, and in huge pages.
@@ -57,9 +56,9 @@ class PlanCost {
     directives +=
         real(std::ssize(plan_.packing) - std::ranges::count(plan_.packing, Packing::None));
     const double ahead = packing(Packing::Whole);
-    const double time = plan_.is_parallel
-                            ? machine_.on_threads(cycles, tasks) + machine_.on_threads(ahead, 16)
-                            : cycles + ahead;
+    const double time = plan_.is_parallel ? machine_.on_threads(cycles, tasks) +
+                                                machine_.on_threads(ahead, 16) + exchange()
+                                          : cycles + ahead;
     return time * (1 + price_of_a_directive * directives);
   }
 
@@ -142,6 +141,28 @@ class PlanCost {
     return occupied;
   }
 
+  /// Whether unrolled copies go along rows of their own, which are far apart.
+  bool has_several_streams(const Operand& operand) const {
+    if (nest_.reducing_axes() != 0 || !plan_.vector || !operand.is_contiguous(*plan_.vector)) {
+      return plan_.spread && has(operand.axes, *plan_.spread);
+    }
+    return !operand.is_result && std::ranges::any_of(operand.steps, [&](const Operand::Step& step) {
+      return plan_.tile[step.axis] > 1 && step.stride * operand.bytes >= least_stream_bytes;
+    });
+  }
+
+  /// Threads make a whole copy together. Each must take its part out of the others' caches, where
+  /// the last call left it, and then fetch theirs.
+  double exchange() const {
+    double bytes = 0;
+    for (size_t n = 0; n < reach_.size(); ++n) {
+      if (plan_.packing[n] == Packing::Whole && !nest_.operands[n].is_const) {
+        bytes += packed_bytes(nest_.operands[n], whole_);
+      }
+    }
+    return Machine::transfer(Memory, std::min(bytes, machine_.capacity(L2)));
+  }
+
   /// The time spent filling `cache` from the level behind it.
   Wait traffic(Level cache) const {
     const auto source = static_cast<Level>(cache + 1);
@@ -158,7 +179,7 @@ class PlanCost {
       }
       // What is written is fetched first, and goes back later.
       bytes *= operand.is_result ? 1.6 : 1;
-      bytes /= plan_.spread && has(operand.axes, *plan_.spread) ? several_streams_gain[source] : 1;
+      bytes /= has_several_streams(operand) ? several_streams_gain[source] : 1;
       bytes /= source >= L3 && is_packed(n) ? packed_gain : 1;
       // Nothing waits for a store.
       const double cycles =

@@ -173,7 +173,7 @@ class PlanWriter {
     if (is_far && cycles >= least_cycles_to_prefetch_results && has_rows()) {
       ChainWriter::Element element{stage.tensor.name()};
       for (const ir::Binder& binder : stage.indices) {
-        element.subscripts.emplace_back(binder.index.name(), 0);
+        element.subscripts.push_back({binder.index.name()});
       }
       loops_.chain().add("prefetch", {element, around.back()});
     }
@@ -285,18 +285,15 @@ bool can_stream(const Model& model, const Nest& nest, const Plan& plan) {
   const Operand& result = nest.result();
   const bool has_totals = std::ranges::any_of(
       reduction_axes(nest), [&](size_t a) { return plan.tile[a] < nest.axes[a].extent; });
-  if (stage.kind != StageKind::Definition || stage.streamed || has_totals || !plan.vector ||
-      model.pipeline.program.tensor(stage.tensor).role != ir::Role::Output ||
+  if (!nest.may_stream || stage.streamed || has_totals || !plan.vector ||
       !result.is_contiguous(*plan.vector)) {
     return false;
   }
   // Several rows at once have to fill their lines at once too.
   const int line = model.machine.target().cache_line_bytes;
-  const Region& shape = model.estimates.shape(stage.tensor);
   const bool has_rows =
       std::ranges::count(plan.tile, 1) + 1 < std::ssize(plan.tile) && !stage.reduction;
-  return (shape.size() == 1 || shape.back().extent() * result.bytes % line == 0) &&
-         (!has_rows || plan.tile[*plan.vector] * result.bytes >= line);
+  return !has_rows || plan.tile[*plan.vector] * result.bytes >= line;
 }
 
 bool should_stream(const Model& model, const Nest& nest, const Plan& plan) {

@@ -22,6 +22,8 @@ constexpr int64_t most_unrolled_terms = 27;
 /// Memory delivers most to this many streams, if each is at least so many terms long.
 constexpr int64_t streams = 4;
 constexpr int64_t least_stream_terms = 8;
+/// A sweep loads and stores its totals once for all of its streams, so it gains from more.
+constexpr int64_t swept_streams = 8;
 /// Copies beyond this have too few registers for their addresses.
 constexpr int64_t most_rows = 8;
 
@@ -59,6 +61,9 @@ class TileLister {
       is_outside |= nest_.axes[a].scatters;
       plan.block[a] = is_outside ? 1 : plan.block[a];
     }
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      plan.block[a] = nest_.picks_scattered_slice(a) ? 1 : plan.block[a];
+    }
     return plan;
   }
 
@@ -70,6 +75,10 @@ class TileLister {
   std::set<int64_t> lane_counts(size_t a) const {
     const Axis& axis = nest_.axes[a];
     if (!can_run_in_step(a) || (axis.reduces && (nest_.keeps_order || scatters()))) {
+      return {};
+    }
+    // Lanes that each fetch and store an element of their own are slower than none.
+    if (scatters() && !nest_.result().is_contiguous(a)) {
       return {};
     }
     const int64_t lanes = machine_.lanes(nest_.widest_bytes);
@@ -218,7 +227,9 @@ class TileLister {
     const auto has_more_rows = [&](size_t a) {
       return a != plan.vector && plan.tile[a] > 1 && plan.tile[a] < nest_.axes[a].extent;
     };
-    const bool has_const = std::ranges::any_of(nest_.operands, &Operand::is_const);
+    const bool has_const = std::ranges::any_of(nest_.operands, [&](const Operand& operand) {
+      return operand.is_const && has(operand.axes, *plan.vector) && has(operand.axes, last);
+    });
     if (nest_.keeps_order || nest_.axes[*plan.vector].reduces ||
         (!has_const && nest_.transposes(*plan.vector)) ||
         std::ranges::any_of(element_axes(nest_, plan), has_more_rows) ||
@@ -230,12 +241,19 @@ class TileLister {
     plan.tile[last] = streams;
     plan.spread = last;
     if (has_const) {
-      tiles_.push_back(plan);
+      tiles_.push_back(std::move(plan));
+      return;
+    }
+    if (nest_.axes[last].extent >= swept_streams * least_stream_terms &&
+        step.instructions * swept_streams <= most_instructions) {
+      plan.tile[last] = swept_streams;
     }
     for (const size_t a : reductions_) {
       plan.block[a] = plan.tile[a];
     }
-    if (step.partial_results <= 4) {
+    // A load that takes every vector of its row is one that the processor foresees.
+    if (step.partial_results <= 4 &&
+        plan.tile[*plan.vector] <= machine_.lanes(nest_.widest_bytes)) {
       tiles_.push_back(std::move(plan));
     }
   }

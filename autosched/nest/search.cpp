@@ -17,14 +17,13 @@ using ir::ceil_divide;
 
 constexpr size_t tiles_for_each_axis = 4;
 constexpr size_t searched_tiles = 7;
-constexpr size_t offered_rivals = 6;
-/// A plan that the model finds this much slower is not worth a tuner's time.
-constexpr double rival_margin = 1.35;
+
 constexpr int most_sweeps = 3;
 constexpr int64_t least_terms_in_block = 240;
 constexpr int64_t least_rows_in_band = 128;
 constexpr double least_row_bytes = 4 << 10;
 constexpr double least_run_bytes = 24 << 10;
+constexpr int64_t least_transposed_bytes = 1 << 10;
 
 void rank(std::vector<Plan>& plans) {
   std::ranges::stable_sort(plans, {}, &Plan::cycles);
@@ -39,13 +38,23 @@ bool may_have_blocks(const Nest& nest, const Plan& plan, size_t a) {
     return false;
   }
   const auto is_irregular = [](const Axis& other) { return other.is_steered || other.scatters; };
-  return !axis.is_pinned &&
+  return !axis.is_pinned && !nest.picks_scattered_slice(a) &&
          (!axis.reduces || (!nest.keeps_order && std::ranges::none_of(nest.axes, is_irregular)));
+}
+
+/// Whether a transpose reads its result's lines from main memory too, before it writes them, and
+/// `a` is one of the two axes. Long runs on one side then only make the other's misses worse.
+bool needs_square_blocks(const Nest& nest, const Plan& plan, size_t a) {
+  return plan.vector && nest.reducing_axes() == 0 && nest.transposes(*plan.vector) &&
+         nest.result().home == Memory && !nest.may_stream && plan.tile[a] > 1;
 }
 
 /// The model sees too little of what short blocks cost: in restarts of the processor's prefetching,
 /// and in sums that go to memory and back.
 int64_t least_block(const Nest& nest, const Plan& plan, size_t a) {
+  if (needs_square_blocks(nest, plan, a)) {
+    return least_transposed_bytes / nest.result().bytes;
+  }
   if (nest.axes[a].reduces) {
     return nest.is_contraction() ? least_terms_in_block : 1;
   }
@@ -65,7 +74,10 @@ int64_t least_block(const Nest& nest, const Plan& plan, size_t a) {
 }
 
 /// Small multiples of the tile, and the sizes that cut the axis into a few even parts.
-std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile, int64_t least) {
+std::vector<int64_t> block_sizes(const Nest& nest, const Plan& plan, size_t a) {
+  const Axis& axis = nest.axes[a];
+  const int64_t tile = plan.tile[a];
+  const int64_t least = least_block(nest, plan, a);
   const int64_t tiles = ceil_divide(axis.extent, tile);
   std::set<int64_t> counts{tiles};
   for (int64_t count = 1; count < tiles; count *= 2) {
@@ -79,6 +91,9 @@ std::vector<int64_t> block_sizes(const Axis& axis, int64_t tile, int64_t least) 
     if (count == tiles || count * tile >= least) {
       sizes.push_back(count * tile);
     }
+  }
+  while (needs_square_blocks(nest, plan, a) && sizes.size() > 1 && sizes.back() > 2 * least) {
+    sizes.pop_back();
   }
   return sizes;
 }
@@ -95,7 +110,7 @@ Plan descend(const Nest& nest, Plan best, const Machine& machine, std::vector<Pl
         a == plan.spread) {
       continue;
     }
-    for (const int64_t size : block_sizes(nest.axes[a], plan.tile[a], least_block(nest, plan, a))) {
+    for (const int64_t size : block_sizes(nest, plan, a)) {
       plan.block[a] = size;
       plan.cycles = cycles_of(nest, plan, machine);
       if (tried != nullptr) {
@@ -119,7 +134,7 @@ bool narrow(const Nest& nest, Plan& plan) {
     const size_t a = axes[n];
     const int64_t tiles = std::max<int64_t>(ceil_divide(least_block(nest, plan, a), plan.tile[a]),
                                             nest.reducing_axes() != 0 ? 4 : 2);
-    if (tiles * plan.tile[a] < nest.axes[a].extent) {
+    if (tiles * plan.tile[a] < nest.axes[a].extent && !nest.picks_scattered_slice(a)) {
       plan.block[a] = tiles * plan.tile[a];
       return true;
     }
@@ -127,12 +142,19 @@ bool narrow(const Nest& nest, Plan& plan) {
   return false;
 }
 
-/// The best blocks and packing for a tile. The search starts from no blocks, and from narrow ones.
-Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
-              std::vector<Plan>* tried = nullptr) {
+}  // namespace
+
+/// The search starts from no blocks, and from narrow ones.
+Plan complete_plan(const Nest& nest, const Plan& tile, const Machine& machine,
+                   std::vector<Plan>* tried) {
   std::vector<Plan> found;
   for (Plan plan : ways_to_pack(nest, tile)) {
     plan.is_parallel = nest.may_use_threads;
+    for (size_t a = 0; a < nest.axes.size(); ++a) {
+      if (needs_square_blocks(nest, plan, a)) {
+        plan.block[a] = block_sizes(nest, plan, a).back();
+      }
+    }
     found.push_back(descend(nest, plan, machine, tried));
     if (narrow(nest, plan)) {
       found.push_back(descend(nest, plan, machine, tried));
@@ -141,32 +163,7 @@ Plan complete(const Nest& nest, const Plan& tile, const Machine& machine,
   return std::ranges::min(found, {}, &Plan::cycles);
 }
 
-/// The best plan of each promising tile, best first.
-std::vector<Plan> ranked_plans(const Nest& nest, const Machine& machine) {
-  std::vector<Plan> plans;
-  for (const Plan& tile : promising_tiles(nest, machine)) {
-    plans.push_back(complete(nest, tile, machine));
-  }
-  rank(plans);
-  return plans;
-}
-
-void keep_rivals(std::vector<Plan>& plans) {
-  const double limit = plans.front().cycles * rival_margin;
-  std::erase_if(plans, [&](const Plan& plan) { return plan.cycles > limit; });
-  plans.resize(std::min(plans.size(), offered_rivals));
-}
-
-/// Blocks within a factor of two of each other run much alike.
-bool are_alike(const Plan& a, const Plan& b) {
-  return a.packing == b.packing && std::ranges::equal(a.block, b.block, [](int64_t x, int64_t y) {
-           return x < 2 * y && y < 2 * x;
-         });
-}
-
-}  // namespace
-
-std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
+std::vector<Plan> ranked_tiles(const Nest& nest, const Machine& machine) {
   const Counts extents = extents_of(nest);
   std::vector<Plan> tiles = register_tiles(nest, machine);
   for (Plan& tile : tiles) {
@@ -180,6 +177,10 @@ std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
         copying + compute_cycles(nest, tile, step_cost(nest, tile, machine), extents, machine);
   }
   rank(tiles);
+  return tiles;
+}
+
+std::vector<Plan> promising_tiles(const Nest& nest, const std::vector<Plan>& tiles) {
   // Memory may favour a tile that is slower in the core, so some of each sort stay.
   std::vector<Plan> kept;
   const auto sweeps = [&](const Plan& plan) {
@@ -201,25 +202,18 @@ std::vector<Plan> promising_tiles(const Nest& nest, const Machine& machine) {
   return kept;
 }
 
-Plan best_plan(const Nest& nest, const Machine& machine) {
-  return ranked_plans(nest, machine).front();
+std::vector<Plan> ranked_plans(const Nest& nest, const std::vector<Plan>& tiles,
+                               const Machine& machine) {
+  std::vector<Plan> plans;
+  for (const Plan& tile : promising_tiles(nest, tiles)) {
+    plans.push_back(complete_plan(nest, tile, machine));
+  }
+  rank(plans);
+  return plans;
 }
 
-Plan choose_plan(const Model& model, const Nest& nest) {
-  std::vector<Plan> tiles = ranked_plans(nest, model.machine);
-  keep_rivals(tiles);
-  std::vector<Plan> blocks{model.pick(*nest.stage, "register tile", tiles)};
-  std::vector<Plan> tried;
-  complete(nest, blocks.front(), model.machine, &tried);
-  rank(tried);
-  for (const Plan& plan : tried) {
-    if (blocks.size() < offered_rivals &&
-        std::ranges::none_of(blocks, [&](const Plan& other) { return are_alike(plan, other); })) {
-      blocks.push_back(plan);
-    }
-  }
-  keep_rivals(blocks);
-  return model.pick(*nest.stage, "blocks", blocks);
+Plan best_plan(const Nest& nest, const Machine& machine) {
+  return ranked_plans(nest, ranked_tiles(nest, machine), machine).front();
 }
 
 }  // namespace weft::autosched

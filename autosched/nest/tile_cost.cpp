@@ -104,6 +104,9 @@ double unshared_part(const Nest& nest, const Plan& plan) {
 
 /// Each partial result waits for its own last addition.
 double chain_cycles(const Nest& nest, const Plan& plan) {
+  if (plan.spread && plan.block[*plan.spread] == plan.tile[*plan.spread]) {
+    return 0;  // In a sweep along rows, the next step has other results.
+  }
   double in_step = 1;
   double in_tile = 1;
   for (size_t a = 0; a < nest.axes.size(); ++a) {
@@ -165,8 +168,8 @@ double read_cycles(const Operand& operand, const Plan& plan, const Machine& mach
     return load_cycles;
   }
   const double stride = operand.stride(*plan.vector);
-  if (stride <= 4 && !has(operand.irregular, *plan.vector)) {
-    return 1.2 * stride;
+  if (stride <= most_shuffled_stride && !has(operand.irregular, *plan.vector)) {
+    return shuffled_load_cycles * stride;
   }
   return is_transposed_in_registers(operand, plan)
              ? 1.8

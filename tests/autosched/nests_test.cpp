@@ -56,6 +56,20 @@ TEST(Nests, ATransposeLoadsRowsAndShufflesThem) {
   EXPECT_THAT(to_string(result.kernel.run), Not(ContainsRegex("ramp\\([^()]*, 256, ")));
 }
 
+TEST(Nests, ATransposeThatCannotStreamFromMemoryFetchesBothSidesAhead) {
+  const char* kernel = "(x: f32[N, D]) -> (y: f32[D, N]) { y[i, j] = x[j, i] }";
+  EXPECT_THAT(scheduled(kernel, {{{"N", 2999}, {"D", 2000}}}),
+              AllOf(HasSubstr(".prefetch(y[i + "), HasSubstr(".prefetch(x[j, i + 16], j)")));
+  EXPECT_THAT(scheduled(kernel, {{{"N", 299}, {"D", 200}}}), Not(HasSubstr("prefetch")));
+}
+
+TEST(Nests, AStencilInBlocksFetchesItsLeadingRowAhead) {
+  const char* kernel = R"((x: f32[M + 2, N + 2, K]) -> (y: f32[M, N, K]) {
+    y[i, j, k] = x[i, j + 1, k] + x[i + 2, j + 1, k] + x[i + 1, j, k] + x[i + 1, j + 2, k] })";
+  EXPECT_THAT(scheduled(kernel, {cube}),
+              ContainsRegex("prefetch\\(x\\[i \\+ 2, j \\+ [0-9]+, k\\], k"));
+}
+
 TEST(Nests, ThreadsShareAReductionThatHasFewResults) {
   const Wish large{{{"N", 4096}, {"D", 1024}}};
   for (const char* kernel : {"(x: f32[N, D]) -> (y: f32) { y = sum[n, d](x[n, d]) }",
@@ -63,7 +77,8 @@ TEST(Nests, ThreadsShareAReductionThatHasFewResults) {
     EXPECT_THAT(scheduled(kernel, large), AllOf(HasSubstr(".rfactor("), HasSubstr(".parallel(")));
   }
   EXPECT_THAT(scheduled(histogram, {{{"H", 2048}, {"W", 2048}}}),
-              AllOf(HasSubstr(".rfactor("), Not(HasSubstr("atomic"))));
+              AllOf(HasSubstr(".rfactor("), Not(HasSubstr("atomic")),
+                    HasSubstr("_part.update(0).parallel(")));
 }
 
 TEST(Nests, ARangeFromDataKeepsItsRowOutside) {

@@ -28,6 +28,23 @@ TEST(Fusion, TheReductionsOfARowRunWithIt) {
                     HasSubstr("total.compute_at(y"), HasSubstr(".prefetch(x[n + ")));
 }
 
+TEST(Fusion, LongRowsAreFetchedAheadOnlyByAPassWithTimeToSpare) {
+  const Wish rows{{{"N", 40}, {"D", 16000}}};
+  EXPECT_THAT(scheduled(softmax, rows), HasSubstr(".prefetch(x[n + 1, d], d)"));
+  const char* centered = R"((x: f32[N, D]) -> (y: f32[N, D]) {
+    total[n] = sum[k](x[n, k])
+    y[n, d] = x[n, d] - total[n] })";
+  EXPECT_THAT(scheduled(centered, rows), Not(HasSubstr("prefetch")));
+}
+
+TEST(Fusion, AReductionOverTheLeadingAxisRunsWithEachSliceOfTheNext) {
+  const char* kernel = R"((x: f32[N, C, P]) -> (y: f32[N, C, P]) {
+    total[c] = sum[n, p](x[n, c, p])
+    y[n, c, p] = x[n, c, p] / total[c] })";
+  EXPECT_THAT(scheduled(kernel, {{{"N", 16}, {"C", 256}, {"P", 2048}}}),
+              HasSubstr("total.compute_at(y, c"));
+}
+
 TEST(Fusion, AStencilKeepsItsProducerInTheCache) {
   EXPECT_THAT(scheduled(blur, large), HasSubstr(".compute_at(y"));
 }
