@@ -36,7 +36,8 @@ bool is_widening(const Expr& expr) {
 
 class Search {
  public:
-  Search(const Pipeline& pipeline, const Stage& stage) : holder_(stage.tensor) {
+  Search(const Pipeline& pipeline, const Stage& stage)
+      : program_(pipeline.program), holder_(stage.tensor) {
     for (auto earlier = pipeline.stages.begin(); &*earlier != &stage; ++earlier) {
       if (earlier->recurrence == 0 && is_on_demand(pipeline, *earlier)) {
         definitions_[earlier->tensor] = &*earlier;
@@ -65,6 +66,13 @@ class Search {
     Op op;
     Expr value;
     bool is_masked;
+  };
+
+  /// What `x - max x` is multiplied or divided by, if anything.
+  struct Gain {
+    Op op = Op::Mul;
+    Expr value;
+    bool operator==(const Gain&) const = default;
   };
 
   /// What is found on the way from a sum's term down to its weight.
@@ -147,16 +155,58 @@ class Search {
     return make(Op::If, std::move(args));
   }
 
+  bool is_never_negative(const Expr& expr) {
+    const auto definition = definitions_.find(expr.symbol());
+    switch (--steps_left_ < 0 ? Op::Neg : expr.op()) {
+      case Op::Constant:
+        return expr.type().is_float() && expr->real > 0;
+      case Op::Var:
+        return std::ranges::count(program_.sizes, expr.symbol(), &SizeBinding::size) > 0;
+      case Op::Access:
+        return definition != definitions_.end() && is_never_negative(definition->second->value);
+      case Op::Cast:
+      case Op::Mul:
+      case Op::Div:
+        return expr.type().is_float() && std::ranges::all_of(expr.args(), [&](const Expr& arg) {
+                 return is_never_negative(arg);
+               });
+      case Op::Abs:
+      case Op::Exp:
+      case Op::Sqrt:
+      case Op::Rsqrt:
+        return expr.type().is_float();
+      default:
+        return false;
+    }
+  }
+
+  /// A gain that is not negative keeps the order of the scores, so it can go into each of them.
+  Expr scaled_weight_for(const Expr& product, const Weighting& way) {
+    for (size_t side = 0; side < (product.op() == Op::Mul ? 2U : 1U); ++side) {
+      const Gain gain{product.op(), product.arg(1 - side)};
+      if (!uses(gain.value, way.key.index) && is_never_negative(gain.value)) {
+        return weight_for(product.arg(side), way, gain);
+      }
+    }
+    return {};
+  }
+
   /// A Read of the weight, if `exponent` is `x - max x`. Under a mask, the `max` must have it too.
-  Expr weight_for(const Expr& exponent, const Weighting& way) {
+  Expr weight_for(const Expr& exponent, const Weighting& way, const Gain& gain) {
+    if (!gain.value && (exponent.op() == Op::Mul || exponent.op() == Op::Div)) {
+      return scaled_weight_for(exponent, way);
+    }
     if (exponent.op() != Op::Sub) {
       return through_definition(exponent,
-                                [&](const Expr& value) { return weight_for(value, way); });
+                                [&](const Expr& value) { return weight_for(value, way, gain); });
     }
-    const Expr score = masked(exponent.arg(0), way);
-    const Expr maximum = maximum_of(exponent.arg(1), score, way.key);
+    const Expr& x = exponent.arg(0);
+    const Expr maximum =
+        !maximum_ || gain == gain_ ? maximum_of(exponent.arg(1), masked(x, way), way.key) : Expr();
     if (maximum && !maximum_) {
       maximum_ = maximum;
+      gain_ = gain;
+      const Expr score = masked(gain.value ? make(gain.op, {x, gain.value}) : x, way);
       found_ = {way.key, score, Symbol("max", maximum.type()), Symbol("weight", maximum.type())};
     }
     return maximum ? read(found_.weight) : Expr();
@@ -188,7 +238,7 @@ class Search {
       return {};
     }
     if (term.op() == Op::Exp) {
-      return weight_for(term.arg(0), way);
+      return weight_for(term.arg(0), way, {});
     }
     if (term.op() == Op::If) {
       return weighted_choice(term, way);
@@ -261,7 +311,9 @@ class Search {
       return restated_sum(part, *key);
     }
     if (part.op() == Op::Reduce) {
-      const bool is_maximum = maximum_ && binder_of(part, Reducer::Max) && is_same(part, maximum_);
+      // With a gain, the maximum that is kept is that of other scores.
+      const bool is_maximum =
+          maximum_ && !gain_.value && binder_of(part, Reducer::Max) && is_same(part, maximum_);
       return is_maximum ? read(found_.maximum) : part;
     }
     const Expr unfolded = through_definition(part, [&](const Expr& value) {
@@ -285,9 +337,11 @@ class Search {
     });
   }
 
+  const Program& program_;
   std::map<Symbol, const Stage*> definitions_;
   Symbol holder_;
   Expr maximum_;
+  Gain gain_;
   SoftmaxSums found_;
   std::vector<Symbol> trail_;
   std::unordered_map<Expr, Expr, ExprHash> restated_;

@@ -21,7 +21,7 @@ struct WeightedSum {
 /// the definition's indices, and name the symbols below by a Read.
 struct SoftmaxSums {
   ir::Binder key;      // What the maximum and all the sums run over.
-  ir::Expr score;      // `x`, over `key`.
+  ir::Expr score;      // `x`, over `key`. For `exp((x - max x) * t)` it is `x * t`.
   ir::Symbol maximum;  // `max x`
   ir::Symbol weight;   // `exp(x - max x)`, in the terms.
   std::vector<WeightedSum> sums;

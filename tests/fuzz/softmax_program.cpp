@@ -15,10 +15,13 @@ RandomProgram random_softmax_program(Random& random) {
   const bool is_masked = random.percent(50);
   const std::string score = is_masked ? fmt::format("if {} then product[i, j] else -inf", mask)
                                       : random.pick({"product[i, j]", "-product[i, j]"});
-  const std::string weight = is_masked && random.percent(50)
-                                 ? fmt::format("if {} then exp({}[i, j] - top[i]) else 0", mask,
-                                               random.pick({"product", "score"}))
-                                 : "exp(score[i, j] - top[i])";
+  const std::string weight =
+      is_masked && random.percent(50)
+          ? fmt::format("if {} then exp({}[i, j] - top[i]) else 0", mask,
+                        random.pick({"product", "score"}))
+          : random.pick({"exp(score[i, j] - top[i])", "exp(score[i, j] - top[i])",
+                         "exp((score[i, j] - top[i]) / 2)",
+                         "exp(abs(q[i, 1]) * (score[i, j] - top[i]))"});
   const char* term = random.pick({"e[i, j] * v[j, d]", "v[j, d] * exp(score[i, j] - top[i])",
                                   "p[i, j] * v[j, d]", "-e[i, j] * f32(keep[i, j]) * v[j, d] / 2"});
   const char* epilogue =

@@ -63,6 +63,13 @@ constexpr const char* masks_twice = R"(
     total[i] = sum[j in @](exp(masked[i, j] - top[i]))
     o[i, d] = sum[j in @](if j >= i then 0 else exp(masked[i, j] - top[i]) / total[i] * v[j, d]))";
 
+constexpr const char* scales_last = R"(
+    scale = rsqrt(D)
+    top[i] = max[j in @](score[i, j])
+    e[i, j] = exp(scale * (score[i, j] - top[i]))
+    total[i] = sum[j in @](e[i, j])
+    o[i, d] = sum[j in @](e[i, j] * v[j, d]) / total[i])";
+
 /// Rows of `x` get a first block of -inf, nothing but -inf, an infinity, a NaN and a steep rise.
 std::vector<float> values(const Function& run, int64_t size) {
   std::mt19937 random(1);
@@ -102,6 +109,7 @@ TEST(OnlineSoftmax, KeepsTheValuesOfEverySpelling) {
   expect_same_values(attention("0..i + 1", divides_last));
   expect_same_values(attention("max(i - 6, 0)..i", divides_last));
   expect_same_values(attention("0..S", masks_and_scales));
+  expect_same_values(attention("0..S", scales_last + std::string(" + top[i]")));
 }
 
 TEST(OnlineSoftmax, AnEmptySumOfNormalizedWeightsIsZero) {
@@ -115,8 +123,8 @@ TEST(OnlineSoftmax, ARowWhoseWeightsAreAllMaskedHasSumsOfZero) {
 }
 
 TEST(OnlineSoftmax, IsChosenForEverySpelling) {
-  for (const char* body :
-       {divides_last, divides_first, masks_and_scales, masks_the_weights, masks_twice}) {
+  for (const char* body : {divides_last, divides_first, masks_and_scales, masks_the_weights,
+                           masks_twice, scales_last}) {
     const std::string text = attention("0..S", body);
     const std::string chosen = to_string(compiled(text, "", true).schedule, "k");
     EXPECT_THAT(chosen, HasSubstr(".online_softmax("));
@@ -132,6 +140,9 @@ TEST(OnlineSoftmax, IsNotChosenWhereItIsForbiddenOrSavesNothing) {
   EXPECT_THAT(chosen(attention("0..S", divides_last + std::string(" + e[i, 0]")), ""),
               Not(HasSubstr("online")));
   EXPECT_THAT(chosen(softmax, ""), Not(HasSubstr("online")));
+  std::string any_sign = attention("0..S", scales_last);
+  any_sign.replace(any_sign.find("rsqrt(D)"), 8, "x[0, 0]");
+  EXPECT_THAT(chosen(any_sign, ""), Not(HasSubstr("online")));
 }
 
 TEST(OnlineSoftmax, HoldsOneBlockOfScoresAndComputesEachOnce) {
