@@ -101,7 +101,8 @@ void write_elementwise(Draft& draft, const Task& task) {
     rows.extent = ceil_divide(rows.extent, reuse.copies);
     inner.push_back(loops.unroll(rows.loop, reuse.copies));
   }
-  if (should_flatten(task, elements, spans)) {
+  const bool is_flat = should_flatten(task, elements, spans);
+  if (is_flat) {
     spans = {loops.fuse(spans, inner, "element")};
   }
 
@@ -115,7 +116,8 @@ void write_elementwise(Draft& draft, const Task& task) {
                                 {fitting, fitting == usual_block ? fitting / 2 : 2 * fitting});
   const std::vector<int64_t> counts = share_threads(spans, threads);
   const Names workers = loops.threads(spans, threads);
-  if (inner.empty() && task.is_grid()) {
+  // Each copy would divide by the unknown sizes again.
+  if (inner.empty() && task.is_grid() && (!is_flat || are_bounded(nest, elements))) {
     // The outermost loop that threads share, and that they have not used up, gives further loads.
     const size_t n =
         std::ranges::find_if(counts, [](int64_t count) { return count > 1; }) - counts.begin();

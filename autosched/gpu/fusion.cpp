@@ -158,13 +158,8 @@ bool fuse_stencils(const Host& host) {
     return false;
   }
 
-  // A thread's rows are next to each other, so that they share their loads.
-  Cuts cuts = cover(tile, 1, usual_block);
-  if (cuts.size() > 1) {
-    std::swap(cuts.front().copies, cuts.front().run);
-  }
   Loops& loops = host.draft.loops_of(task.stage());
-  const Loops::Tile inner = loops.tile(cuts);
+  const Loops::Tile inner = loops.tile(with_adjacent_rows(cover(tile, 1, usual_block)));
   const std::string site =
       loops.finish(task.team, names_of(task.nest, element_axes(task.nest)),
                    inner.threads + names_of(task.nest, inner_axes(task.nest)) + inner.copies);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "ir/index/polynomial.h"
 
@@ -67,6 +68,13 @@ Cuts cover(Spans spans, int64_t vector, int64_t threads) {
     cuts.push_back({spans[n].loop, counts[n], ceil_divide(spans[n].extent, counts[n])});
   }
   cuts.back().run = vector;
+  return cuts;
+}
+
+Cuts with_adjacent_rows(Cuts cuts) {
+  for (Cut& cut : cuts | std::views::take(cuts.size() - 1)) {
+    cut.run *= std::exchange(cut.copies, 1);
+  }
   return cuts;
 }
 

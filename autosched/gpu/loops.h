@@ -46,6 +46,10 @@ using Cuts = std::vector<Cut>;
 /// Cuts whose tile is the spans, with runs of `vector` along the last.
 Cuts cover(Spans spans, int64_t vector, int64_t threads);
 
+/// Gives each thread neighbouring values of all loops but the last. They can then share loads, and
+/// an edge cuts through the part of few threads.
+Cuts with_adjacent_rows(Cuts cuts);
+
 class Loops {
  public:
   explicit Loops(const schedule::Stage& stage) : chain_(stage), writer_(stage, chain_) {}

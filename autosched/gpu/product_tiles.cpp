@@ -63,6 +63,9 @@ class TileRanker {
   }
 
  private:
+  /// Edges of unknown size need registers of their own, which the largest tiles do not leave.
+  bool is_bounded() const { return are_bounded(nest_, element_axes(nest_)); }
+
   bool are_factors_contiguous(size_t axis) const {
     return std::ranges::all_of(product_.factors, [&](const Operand* factor) {
       return !has(factor->axes, axis) || factor->is_contiguous(axis);
@@ -77,6 +80,7 @@ class TileRanker {
     const int64_t vector =
         has_column_runs ? std::min<int64_t>(vector_width(model_, nest_, product_.columns.back()), 4)
                         : 1;
+    const int64_t room = most_partial_bytes / (has_column_runs || is_bounded() ? 1 : 2);
     const std::vector<int64_t> blocks =
         task_.is_grid() ? std::vector<int64_t>{256, 128, 64} : std::vector{task_.team.threads};
     for (const auto& [height, width] : {std::pair(8, 8),
@@ -92,7 +96,7 @@ class TileRanker {
       const int64_t run = std::min<int64_t>(vector, width);
       for (const int64_t threads : blocks) {
         for (const int64_t across : {16, 8}) {
-          if (height * width * nest_.partial_bytes <= most_partial_bytes && threads > across &&
+          if (height * width * nest_.partial_bytes <= room && threads > across &&
               (has_column_runs || across == 8)) {
             add(has_row_runs ? Share{threads / across, 1, height}
                              : Share{threads / across, height, 1},
@@ -107,7 +111,8 @@ class TileRanker {
     const int64_t depth = tensor_core_depth();
     for (const auto& [height, width] : {std::pair(4, 8), {4, 4}, {2, 4}, {1, 4}, {1, 2}}) {
       for (const auto& [down, across] : {std::pair(2, 4), {4, 2}, {2, 2}, {1, 4}, {4, 1}}) {
-        if (depth > 0 && (task_.is_grid() || down * across * warp == task_.team.threads)) {
+        if (depth > 0 && (width < 8 || is_bounded()) &&
+            (task_.is_grid() || down * across * warp == task_.team.threads)) {
           add({down, height, schedule::mma_rows}, {across, width, schedule::mma_columns}, depth);
         }
       }

@@ -178,7 +178,7 @@ void write_column_reduction(Draft& draft, const Task& task) {
   Loops& loops = draft.loops_of(task.stage());
   const Loops::Tile tile = loops.tile({{across.name, lanes, 1, columns / lanes}});
   const std::string slice = loops.threads(down.name, slices);
-  const Names copies{loops.unroll(down.name, vectors_in_flight),
+  const Names copies{loops.unroll(down.name, reuse.copies > 1 ? 1 : vectors_in_flight),
                      loops.unroll(nest.axes[reuse.axis].name, reuse.copies)};
   loops.finish(task.team, names_of(nest, elements),
                names_of(nest, terms) + Names{slice} + tile.threads + copies);

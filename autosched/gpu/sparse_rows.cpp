@@ -34,8 +34,11 @@ class SparseWriter {
         loops_(draft.loops_of(stage_)) {
     const Axes elements = element_axes(nest_);
     const Axes terms = inner_axes(nest_);
+    // A dense reduction can go inside all the elements, where threads read its rows side by side.
+    const bool are_terms_dense =
+        std::ranges::none_of(terms, [&](size_t a) { return is_sparse(a); });
     for (size_t a = 0; a < nest_.axes.size(); ++a) {
-      if (std::ranges::count(elements, a) > 0 && inner_.empty()) {
+      if (std::ranges::count(elements, a) > 0 && (inner_.empty() || are_terms_dense)) {
         outer_.push_back(a);
       } else if (std::ranges::count(elements, a) + std::ranges::count(terms, a) > 0) {
         inner_.push_back(a);
@@ -142,7 +145,12 @@ class SparseWriter {
   /// Lanes share the innermost loop: the terms that a row scatters, a dense sum for each entry, or
   /// the entries of one operand. A merge would have to search for each lane's part, so it has none.
   void write_sparse_result() {
-    const size_t last = nest_.axes.size() - 1;
+    if (outer_.empty()) {
+      write_whole_rows("");
+      return;
+    }
+    const size_t last = inner_.empty() ? outer_.back() : inner_.back();
+    const bool may_scatter = inner_.empty() || (stage_.reduction && stage_.reduction->touched);
     const auto is_along = [&](const Operand& operand) {
       return !operand.is_result && has(operand.axes, last) &&
              model_.pipeline.program.tensor(operand.tensor()).format;
@@ -152,11 +160,10 @@ class SparseWriter {
     int64_t lanes = 1;
     if (walked == 0 && axis.reduces && !nest_.keeps_order && !axis.is_steered) {
       lanes = std::min(power_of_two_below(static_cast<double>(axis.extent)), warp);
-    } else if (walked == 1 && !axis.reduces && walks(last) && !nest_.keeps_order &&
-               !outer_.empty()) {
+    } else if (walked == 1 && !axis.reduces && walks(last) && !nest_.keeps_order && may_scatter) {
       lanes = std::min(threads_for_row(last), warp);
     }
-    if (lanes == 1 || outer_.empty() || outer_.front() == last || !task_.is_grid()) {
+    if (lanes == 1 || outer_.front() == last || !task_.is_grid()) {
       write_whole_rows("each thread appends a row");
       return;
     }

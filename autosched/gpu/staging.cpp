@@ -6,25 +6,6 @@
 #include "schedule/cache.h"
 
 namespace weft::autosched::gpu {
-namespace {
-
-constexpr int64_t most_unrolled_copies = 16;
-
-void fill_box(Loops& loops, const Cuts& cuts) {
-  loops.vectorize(cuts.back().loop, cuts.back().run);
-  int64_t copies = 1;
-  for (const Cut& cut : cuts) {
-    loops.threads(cut.loop, cut.threads);
-    copies *= cut.copies;
-  }
-  for (const Cut& cut : cuts) {
-    if (cut.copies > 1 && copies <= most_unrolled_copies) {
-      loops.add("unroll", {cut.loop});
-    }
-  }
-}
-
-}  // namespace
 
 double Staging::bytes() const {
   double elements = static_cast<double>((ir::ceil_divide(box.back(), vector) | 1) * vector);
@@ -65,7 +46,8 @@ Loops& write_staging(Draft& draft, const schedule::Stage& reader, const Staging&
   for (size_t d = 0; d < staging.box.size(); ++d) {
     box.push_back({loop_of_copy(d), staging.box[d]});
   }
-  fill_box(loops, cover(box, staging.vector, threads));
+  const Loops::Tile tile = loops.tile(with_adjacent_rows(cover(box, staging.vector, threads)));
+  loops.nest(names_of(box) + tile.threads + tile.copies);
   loops.because("the block's threads copy it together, along its rows");
   return loops;
 }

@@ -91,7 +91,12 @@ class KernelPrinter {
         text_.set_range(symbol, {.least = 0});
       }
     }
-    code_ = fmt::format("extern \"C\" __global__ void __launch_bounds__({})\n", kernel_.threads);
+    // Left to itself, the assembler spills a little to fit one more block. The edges of a pipelined
+    // tile of unknown size are what tips it over, and a spill would be in its inner loop.
+    const bool has_size = std::ranges::any_of(
+        kernel_.arguments, [&](const Argument& one) { return sizes.contains(one.symbol); });
+    code_ = fmt::format("extern \"C\" __global__ void __launch_bounds__({}{})\n", kernel_.threads,
+                        has_size && is_pipelined() ? ", 1" : "");
     braced(fmt::format("{}({})", kernel_.name, fmt::join(parameters, ", ")), [&] {
       if (kernel_.threads > 1) {
         line("const int thread = threadIdx.x;");
@@ -102,6 +107,16 @@ class KernelPrinter {
   }
 
  private:
+  bool is_pipelined() const {
+    bool found = false;
+    for_each_stmt(kernel_.body, [&](const Stmt& stmt) {
+      const auto* evaluate = std::get_if<Evaluate>(&stmt.node);
+      found =
+          found || (evaluate != nullptr && evaluate->call.symbol().name() == "weft::commit_copies");
+    });
+    return found;
+  }
+
   void line(std::string_view text, bool continues = false) {
     const size_t indent = 2 * depth_ + (continues ? 4 : 0);
     const size_t end = best_break(text, line_width - std::min(indent, line_width / 2));

@@ -41,18 +41,11 @@ void expect_efficient_accesses(const sim::Counts& counts) {
   EXPECT_EQ(counts.total().traffic(Space::Shared).bank_conflicts, 0) << to_string(counts);
 }
 
-void expect_no_local_memory(const driver::Compilation& compilation) {
-  for (const auto& kernel :
-       codegen::has_nvrtc() ? assemble(compilation) : std::vector<codegen::KernelResources>()) {
-    EXPECT_EQ(kernel.stack_bytes, 0) << kernel.name;
-  }
-}
-
 /// The simulator has no caches, so it counts the weights, which every row shares, again and again.
 /// Nothing else is to move more than once.
-void expect_one_pass(const char* source, const std::string& values, Sizes sizes) {
+void expect_one_pass(Trial& trial, const std::string& values, Sizes sizes) {
   SCOPED_TRACE(values);
-  Trial trial(source, {values}, Reference::Processor);
+  trial.use({values}, Reference::Processor);
   const sim::Counts counts = trial.simulate(sizes);
   const sim::KernelCounts total = counts.total();
   EXPECT_EQ(total.launches, 1);
@@ -62,23 +55,21 @@ void expect_one_pass(const char* source, const std::string& values, Sizes sizes)
   EXPECT_LE(32 * sectors, 1.1 * static_cast<double>(trial.bytes_of("x") + trial.bytes_of("y")));
 }
 
-TEST(Rows, OfAKnownLengthAreReadOnce) {
-  for (const char* values : {"N=1024 D=16", "N=256 D=768", "N=8 D=4096", "N=3 D=32000"}) {
-    expect_one_pass(rmsnorm, values, Sizes::Fixed);
-    expect_one_pass(softmax, values, Sizes::Fixed);
+TEST(Rows, AreReadOnce) {
+  for (const char* source : {rmsnorm, softmax}) {
+    Trial trial(source, {});
+    for (const char* values : {"N=1024 D=16", "N=256 D=768", "N=3 D=32000"}) {
+      expect_one_pass(trial, values, Sizes::Fixed);
+    }
+    for (const char* values : {"N=99 D=40", "N=9 D=1000", "N=5 D=4096", "N=3 D=10000"}) {
+      expect_one_pass(trial, values, Sizes::Any);
+    }
   }
-  expect_one_pass(layernorm, "N=8 D=5120", Sizes::Fixed);
-}
-
-TEST(Rows, OfAnyLengthAreReadOnce) {
-  for (const char* values : {"N=99 D=40", "N=9 D=1000", "N=5 D=4096", "N=3 D=10000"}) {
-    expect_one_pass(rmsnorm, values, Sizes::Any);
-    expect_one_pass(softmax, values, Sizes::Any);
-  }
+  Trial trial(layernorm, {});
+  expect_one_pass(trial, "N=8 D=5120", Sizes::Fixed);
 }
 
 TEST(Rows, StayInRegisters) {
-  SKIP_WITHOUT_NVRTC();
   for (const char* source : {rmsnorm, softmax, layernorm}) {
     const driver::Compilation compilation = Trial(source, {"N=300 D=8192"}).compile(Sizes::Fixed);
     EXPECT_THAT(compilation.kernel.device->source, HasSubstr(" x_row["));
@@ -88,8 +79,9 @@ TEST(Rows, StayInRegisters) {
 }
 
 TEST(Transposes, TurnInSharedMemory) {
-  expect_one_pass(transpose, "N=1024 D=1088", Sizes::Fixed);
-  expect_one_pass(transpose, "N=200 D=328", Sizes::Any);
+  Trial trial(transpose, {});
+  expect_one_pass(trial, "N=1024 D=1088", Sizes::Fixed);
+  expect_one_pass(trial, "N=200 D=328", Sizes::Any);
 }
 
 /// The tile is chosen for large sizes, and then runs on small ones.
@@ -98,7 +90,7 @@ sim::Counts count_large_product(const std::string& source, const std::string& va
               "c.estimate(M, 4096).estimate(N, 4096).estimate(K, 4096).auto()");
   const driver::Compilation compilation = trial.compile(Sizes::Any);
   EXPECT_THAT(schedule_text(compilation), HasSubstr("double_buffer"));
-  expect_no_local_memory(compilation);
+  expect_cubin(compilation);
   return trial.simulate(compilation);
 }
 

@@ -127,7 +127,8 @@ TEST_P(Patterns, GetTheirKernels) {
   if (one.launches > 0) {
     EXPECT_EQ(counts.total().launches, one.launches) << schedule_text(compilation);
   }
-  trial.compile(Sizes::Any);
+  trial.replay(compilation, Sizes::Fixed);
+  trial.replay(trial.compile(Sizes::Any), Sizes::Any);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Patterns, testing::ValuesIn(cases),

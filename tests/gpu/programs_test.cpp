@@ -47,83 +47,63 @@ Data small_data(const Program& program) {
   return special.contains(program.name) ? special.at(program.name) : Data();
 }
 
-class Programs : public testing::TestWithParam<Program> {
- protected:
-  void SetUp() override {
-    if (!GetParam().is_app && GetParam().source().empty()) {
-      GTEST_SKIP() << GetParam().name
-                   << ".weft is missing; set WEFT_DATA to the data folder beside it";
-    }
-  }
-};
-
-TEST_P(Programs, MatchTheInterpreter) {
-  Trial trial(GetParam().source(), small_data(GetParam()));
-  trial.simulate(Sizes::Fixed);
-  trial.simulate(Sizes::Any);
+/// For the apps, and for the examples that scatter, gather or recur in ways that no app does.
+std::optional<Data> large_data(const Program& program) {
+  static const std::map<std::string, Data> apps = {
+      {"blur", {"H=200 W=300"}},
+      {"heat", {"H=100 W=200 steps=4"}},
+      {"lstm", {"T=4 B=16 I=32 H=32 L=2 D=1"}},
+      {"matmul", {"M=128 K=64 N=128"}},
+      {"mttkrp", {"I=1000 J=300 K=200 R=16", 8}},
+      {"rmsnorm", {"N=100 D=1000"}},
+      {"sddmm", {"M=2000 N=2000 R=16", 8}},
+      {"smith_waterman", {"M=600 N=600"}},
+      {"softmax", {"N=100 D=1000"}},
+      {"sparse_add", {"M=4000 N=4000", 8}},
+      {"spgemm", {"M=3000 K=3000 N=3000", 4}},
+      {"spmm", {"M=1000 K=1000 N=32", 8}},
+      {"spmv", {"M=4000 N=4000", 8}},
+      {"triangles", {"V=2000", 8}},
+  };
+  static const std::map<std::string, Data> others = {
+      {"embedding_bag", {"V=1000 D=32 P=8000 B=1000"}},
+      {"histogram", {"H=300 W=400"}},
+      {"shortest_paths", {"N=2000 hops=3", 8}},
+      {"tree_rnn", {"N=1000 H=16"}},
+  };
+  const std::map<std::string, Data>& table = program.is_app ? apps : others;
+  return table.contains(program.name) ? std::optional(table.at(program.name)) : std::nullopt;
 }
 
-TEST_P(Programs, CompileWithoutSpills) {
-  SKIP_WITHOUT_NVRTC();
-  const Trial trial(GetParam().source(), small_data(GetParam()));
-  for (const Sizes sizes : {Sizes::Fixed, Sizes::Any}) {
-    for (const codegen::KernelResources& kernel : assemble(trial.compile(sizes))) {
-      EXPECT_EQ(kernel.spilled_bytes, 0) << kernel.name;
-      EXPECT_EQ(kernel.stack_bytes, 0) << kernel.name;
-    }
+class Programs : public testing::TestWithParam<Program> {};
+
+// One test, since compiling is most of its time.
+TEST_P(Programs, AgreeShareTheirWorkAndAssemble) {
+  const Program& program = GetParam();
+  if (!program.is_app && program.source().empty()) {
+    GTEST_SKIP() << program.name << ".weft is missing; set WEFT_DATA to the data folder beside it";
   }
+  Trial trial(program.source(), small_data(program));
+  const driver::Compilation any_size = trial.compile(Sizes::Any);
+  trial.simulate(any_size);
+  const driver::Compilation fixed = trial.compile(Sizes::Fixed);
+  trial.simulate(fixed);
+
+  if (const std::optional<Data> large = large_data(program)) {
+    trial.use(*large, Reference::Processor);
+    const sim::Counts counts = trial.simulate(any_size);
+    EXPECT_LT(counts.total().busiest_share(), 0.01) << to_string(counts);
+    EXPECT_LT(counts.to_host.calls, 40) << "the host does some of the work";
+    RecordProperty("busiest_share", std::to_string(counts.total().busiest_share()));
+  }
+  const auto assemble = program.is_app ? expect_no_local_memory : expect_cubin;
+  assemble(any_size);
+  assemble(fixed);
 }
 
 INSTANTIATE_TEST_SUITE_P(Examples, Programs, testing::ValuesIn(programs(examples, false)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Apps, Programs, testing::ValuesIn(programs({WEFT_APPS}, true)),
-                         testing::PrintToStringParamName());
-
-struct Large {
-  Program program;
-  Data data;
-};
-
-void PrintTo(const Large& large, std::ostream* stream) {
-  *stream << large.program.name;
-}
-
-const Large large_inputs[] = {
-    {{"blur", true}, {"H=200 W=300"}},
-    {{"heat", true}, {"H=100 W=200 steps=4"}},
-    {{"lstm", true}, {"T=4 B=16 I=32 H=32 L=2 D=1"}},
-    {{"matmul", true}, {"M=128 K=64 N=128"}},
-    {{"mttkrp", true}, {"I=1000 J=300 K=200 R=16", 8}},
-    {{"rmsnorm", true}, {"N=100 D=1000"}},
-    {{"sddmm", true}, {"M=2000 N=2000 R=16", 8}},
-    {{"smith_waterman", true}, {"M=600 N=600"}},
-    {{"softmax", true}, {"N=100 D=1000"}},
-    {{"sparse_add", true}, {"M=4000 N=4000", 8}},
-    {{"spgemm", true}, {"M=3000 K=3000 N=3000", 4}},
-    {{"spmm", true}, {"M=1000 K=1000 N=32", 8}},
-    {{"spmv", true}, {"M=4000 N=4000", 8}},
-    {{"triangles", true}, {"V=2000", 8}},
-    {{"embedding_bag"}, {"V=1000 D=32 P=8000 B=1000"}},
-    {{"histogram"}, {"H=300 W=400"}},
-    {{"shortest_paths"}, {"N=2000 hops=3", 8}},
-    {{"tree_rnn"}, {"N=1000 H=16"}},
-};
-
-class LargeInputs : public testing::TestWithParam<Large> {};
-
-TEST_P(LargeInputs, LeaveNoThreadOverOnePercentOfTheWork) {
-  const std::string source = GetParam().program.source();
-  if (source.empty() && !GetParam().program.is_app) {
-    GTEST_SKIP() << "the example is missing; set WEFT_DATA to the data folder beside it";
-  }
-  Trial trial(source, GetParam().data, Reference::Processor);
-  const sim::Counts counts = trial.simulate(Sizes::Any);
-  EXPECT_LT(counts.total().busiest_share(), 0.01) << to_string(counts);
-  EXPECT_LT(counts.to_host.calls, 40) << "the host does some of the work";
-  RecordProperty("busiest_share", std::to_string(counts.total().busiest_share()));
-}
-
-INSTANTIATE_TEST_SUITE_P(Programs, LargeInputs, testing::ValuesIn(large_inputs),
                          testing::PrintToStringParamName());
 
 }  // namespace

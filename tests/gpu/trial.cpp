@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "codegen/llvm/targets.h"
+#include "codegen/toolchain/toolchain.h"
 #include "dsl/device_arguments.h"
 #include "frontend/check/check.h"
 #include "frontend/parse/parse.h"
@@ -125,11 +126,16 @@ tools::Arguments random_arguments(const ir::Program& program, const Data& data) 
 
 Trial::Trial(const std::string& source, const Data& data, Reference reference,
              const std::string& chains)
-    : written_(parsed("schedule k {\n" + chains + "\n}").schedules.front().schedule),
-      reference_(reference) {
-  const ir::Program program = frontend::check(parsed(source).kernels.front());
-  call_.emplace(program, random_arguments(program, data));
+    : program_(frontend::check(parsed(source).kernels.front())),
+      written_(parsed("schedule k {\n" + chains + "\n}").schedules.front().schedule) {
+  use(data, reference);
+}
+
+void Trial::use(const Data& data, Reference reference) {
+  call_.emplace(program_, random_arguments(program_, data));
   check_.emplace(*call_);
+  reference_ = reference;
+  has_expected_results_ = false;
 }
 
 ir::Program Trial::program(Sizes sizes) const {
@@ -138,23 +144,32 @@ ir::Program Trial::program(Sizes sizes) const {
 
 driver::Compilation Trial::compile(Sizes sizes,
                                    const autosched::Choices::Overrides& overrides) const {
-  driver::Options options{.target = codegen::target_named("cuda-sim"), .overrides = overrides};
+  const driver::Options options{.target = codegen::target_named("cuda-sim"),
+                                .overrides = overrides};
   driver::Compilation compilation = driver::compile(program(sizes), written_, options);
-  const std::string text = schedule_text(compilation);
-  EXPECT_THAT(text, testing::Not(testing::HasSubstr("refused")));
-
-  options.automatic = false;
-  const driver::Compilation replayed =
-      driver::compile(program(sizes), parsed(text).schedules.front().schedule, options);
-  EXPECT_EQ(replayed.kernel.device->source, compilation.kernel.device->source);
+  EXPECT_THAT(schedule_text(compilation), testing::Not(testing::HasSubstr("refused")));
   return compilation;
 }
 
-void Trial::run(const driver::Compilation& compilation, const ir::Target& target) {
-  const driver::Executable executable(compilation, target);
+void Trial::replay(const driver::Compilation& compilation, Sizes sizes) const {
+  const driver::Options options{.target = codegen::target_named("cuda-sim"), .automatic = false};
+  const std::string text = schedule_text(compilation);
+  const driver::Compilation replayed =
+      driver::compile(program(sizes), parsed(text).schedules.front().schedule, options);
+  EXPECT_EQ(replayed.kernel.device->source, compilation.kernel.device->source);
+}
+
+void Trial::run(const driver::Executable& executable, const ir::Target& target) {
   driver::DeviceArguments device(call_->generic(), call_->packed(), target);
   executable.call(device.packed());
   device.fetch_results();
+}
+
+const driver::Executable& Trial::loaded(const driver::Compilation& compilation) {
+  return loaded_
+      .try_emplace(compilation.kernel.device->source, compilation,
+                   codegen::target_named("cuda-sim"))
+      .first->second;
 }
 
 sim::Counts Trial::simulate(const driver::Compilation& compilation) {
@@ -164,13 +179,15 @@ sim::Counts Trial::simulate(const driver::Compilation& compilation) {
       if (reference_ == Reference::Interpreter) {
         call_->interpret();
       } else {
-        run(driver::compile(program(Sizes::Fixed), {}, {.target = host}), host);
+        run({driver::compile(program(Sizes::Fixed), {}, {.target = host, .automatic = false}),
+             host},
+            host);
       }
     });
   }
   sim::start_counting();
   try {
-    check_->verify([&] { run(compilation, codegen::target_named("cuda-sim")); });
+    check_->verify([&] { run(loaded(compilation), codegen::target_named("cuda-sim")); });
   } catch (const std::exception& error) {
     ADD_FAILURE() << error.what() << "\n" << schedule_text(compilation);
   }
@@ -179,7 +196,7 @@ sim::Counts Trial::simulate(const driver::Compilation& compilation) {
 
 std::string Trial::failure_of(const driver::Compilation& compilation) {
   try {
-    run(compilation, codegen::target_named("cuda-sim"));
+    run(loaded(compilation), codegen::target_named("cuda-sim"));
   } catch (const Error& error) {
     return error.what();
   }
@@ -198,15 +215,34 @@ io::Array& Trial::array(const std::string& name) {
   return call_->array(parameter(name));
 }
 
-std::vector<codegen::KernelResources> assemble(const driver::Compilation& compilation) {
+namespace {
+
+void assemble(const driver::Compilation& compilation, bool may_spill) {
+  if (!codegen::has_nvrtc()) {
+    GTEST_SKIP() << "NVRTC is missing, so the kernels were not compiled for a GPU";
+  }
   const codegen::DeviceCode& code = *compilation.kernel.device;
   const std::vector<codegen::Binary> binaries =
       codegen::compile_device_code(code.source, code.kernels, codegen::target_named("cuda:sm_90"));
   const auto cubin =
       std::ranges::find(binaries, codegen::Binary::Kind::Cubin, &codegen::Binary::kind);
+  ASSERT_NE(cubin, binaries.end());
   EXPECT_EQ(cubin->architecture, 90);
   EXPECT_EQ(cubin->kernels.size(), code.kernels.size());
-  return cubin->kernels;
+  for (const codegen::KernelResources& kernel : cubin->kernels) {
+    EXPECT_EQ(may_spill ? 0 : kernel.spilled_bytes, 0) << kernel.name;
+    EXPECT_EQ(may_spill ? 0 : kernel.stack_bytes, 0) << kernel.name;
+  }
+}
+
+}  // namespace
+
+void expect_no_local_memory(const driver::Compilation& compilation) {
+  assemble(compilation, false);
+}
+
+void expect_cubin(const driver::Compilation& compilation) {
+  assemble(compilation, true);
 }
 
 std::string schedule_text(const driver::Compilation& compilation) {

@@ -10,8 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/toolchain/toolchain.h"
-#include "dsl/compile.h"
+#include "dsl/executable.h"
 #include "runtime/sim/counts.h"
 #include "tools/call.h"
 #include "tools/result_check.h"
@@ -41,9 +40,12 @@ class Trial {
   Trial(const std::string& source, const Data& data, Reference reference = Reference::Interpreter,
         const std::string& chains = "");
 
-  /// Also checks that no schedule was refused, and that the printed one gives the same code.
+  /// Also checks that no schedule was refused.
   driver::Compilation compile(Sizes sizes,
                               const autosched::Choices::Overrides& overrides = {}) const;
+
+  /// Expects the printed schedule to give the same code, with nothing left to the scheduler.
+  void replay(const driver::Compilation& compilation, Sizes sizes) const;
 
   /// Runs it, and expects the results of the reference.
   sim::Counts simulate(const driver::Compilation& compilation);
@@ -52,6 +54,9 @@ class Trial {
   /// The message with which a run fails; empty if it does not.
   std::string failure_of(const driver::Compilation& compilation);
 
+  /// For the next runs of the same code.
+  void use(const Data& data, Reference reference);
+
   /// Of a dense parameter.
   int64_t bytes_of(const std::string& name) const;
   io::Array& array(const std::string& name);
@@ -59,17 +64,23 @@ class Trial {
  private:
   ir::Symbol parameter(const std::string& name) const;
   ir::Program program(Sizes sizes) const;
-  void run(const driver::Compilation& compilation, const ir::Target& target);
+  const driver::Executable& loaded(const driver::Compilation& compilation);
+  void run(const driver::Executable& executable, const ir::Target& target);
 
+  ir::Program program_;
   schedule::Schedule written_;
+  std::map<std::string, driver::Executable> loaded_;  // By their CUDA text.
   std::optional<tools::Call> call_;
   std::optional<tools::ResultCheck> check_;
-  Reference reference_;
+  Reference reference_ = Reference::Interpreter;
   bool has_expected_results_ = false;
 };
 
-/// What NVIDIA's compiler makes of each kernel for sm_90.
-std::vector<codegen::KernelResources> assemble(const driver::Compilation& compilation);
+/// Compiles for sm_90, and expects no spills and no arrays outside registers. Without NVRTC it
+/// marks the test as skipped, though what else the test checks still counts.
+void expect_no_local_memory(const driver::Compilation& compilation);
+/// The same, but spills are allowed.
+void expect_cubin(const driver::Compilation& compilation);
 
 std::string schedule_text(const driver::Compilation& compilation);
 
@@ -78,8 +89,3 @@ std::string example_source(const std::string& name);
 std::string app_source(const std::string& name);
 
 }  // namespace weft::test
-
-#define SKIP_WITHOUT_NVRTC()                                               \
-  if (!weft::codegen::has_nvrtc()) {                                       \
-    GTEST_SKIP() << "NVRTC is missing, so nothing was compiled for a GPU"; \
-  }
