@@ -39,6 +39,7 @@ Data small_data(const Program& program) {
       {"conv2d", {"N=2 H=9 W=11 C=5 M=19"}},
       {"qlinear", {"a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"}},
       {"smith_waterman", {"M=70 N=131"}},
+      {"subgraphs", {"V=13", 9}},
       {"triangles", {"", 12}},
   };
   if (program.name == "lstm") {
