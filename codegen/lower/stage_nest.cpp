@@ -95,13 +95,20 @@ Expr where_stored(const Expr& condition, const Expr& value) {
 }
 
 /// A mark for the stage's stores, if the element decides which thread of a block writes it. That is
-/// not so where storage is folded, or where a `for` block may move an update's subscripts.
-Symbol owner_of(const Stage& stage, Memory& memory) {
+/// not so where storage is folded, where a `for` block may move an update's subscripts, or where
+/// threads take the entries of a sparse operand, and another thread may come back to an element.
+Symbol owner_of(const Stage& stage, const LoopSpace& space, Memory& memory) {
+  const bool comes_back = stage.reduction || stage.kind == StageKind::Update;
+  const bool follows_entries =
+      comes_back && std::ranges::any_of(space.levels, [](const Level& level) {
+        return level.is_within_block() && level.is_by_position() && !level.reduces;
+      });
   const bool is_folded =
       stage.tensor &&
       std::ranges::any_of(memory.storage(stage.tensor).dimensions,
                           [](const Storage::Dimension& one) { return one.fold != 0; });
-  return is_folded || stage.block != nullptr ? Symbol() : Symbol("owner", Scalar::Index);
+  return is_folded || follows_entries || stage.block != nullptr ? Symbol()
+                                                                : Symbol("owner", Scalar::Index);
 }
 
 Combiner combiner_of(const schedule::OwnReduction& reduction) {
@@ -135,7 +142,7 @@ class NestBuilder {
         facts_(context.surroundings.facts()),
         target_(target),
         values_(std::move(outer)),
-        owner_(owner_of(stage_, memory_)) {
+        owner_(owner_of(stage_, space_, memory_)) {
     values_.insert(space_.values.begin(), space_.values.end());
     body_ = over_loops(where_stored(condition_of_terms(stage_),
                                     stage_.reduction ? stage_.reduction->body : stage_.value));
