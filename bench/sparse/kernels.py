@@ -1,4 +1,4 @@
-"""Compiles kernels into libraries, for any size. Each is kept until the compiler changes."""
+"""Compiles kernels into libraries. Each is kept until the compiler changes."""
 
 import hashlib
 import os
@@ -45,7 +45,7 @@ def compiled(text: str, *options: str) -> Path:
             own = Path(name)
             source, partial = own / "kernel.weft", own / "kernel.so"
             source.write_text(text)
-            output_of(WEFT, "compile", source, "-o", own, "--emit", "object", *options)
+            output_of(WEFT, "compile", source, *options, "-o", own, "--emit", "object")
             runtime = LIBRARIES / "libruntime.so", f"-Wl,-rpath,{LIBRARIES}"
             output_of("cc", "-shared", *own.glob("*.o"), *runtime, "-o", partial)
             partial.rename(library)
@@ -62,14 +62,21 @@ def pattern_file(matrix: Csr) -> Path:
     return path
 
 
-def planned(formula: str, matrices: dict[str, Csr], sizes: dict[str, int]) -> Path:
+def size_values(text: str, matrices: dict[str, Csr], others: dict[str, int]) -> list[str]:
+    """Each as `NAME=VALUE`, with those that the matrices' shapes give."""
+    sizes = dict(others)
+    for name, matrix in matrices.items():
+        shape = re.findall(rf"\b{name}: \w+\[(\w+), (\w+)\]", text)[0]
+        sizes.update(zip(shape, matrix.shape, strict=True))
+    return [f"{name}={size}" for name, size in sizes.items()]
+
+
+def planned(formula: str, matrices: dict[str, Csr], sizes: list[str]) -> Path:
     """The library for the schedule that `weft schedule` prints, given the real operands."""
-    values = [f"{name}={pattern_file(matrix)}" for name, matrix in matrices.items()]
-    values += [f"{name}={size}" for name, size in sizes.items()]
-    folder = folder_for(formula, *values)
+    files = [f"{name}={pattern_file(matrix)}" for name, matrix in matrices.items()]
+    folder = folder_for(formula, *files, *sizes)
     source, schedule = folder / "formula.weft", folder / "schedule.weft"
     if not schedule.exists():
         source.write_text(formula)
-        output_of(WEFT, "schedule", source, *values, "-o", schedule)
-    # Without their reasons, the plans for many matrices are the same.
-    return compiled(formula + re.sub(r"(?m)^ *#.*\n", "", schedule.read_text()), "--no-auto")
+        output_of(WEFT, "schedule", source, *files, *sizes, "-o", schedule)
+    return compiled(formula + schedule.read_text(), "--no-auto", *sizes)

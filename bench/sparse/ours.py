@@ -39,12 +39,20 @@ class Problem:
     def constants(self) -> list[str]:
         return re.findall(r"\bconst (\w+):", self.text)
 
+    @property
+    def matrices(self) -> dict[str, Csr]:
+        return {name: a for name, a in self.inputs.items() if scipy.sparse.issparse(a)}
+
+    @property
+    def size_values(self) -> list[str]:
+        return kernels.size_values(self.text, self.matrices, self.sizes)
+
     def automatic(self) -> Path:
-        matrices = {name: a for name, a in self.inputs.items() if scipy.sparse.issparse(a)}
-        return kernels.planned(kernels.formula_of(self.text), matrices, self.sizes)
+        return kernels.planned(kernels.formula_of(self.text), self.matrices, self.size_values)
 
     def written(self) -> Path | None:
-        return kernels.compiled(self.text) if "\nschedule " in self.text else None
+        has_schedule = "\nschedule " in self.text
+        return kernels.compiled(self.text, *self.size_values) if has_schedule else None
 
 
 def function_in(path: Path, name: str) -> Call:
