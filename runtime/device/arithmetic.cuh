@@ -87,7 +87,9 @@ __device__ __forceinline__ T floor_divide(T a, T b) {
     const T nearest = quotient - whole > T(0.5) ? whole + 1 : whole;
     return b == 0 ? a / b : quotient == 0 ? T(copysign(0.0, f64(a / b))) : nearest;
   } else if constexpr (is_signed<T>) {
-    if (b == 0 || b == -1) return b == 0 ? 0 : negate(a);
+    if (b == 0 || b == -1) {
+      return b == 0 ? 0 : negate(a);
+    }
     return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
   } else {
     return b == 0 ? 0 : a / b;
@@ -112,7 +114,9 @@ __device__ __forceinline__ To saturate(From value) {
   constexpr u64 half = u64(1) << (8 * sizeof(To) - (is_signed<To> ? 2 : 1));
   constexpr To greatest = To(half - 1 + half);
   constexpr To least = To(~greatest);
-  if (value != value) return 0;
+  if (value != value) {
+    return 0;
+  }
   return value >= From(half) * 2 ? greatest : value <= From(least) ? least : To(value);
 }
 
