@@ -236,7 +236,8 @@ std::string obstacle_to_regrouping(const Expr& reduction) {
         spelling(reducer));
   }
   if (body.type().is_float() && body.type().bytes() == 2) {
-    return fmt::format("a reduction over {} rounds only once", to_string(body.type()));
+    return fmt::format("{} has too few digits for its terms to be regrouped",
+                       to_string(body.type()));
   }
   if (reduction->tree_size > most_nodes) {
     return fmt::format("the reduction has more than {} operators", most_nodes);

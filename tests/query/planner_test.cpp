@@ -131,11 +131,11 @@ TEST(Planner, KeepsATriangleInOneNest) {
 }
 
 TEST(Planner, OrdersTwentyTensorsGreedily) {
-  std::string indices = "i0";
-  std::string product = "x[i0]";
+  std::string indices = "k0";
+  std::string product = "x[k0]";
   for (int n = 1; n < 20; ++n) {
-    indices += fmt::format(", i{}", n);
-    product += fmt::format(" * A[i{}, i{}]", n - 1, n);
+    indices += fmt::format(", k{}", n);
+    product += fmt::format(" * A[k{}, k{}]", n - 1, n);
   }
   const driver::Compilation planned = lowered(fmt::format(
       "(A: f64[N, N] as csr, x: f64[N]) -> (y: f64) {{ y = sum[{}]({}) }}", indices, product));

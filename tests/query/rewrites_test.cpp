@@ -46,7 +46,7 @@ TEST(Rewrites, KeepTheValues) {
 TEST(Rewrites, ReadNothingThatAConditionGuarded) {
   expect_agreement(
       "a: i32[N], b: i32[K]) -> (y: i32[N]) {"
-      "f[i] = sum[k](if i > 0 and k < i then a[i - 1] * b[k] else 0) + 7  y[i] = f[i] }",
+      "f[i] = sum[k in 0..K](if i > 0 and k < i then a[i - 1] * b[k] else 0) + 7  y[i] = f[i] }",
       "f.factor(t, k)");
 }
 
@@ -85,7 +85,7 @@ TEST(Rewrites, KeepTheEntriesThatCancel) {
     }
     schedule k { y.factor(t, k) })")
       .jit()(matrix, matrix, result);
-  EXPECT_EQ(result.view().count(1), 2);
+  EXPECT_EQ(result.count(1), 2);
 }
 
 TEST(Rewrites, AreRefusedWithTheReason) {
@@ -119,7 +119,7 @@ TEST(Rewrites, AreRefusedWithTheReason) {
            {"y[i] = max[j, k](a[i, j] * a[j, k])", "y.factor(t, k)", "may be negative"},
            {"y[i] = f32(min[j, k](n[j] + n[k]))", "y.factor(t, k)", "since they wrap"},
            {"y[i] = prod[j, k](a[j, k])", "y.factor(t, k)", "not those of `prod`"},
-           {"y[i] = f32(sum[j, k](f16(a[j, k])))", "y.factor(t, k)", "rounds only once"},
+           {"y[i] = f32(min[j, k](f16(a[j, k])))", "y.factor(t, k)", "too few digits"},
            {"y[i] = max[j, k](W[j, k] + a[i, j])", "y.factor(t, k)", "an absent inf decides"},
            {"y[i] = sum[j, k](pow(pow(a[i, j] + a[j, k] + a[k, i], 4), 4))", "y.expand(p)",
             "too many"},
