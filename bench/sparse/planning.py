@@ -21,8 +21,8 @@ SHAPES: dict[str, Callable[[int, int], tuple[int, int]]] = {
 def query_text(shape: str, count: int) -> str:
     edges = [SHAPES[shape](n, count) for n in range(count)]
     inputs = ", ".join(f"A{n}: f64[N, N] as csr" for n in range(count))
-    indices = ", ".join(f"i{n}" for n in sorted({index for edge in edges for index in edge}))
-    product = " * ".join(f"A{n}[i{a}, i{b}]" for n, (a, b) in enumerate(edges))
+    indices = ", ".join(f"v{n}" for n in sorted({index for edge in edges for index in edge}))
+    product = " * ".join(f"A{n}[v{a}, v{b}]" for n, (a, b) in enumerate(edges))
     return f"kernel query({inputs}) -> (y: f64) {{ y = sum[{indices}]({product}) }}\n"
 
 
