@@ -282,7 +282,8 @@ void allocate_on_stream(Address* address, size_t bytes, gpu::Pool pool, gpu::Str
   use_stream(stream);
   require(find_pool(pool).device == current_device(), "the pool is another device's");
   allocate(address, bytes);
-  // This is a kernel's scratch. A stage that is skipped leaves it as it is, for spare points to read.
+  // This is a kernel's scratch. A stage that is skipped leaves it as it is, for spare points to
+  // read.
   memory().near(*address)->may_be_written = true;
 }
 
