@@ -28,6 +28,8 @@ using schedule::Stage;
 
 /// Fewer terms cost about as much as finding out that they can be skipped.
 constexpr double least_skipped_terms = 1024;
+/// One thread makes them all.
+constexpr double most_tests_on_gpu = 4096;
 /// Most waves of a tree are narrow, so threads are better spent within a node.
 constexpr int64_t likely_wave = 12;
 
@@ -222,19 +224,21 @@ class ControlFlow {
   }
 
   /// `needed` is over the indices of `owner`, which is the same stage in another pipeline.
-  static bool is_worth_skipping(const Model& model, const Stage& stage, const Expr& needed,
-                                const Stage* owner = nullptr) {
+  bool is_worth_skipping(const Model& model, const Stage& stage, const Expr& needed,
+                         const Stage* owner = nullptr) const {
     if (!stage.reduction || !needed->reads_memory || contains(stage.where, Op::Stored)) {
       return false;
     }
     const std::vector<Binder> indices = all_indices(owner != nullptr ? *owner : stage);
     const std::vector<Extent> extents =
         model.estimates.index_extents(stage, model.estimates.region(stage));
+    double tests = 1;
     double terms = 1;  // That one test decides.
     for (size_t i = 0; i < std::min(indices.size(), extents.size()); ++i) {
-      terms *= uses(needed, indices[i].index) ? 1 : static_cast<double>(extents[i].count);
+      (uses(needed, indices[i].index) ? tests : terms) *= static_cast<double>(extents[i].count);
     }
-    return terms >= least_skipped_terms;
+    return terms >= least_skipped_terms &&
+           (!request_.target.gpu || stage.recurrence != 0 || tests <= most_tests_on_gpu);
   }
 
   static void write_skip(const Region& region, const Pipeline& pipeline, const Stage& stage,

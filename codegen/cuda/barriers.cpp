@@ -135,6 +135,11 @@ class BarrierPlacer {
               body, [](const Stmt& inside) { return any_within(inside, is_block_loop); })) {
         return;
       }
+      // The block's next task may be another stage's, whose buffers lie in the same place.
+      if (kernel_.barrier && !inner.last.empty()) {
+        body.push_back(barrier());
+        return;
+      }
     }
     add(loop == nullptr ? header : Uses(), inner.first);
     separate(inner.last, inner.first, body, body.end(), team);

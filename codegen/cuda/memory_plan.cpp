@@ -30,6 +30,18 @@ int64_t elements_per_alignment(const Allocate& buffer) {
   return alignment_bytes / buffer.buffer.type().bytes();
 }
 
+/// No other thread can reach a private buffer, and the hardware has no atomics for one.
+void drop_atomics(Stmt& stmt, const Symbol& buffer) {
+  if (auto* store = std::get_if<Store>(&stmt.node);
+      store && store->atomic && store->buffer == buffer) {
+    *store = {buffer, store->index,
+              make(*store->combine, {load(buffer, store->index), store->value})};
+  }
+  for_each_block(stmt, [&](Block& block) {
+    std::ranges::for_each(block, [&](Stmt& inner) { drop_atomics(inner, buffer); });
+  });
+}
+
 class MemoryPlanner {
  public:
   MemoryPlanner(Kernel& kernel, Facts& facts, const Gpu& gpu)
@@ -87,6 +99,7 @@ class MemoryPlanner {
     }
     if (const std::optional<int64_t> own = size ? private_size(buffer, *size, scope) : size) {
       buffer.extents = {index_constant(std::max<int64_t>(*own, 1))};
+      std::ranges::for_each(scope, [&](Stmt& stmt) { drop_atomics(stmt, buffer.buffer); });
       buffer.memory = MemoryKind::PerThread;
       out.push_back({std::move(buffer)});
       return;

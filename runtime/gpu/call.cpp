@@ -191,6 +191,12 @@ uint64_t weft_rt_gpu_read(weft_rt_gpu* gpu, const void* buffer, int64_t index,
 
 int32_t weft_rt_gpu_write(weft_rt_gpu* gpu, void* buffer, int64_t index, int32_t element_bytes,
                           uint64_t bits) {
-  gpu->upload(pointer_to(address_of(buffer) + index * element_bytes), &bits, element_bytes);
+  void* const element = pointer_to(address_of(buffer) + index * element_bytes);
+  // A copy from pageable memory may wait for the stream.
+  if (bits == 0) {
+    gpu->clear(element, element_bytes);
+  } else {
+    gpu->upload(element, &bits, element_bytes);
+  }
   return gpu->status;
 }

@@ -100,7 +100,8 @@ const Device* Device::open(const Driver& driver, int ordinal) {
 }
 
 Result Device::allocate(Address& address, int64_t bytes, Stream stream) const {
-  const auto size = static_cast<size_t>(std::max<int64_t>(bytes, 1));  // The driver refuses 0.
+  // The driver refuses 0, and an atomic on a narrow element takes the whole word around it.
+  const size_t size = (static_cast<size_t>(std::max<int64_t>(bytes, 1)) + 3) / 4 * 4;
   return pool != nullptr ? driver->allocate_on_stream(&address, size, pool, stream)
                          : driver->allocate(&address, size);
 }

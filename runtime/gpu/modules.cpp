@@ -90,7 +90,9 @@ int32_t load_binary(const Driver& driver, const char* image, const ImageEntry& e
     return WEFT_OUT_OF_MEMORY;
   }
   *std::copy_n(image + entry.offset, entry.bytes, copy.data()) = '\0';
-  return report(driver, driver.load_module(&module, copy.data()), "load the kernel's device code");
+  return report(driver, driver.load_module(&module, copy.data()),
+                "load the kernel's device code, which needs a driver for the major version of the "
+                "CUDA Toolkit that built it");
 }
 
 int32_t load(LoadedModule& loaded, const ImageHeader& header) {
