@@ -232,6 +232,12 @@ class ControlFlow {
     const std::vector<Binder> indices = all_indices(owner != nullptr ? *owner : stage);
     const std::vector<Extent> extents =
         model.estimates.index_extents(stage, model.estimates.region(stage));
+    // A mask of single elements, as attention has, seldom rules out a whole row.
+    const auto decides = [&](const Binder& binder) { return uses(needed, binder.index); };
+    if (stage.indices.size() > 1 &&
+        std::all_of(indices.begin(), indices.begin() + std::ssize(stage.indices), decides)) {
+      return false;
+    }
     double tests = 1;
     double terms = 1;  // That one test decides.
     for (size_t i = 0; i < std::min(indices.size(), extents.size()); ++i) {

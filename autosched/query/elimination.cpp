@@ -216,7 +216,13 @@ class Search {
       return (per_step + arithmetic_cost(space_, loops)) * (is_root ? 1 : result.risk);
     }
     const double cost = per_step + loop_cost(space_, loops, result);
-    return is_root && !context_.is_stored ? cost : (cost + result.cost) * result.risk;
+    if (is_root) {
+      return context_.is_stored ? (cost + result.cost) * result.risk : cost;
+    }
+    // Avoiding a step that could blow up gains nothing if the result could too.
+    const Outcome& last = outcome(bound_, true);
+    const bool adds_risk = !last.is_compressed || result.risk > last.risk;
+    return (cost + result.cost) * (adds_risk ? result.risk : 1);
   }
 
   /// The sets of indices that the last step of a plan for `reduced` may take.

@@ -94,7 +94,11 @@ const std::vector<ReductionPlan>& ReductionPlanner::plans_of(const Context& cont
     size_t complexity = complexity_of(reduction);
     for (const Expansion how : {Expansion::Flatten, Expansion::MultiplyOut}) {
       const auto terms = expanded(reduction, how, taken);
-      if (terms && terms->size() <= most_planned_terms &&
+      // Dense kernels are written to be stable, as a variance is, and f32 has no digits to spare.
+      const bool is_risky = how == Expansion::MultiplyOut && !survey_.is_sparse_kernel() &&
+                            reduction.type().scalar == Scalar::F32 &&
+                            as_reduction(reduction).reducer == Reducer::Sum;
+      if (terms && !is_risky && terms->size() <= most_planned_terms &&
           (terms->size() > 1 || complexity_of(terms->front().reduction) > complexity)) {
         complexity = complexity_of(terms->front().reduction);
         add_plans(context, *terms, how, plans);

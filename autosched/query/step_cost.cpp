@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <cmath>
 #include "autosched/query/survey.h"
 
 namespace weft::autosched {
@@ -28,6 +29,10 @@ constexpr double element_bytes = 4;
 /// A step that could blow up is taken only if no safe plan comes within this factor.
 constexpr double possible_blow_up = 16;
 constexpr double likely_blow_up = 1e4;
+
+/// Real entries cluster, so paths meet more often than the estimates say. A product that does not
+/// merge them after each index follows them all apart.
+constexpr double repeated_paths = 2;
 
 /// With more indices than this, orders start from one of them only.
 constexpr int most_starts = 6;
@@ -119,7 +124,10 @@ double loop_cost(const Space& space, const Loops& loops, const Outcome& outcome)
     const double elements = space.volume(operand & dense) * per_element;
     cost += (operand & sparse) != 0 ? points * (per_gather + elements) : elements;
   }
-  cost += outcome.is_gathered ? points * per_workspace_term : 0;
+  if (outcome.is_gathered) {
+    const int merged_late = std::max(0, std::popcount(sparse & ~outcome.indices) - 1);
+    cost = (cost + points * per_workspace_term) * std::pow(repeated_paths, merged_late);
+  }
   const bool is_vector = std::has_single_bit(outcome.indices);
   return cost + loops.transposed * (is_vector ? per_scattered_entry : per_transposed_entry);
 }

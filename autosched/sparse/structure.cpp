@@ -229,6 +229,23 @@ class StructurePlanner {
            bytes * (level == Memory ? cycles::fresh_byte : 0) * (bytes > most_bytes ? 1000 : 1);
   }
 
+  /// Whether a sparse output has its entries where this temporary does. From an array, it would
+  /// store every zero.
+  bool gives_pattern(const Stage& stage) const {
+    return std::ranges::any_of(model_.estimates.uses_of(stage.tensor), [&](const auto& use) {
+      const Stage& reader = *use.reader;
+      const Tensor& result = model_.pipeline.program.tensor(reader.tensor);
+      if (!result.format || reader.tensor == stage.tensor || reader.recurrence != 0) {
+        return false;
+      }
+      const bool is_output = result.role == Role::Output;
+      return (reader.is_conversion ||
+              (reader.where && uses(reader.where, stage.tensor) &&
+               stage.indices.size() >= std::min<size_t>(2, reader.indices.size()))) &&
+             (is_output || gives_pattern(reader));
+    });
+  }
+
   /// The formats that a temporary may have. An array over two sparse indices would be a disaster
   /// if their extents were only guessed.
   std::vector<std::optional<Format>> formats_of(const StagePlan& plan, bool has_one_row) const {
@@ -239,7 +256,8 @@ class StructurePlanner {
     }
     const bool is_certain = std::ranges::all_of(
         plan.traversal.axes, [](const auto& axis) { return axis.reduces || axis.is_certain; });
-    const bool may_be_dense = is_certain || sparse_rank(statistics) <= (has_one_row ? 2 : 1);
+    const bool may_be_dense = (is_certain || sparse_rank(statistics) <= (has_one_row ? 2 : 1)) &&
+                              (sparse_rank(statistics) == 0 || !gives_pattern(stage));
     std::vector<std::optional<Format>> formats(may_be_dense ? 1 : 0);
     if (sparse_rank(statistics) > 0 &&
         (!may_be_dense || density(statistics) < most_sparse_density)) {

@@ -95,8 +95,11 @@ class KernelPrinter {
     // tile of unknown size are what tips it over, and a spill would be in its inner loop.
     const bool has_size = std::ranges::any_of(
         kernel_.arguments, [&](const Argument& one) { return sizes.contains(one.symbol); });
+    // Nor is there a block to gain if the grid has one, or is sized to what fits.
+    const bool takes_all_registers =
+        (has_size && is_pipelined()) || kernel_.grid.empty() || kernel_.barrier;
     code_ = fmt::format("extern \"C\" __global__ void __launch_bounds__({}{})\n", kernel_.threads,
-                        has_size && is_pipelined() ? ", 1" : "");
+                        takes_all_registers ? ", 1" : "");
     braced(fmt::format("{}({})", kernel_.name, fmt::join(parameters, ", ")), [&] {
       if (kernel_.threads > 1) {
         line("const int thread = threadIdx.x;");

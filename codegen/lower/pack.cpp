@@ -13,6 +13,8 @@ namespace {
 
 using namespace ir;
 
+constexpr double most_padded_elements = 1 << 21;
+
 /// The order of the loops, except that unrolled copies which read far apart stay so: memory serves
 /// several streams faster than one.
 std::vector<size_t> layout_order(const LoopSpace& space, std::vector<size_t> levels,
@@ -66,6 +68,46 @@ Expr without_single_iterations(const LoopSpace& space, const Expr& read, const F
     }
   }
   return simplify(substitute(read, first));
+}
+
+/// The last iteration of a loop that a constraint allows, if sizes alone decide that.
+Expr last_iteration(const LoopSpace& space, const Level& loop, const Polynomial& constraint) {
+  const auto own = constraint.linear_in(loop.index);
+  const int64_t step = own ? -own->coefficient.as_constant().value_or(0) : 0;
+  if (step <= 0) {
+    return {};
+  }
+  Polynomial rest = own->rest;
+  for (const Level& other : space.levels) {
+    const auto parts = rest.linear_in(other.index);
+    if (!parts || parts->coefficient.as_constant().value_or(1) > 0) {
+      return {};
+    }
+    rest = parts->rest;
+  }
+  const Expr room = rest.to_expr();
+  const bool is_fixed = std::ranges::none_of(
+      space.binders_inside(-1), [&](const Binder& binder) { return uses(room, binder.index); });
+  return is_fixed ? make(Op::FloorDiv, {room, index_constant(step)}) : Expr();
+}
+
+/// A copy has room for whole blocks, which could be far more than a small tensor needs.
+LoopSpace without_idle_iterations(LoopSpace space, int site, const Expr& read, Facts& facts) {
+  const std::vector<size_t> levels = levels_inside(space, site, read);
+  double padded = 1;
+  for (const size_t level : levels) {
+    padded *= static_cast<double>(as_integer(space.levels[level].extent).value_or(1));
+  }
+  for (const size_t level : padded > most_padded_elements ? levels : std::vector<size_t>()) {
+    Level& loop = space.levels[level];
+    for (const schedule::Constraint& constraint : space.constraints) {
+      const Expr last = last_iteration(space, loop, constraint.value);
+      if (last && loop.limit == 0 && constraint.first_level == 0) {
+        loop.extent = simplify(minimum(loop.extent, last + 1), facts);
+      }
+    }
+  }
+  return space;
 }
 
 /// A dimension that a loop around the stage picks, as the layer does in a stack of weights. The
@@ -134,12 +176,14 @@ Block lower_pack(const NestContext& nest, const schedule::Pack& pack, const Expr
                  Overrides& packed) {
   const int site = pack.at.site.level;
   // A fused loop would make a copy for each value of a part that does not move the read.
-  const LoopSpace space = nest.space.unfused_inside(site);
-  const NestContext context{nest.stage, space, nest.surroundings};
+  const LoopSpace unfused = nest.space.unfused_inside(site);
   const Location& cause = pack.at.loop.location;
   Block block;
-  for (const Expr& written : reads_of(context, pack.tensor, body, cause)) {
-    const Expr read = without_single_iterations(space, written, context.surroundings.facts());
+  for (const Expr& written :
+       reads_of({nest.stage, unfused, nest.surroundings}, pack.tensor, body, cause)) {
+    const Expr read = without_single_iterations(unfused, written, nest.surroundings.facts());
+    const LoopSpace space = without_idle_iterations(unfused, site, read, nest.surroundings.facts());
+    const NestContext context{nest.stage, space, nest.surroundings};
     const std::vector<size_t> levels = levels_inside(space, site, read);
     Symbol buffer(pack.tensor.name() + "_packed", pack.tensor.type());
     Expr offset;

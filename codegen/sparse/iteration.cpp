@@ -238,9 +238,9 @@ class EntryIterator {
     }
     for (Iterator& iterator : merge.iterators) {
       const std::string& array = iterator.search.coordinates.name();
-      iterator.search.begin = hoisted(array + "_begin", iterator.search.begin);
-      iterator.search.end = hoisted(array + "_end", iterator.search.end);
-      iterator.offset = hoisted(array + "_offset", iterator.offset);
+      iterator.search.begin = hoisted(array + "_begin", resolved(iterator.search.begin, {}));
+      iterator.search.end = hoisted(array + "_end", resolved(iterator.search.end, {}));
+      iterator.offset = hoisted(array + "_offset", resolved(iterator.offset, {}));
     }
     const std::optional<size_t> other = is_on_gpu_ ? std::nullopt : looked_up_partner(merge);
     emit(other ? from_shorter_side(merge, *other) : loops_of(merge), frames_.back());

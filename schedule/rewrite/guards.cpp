@@ -154,8 +154,11 @@ void find_gates(const Draft& draft, const Contraction& contraction, std::span<co
       deciding.insert(deciding.end(), {binder.begin, binder.end});
     }
   }
+  // Only those operators make NaN of a zero, and so have a rule for absent entries.
+  const bool can_spoil =
+      contraction.algebra.times == Op::Mul || contraction.algebra.times == Op::Add;
   for (const Factor& factor : contraction.factors) {
-    if (factor.is_condition || reads_sparse_input(draft, factor.value)) {
+    if (factor.is_condition || (can_spoil && reads_sparse_input(draft, factor.value))) {
       deciding.push_back(factor.value);
     } else if (const Partial* inner = gated(draft, factor)) {
       deciding.push_back(boolean(true));

@@ -27,6 +27,17 @@ bool uses_any(const Expr& expr, const std::set<Symbol>& indices) {
   return std::ranges::any_of(indices, [&](const Symbol& index) { return uses(expr, index); });
 }
 
+/// Once multiplied out, rounding could take it below 0, where a root or a logarithm is NaN.
+bool is_sum_of_squares(const Expr& reduction) {
+  const Contraction contraction = contraction_of(reduction);
+  const auto is_paired = [&](const Factor& factor) {
+    return factor.is_condition ||
+           std::ranges::count(contraction.factors, factor.value, &Factor::value) % 2 == 0;
+  };
+  return contraction.algebra.reducer == Reducer::Sum && reduction.type().is_float() &&
+         std::ranges::all_of(contraction.factors, is_paired);
+}
+
 /// A sum of ones needs no loop.
 Expr value_of_partial(const Contraction& moved) {
   const auto is_plain = [&](const Binder& binder) {
@@ -120,6 +131,9 @@ class Rewrite {
       const int64_t scale = total ? std::abs(count) : count;
       term = scale == 1 ? term : make(Op::Mul, {constant(term.type(), scale), term});
       total = total ? make(count < 0 ? Op::Sub : plus, {total, term}) : term;
+    }
+    if (is_sum_of_squares(reduction)) {
+      total = make(Op::Max, {total, algebra.zero});
     }
     draft_.replace(definition_.tensor, reduction, total);
   }

@@ -106,7 +106,7 @@ const Case cases[] = {
     {"SkewedTable", R"((x: f32[M, N]) -> (y: f32[M, N]) {
        y[i, j] = x[i, j] + (if i == 0 or j == 0 or j == N - 1 then 0 else max(y[i, j - 1], y[i - 1, j + 1]))
      })",
-     "M=70 N=70", "skew", 4},
+     "M=70 N=70", "skew", 1},
     {"TransposedSparse",
      "(A: f32[M, N] as csr, x: f32[M]) -> (y: f32[N]) { y[j] = sum[i](A[i, j] * x[i]) }",
      "M=300 N=200", "gpu_blocks(j)", 0},

@@ -70,7 +70,7 @@ std::optional<Data> large_data(const Program& program) {
       {"embedding_bag", {"V=1000 D=32 P=8000 B=1000"}},
       {"histogram", {"H=300 W=400"}},
       {"shortest_paths", {"N=2000 hops=3", 8}},
-      {"tree_rnn", {"N=1000 H=16"}},
+      {"tree_rnn", {"N=1000 H=32"}},
   };
   const std::map<std::string, Data>& table = program.is_app ? apps : others;
   return table.contains(program.name) ? std::optional(table.at(program.name)) : std::nullopt;

@@ -66,7 +66,8 @@ TEST(CrossCompilation, AKernelRunsOnAArch64) {
   workspace.run("\"$WEFT_COMMAND\" compile softmax.weft --target aarch64 -o .");
   workspace.run(
       "aarch64-linux-gnu-g++ -c -std=c++20 -fopenmp -fno-exceptions -I\"$WEFT\" "
-      "-I\"$WEFT/runtime/include\" \"$WEFT\"/runtime/*.cpp \"$WEFT\"/runtime/sparse/*.cpp");
+      "-I\"$WEFT/runtime/include\" \"$WEFT\"/runtime/*.cpp \"$WEFT\"/runtime/sparse/*.cpp "
+      "\"$WEFT\"/runtime/gpu/*.cpp \"$WEFT\"/runtime/gpu/sparse/*.cpp");
   workspace.run(
       "aarch64-linux-gnu-gcc -static -fopenmp -I\"$WEFT/runtime/include\" main.c *.o -lm");
   workspace.run("OMP_NUM_THREADS=2 qemu-aarch64 a.out >output");

@@ -144,7 +144,8 @@ TEST(SparseDefaults, FollowTheLevelsAndKeepTemporariesSparse) {
                          "", true)
                     .schedule,
                 "k");
-  EXPECT_THAT(schedule, HasSubstr(".format(dense, compressed).reorder(i, k, j)"));
+  EXPECT_THAT(schedule, HasSubstr(".format(dense, compressed)"));
+  EXPECT_THAT(schedule, HasSubstr("terms meet in a workspace"));
 }
 
 TEST(SparseLoops, IntersectFromTheShorterSide) {
