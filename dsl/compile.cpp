@@ -22,6 +22,7 @@
 #include "dsl/block_programs.h"
 #include "frontend/check/check.h"
 #include "frontend/graph/requirements.h"
+#include "frontend/loops/stopping_loops.h"
 #include "frontend/range/range_checks.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
@@ -133,7 +134,8 @@ void schedule_loops(const autosched::Request& request, const schedule::Schedule&
 
 Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded,
                           const schedule::Schedule& written, const Options& options) {
-  const ir::Program whole = frontend::with_simple_requirements(guarded);
+  const ir::Program whole =
+      frontend::with_stopping_loops(frontend::with_simple_requirements(guarded));
   if (!options.automatic) {
     return lower_as(checked, whole, written, options);
   }

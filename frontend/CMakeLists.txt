@@ -1,4 +1,5 @@
 add_subdirectory(parse)
 add_subdirectory(check)
 add_subdirectory(range)
+add_subdirectory(loops)
 add_subdirectory(graph)

@@ -11,7 +11,7 @@ using ir::Op;
 constexpr auto keywords = std::to_array<std::string_view>(
     {"true",  "false", "inf",  "nan",   "kernel", "schedule", "let",   "const",
      "inout", "as",    "fill", "order", "if",     "then",     "else",  "in",
-     "and",   "or",    "not",  "for",   "where",  "while",    "until", "import"});
+     "and",   "or",    "not",  "for",   "where",  "while",    "import"});
 
 struct Operator {
   Op op;
@@ -75,7 +75,7 @@ bool is_name(std::string_view text) {
 }
 
 std::optional<ir::Reducer> reducer_named(std::string_view word) {
-  for (int i = 0; i <= static_cast<int>(ir::Reducer::ArgMin); ++i) {
+  for (int i = 0; i <= static_cast<int>(ir::Reducer::Until); ++i) {
     if (const auto reducer = static_cast<ir::Reducer>(i); ir::spelling(reducer) == word) {
       return reducer;
     }

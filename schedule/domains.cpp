@@ -1,5 +1,6 @@
 #include "schedule/domains.h"
 
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/polynomial.h"
 #include "ir/traverse.h"
@@ -72,7 +73,8 @@ void narrow_data_ranges(const Pipeline& pipeline, Stage& stage) {
       narrow(pipeline, reduction.binders, reduction.body);
       std::vector<Expr> args = node.args();
       for (size_t i = 0; i < reduction.binders.size(); ++i) {
-        args[3 * i + 1] = reduction.binders[i].begin;
+        // An empty search gives its start.
+        args[3 * i + 1] = is_search(node) ? args[1] : reduction.binders[i].begin;
         args[3 * i + 2] = reduction.binders[i].end;
       }
       return with_args(node, args);

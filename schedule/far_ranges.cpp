@@ -1,5 +1,6 @@
 #include "schedule/far_ranges.h"
 
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
@@ -28,7 +29,7 @@ Expr original_result(Reducer reducer, const Binder& old, const Expr& result) {
     return result;
   }
   return make(Op::If, {less(old.begin, old.end), make(Op::Add, {old.begin, result}),
-                       constant(Scalar::I64, -1)});
+                       reducer == Reducer::Until ? old.begin : constant(Scalar::I64, -1)});
 }
 
 class Rebaser {
@@ -80,7 +81,7 @@ class Rebaser {
     const Binder first = reduction.binders.front();
     bool changed = false;
     for (Binder& binder : reduction.binders) {
-      if (!is_far(binder, reduction.body)) {
+      if (!is_far(binder, is_search(node) ? Expr() : reduction.body)) {
         continue;
       }
       const Substitution value = rebase(binder);

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/traverse.h"
 #include "schedule/build_stages.h"
@@ -97,6 +98,9 @@ void detach_reductions(Pipeline& pipeline, Stage& stage, const std::set<size_t>&
 }
 
 void adopt_reduction(Stage& stage, const Expr& reduction) {
+  if (is_search(reduction)) {
+    return;  // Its steps have one order, and their number is not known.
+  }
   const Reduction parts = as_reduction(reduction);
   if (stage.kind == StageKind::Update) {
     const auto holds_it_too = [&](const Expr& other) { return contains(other, Op::Reduce); };

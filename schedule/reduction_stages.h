@@ -19,7 +19,7 @@ void adopt_reduction(Stage& stage, const ir::Expr& reduction);
 /// Undoes `adopt_reduction` for a definition in index form whose loops are untouched.
 void release_reduction(Stage& stage);
 
-/// The operation that a reducer applies, or none for `argmax` and `argmin`.
+/// The operation that a reducer applies, or none for those that give a position.
 std::optional<ir::Op> combining_op(ir::Reducer reducer);
 /// The one operation that combines the partial results of a stage, if there is one.
 std::optional<ir::Op> combining_op(const Stage& stage);

@@ -76,8 +76,7 @@ class IndexFlow {
     }
     // A comparison or an `argmax` only chooses among indices, whatever the data is.
     const auto reducer = static_cast<ir::Reducer>(node->integer);
-    const bool gives_position = node.op() == ir::Op::Reduce &&
-                                (reducer == ir::Reducer::ArgMax || reducer == ir::Reducer::ArgMin);
+    const bool gives_position = node.op() == ir::Op::Reduce && reducer >= ir::Reducer::ArgMax;
     return !gives_position && !node.type().is_bool();
   }
 

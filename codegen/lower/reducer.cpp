@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <algorithm>
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/let.h"
 #include "ir/traverse_loops.h"
@@ -62,7 +63,9 @@ class ReductionExpander {
         return Expr();
       }
       if (!done_.contains(node)) {
-        Expr value = is_lazy ? branch(node) : loops(as_reduction(node));
+        Expr value = is_lazy           ? branch(node)
+                     : is_search(node) ? search(as_reduction(node))
+                                       : loops(as_reduction(node));
         done_.emplace(node, std::move(value));
       }
       return done_.at(node);
@@ -90,6 +93,19 @@ class ReductionExpander {
     const State state = combiner.declare(std::string(spelling(reduction.reducer)), out_);
     nest(reduction, 0, {}, combiner, state);
     return combiner.results(state).front();
+  }
+
+  Expr search(const Reduction& until) {
+    const Binder& range = until.binders.front();
+    For loop{Symbol(range.index.name(), Scalar::Index), (*this)(range.begin), (*this)(range.end)};
+    const Symbol first("first", Scalar::I64);
+    out_.push_back({Declare{first, cast(Scalar::I64, maximum(loop.begin, loop.end))}});
+    const Expr holds = ReductionExpander(loop.body, may_stop_early_, done_)(
+        substitute(until.body, {{range.index, var(loop.index)}}));
+    append(loop.body,
+           guarded(holds, {{Assign{first, cast(Scalar::I64, var(loop.index))}}, {Break{}}}));
+    out_.push_back({std::move(loop)});
+    return named("until", read(first), out_);
   }
 
   /// A term that is the identity unless entries are stored goes under that condition, where sparse

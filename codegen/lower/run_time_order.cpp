@@ -14,6 +14,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/traverse.h"
 #include "ir/traverse_loops.h"
@@ -241,7 +242,7 @@ class OrderWriter {
         loops[binder.index] = var(Symbol(binder.index.name(), Scalar::Index));
       }
       const Reduction reduction = as_reduction(substitute(expr, loops));
-      Block block = scan_afresh(reduction.body);
+      Block block = is_search(expr) ? scan_step(reduction.body) : scan_afresh(reduction.body);
       for (const Binder& binder : std::views::reverse(reduction.binders)) {
         append(block, guarded(both(boolean(is_in_round_), less(index_constant(0), read(missing_))),
                               {{Break{}}}));
@@ -258,6 +259,16 @@ class OrderWriter {
     for (const Expr& arg : expr.args()) {
       append(block, scan(arg));
     }
+    return block;
+  }
+
+  /// A search needs no step after one at which its condition holds, or is not known yet.
+  Block scan_step(const Expr& condition) {
+    const Symbol before("missing_before", Scalar::Index);
+    Block block{{Let{before, read(missing_)}}};
+    append(block, scan_afresh(condition));
+    const Expr is_unknown = make(Op::NotEqual, {read(missing_), var(before)});
+    append(block, guarded(either(is_unknown, memory_.lower(condition)), {{Break{}}}));
     return block;
   }
 

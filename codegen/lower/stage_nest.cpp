@@ -13,6 +13,7 @@
 #include "codegen/lower/matrix_product.h"
 #include "codegen/lower/pack.h"
 #include "codegen/lower/prefetch.h"
+#include "codegen/lower/stopping.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
@@ -279,6 +280,7 @@ class NestBuilder {
           }
           Block body = inside(level + 1);
           append(body, accumulation_ ? accumulation_->after_iteration(next) : Block());
+          append(body, lower_stop_test(context_, next, target_));
           return body;
         });
       };
@@ -407,7 +409,8 @@ Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& 
 
   const NestContext context{stage, space, surroundings};
   check_unrolling(context);
-  Nest nest{NestBuilder(context, std::move(outer), target).build()};
+  Nest nest{remark_on_searches(surroundings.pipeline(), stage)};
+  append(nest.block, NestBuilder(context, std::move(outer), target).build());
   for (const Level& level : space.levels) {
     nest.loops.push_back(level.index);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/passes/usual_case.h"
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/inequality.h"
 #include "ir/index/interval.h"
@@ -249,7 +250,7 @@ class Partitioner {
     const For& loop = std::get<For>(stmt.node);
     if (loop.kind != LoopKind::Serial || loop.begin->reads_memory || loop.end->reads_memory ||
         as_integer(loop.end - loop.begin).value_or(min_peeled_extent) < min_peeled_extent ||
-        unrolled_size(loop.body) > max_statements_ / 2) {
+        unrolled_size(loop.body) > max_statements_ / 2 || breaks_out(loop.body)) {
       return false;
     }
     Interval usual{loop.begin, loop.end};

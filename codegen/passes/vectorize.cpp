@@ -4,6 +4,7 @@
 
 #include "codegen/passes/vector_shapes.h"
 #include "codegen/passes/vector_values.h"
+#include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/let.h"
 #include "ir/traverse_loops.h"
@@ -122,8 +123,28 @@ class LoopVectorizer {
           "active", make(Op::BitAnd, {less_equal(all(begin), position), less(position, all(end))}),
           result.body));
     }
-    append(result.body, convert(loop.body, inside));
+    append(result.body, breaks_out(loop.body) ? until_all_break(loop.body, inside, mask, out)
+                                              : convert(loop.body, inside));
     out.push_back({std::move(result)});
+  }
+
+  /// A lane that breaks sits out the later iterations. Nothing follows a Break in its iteration.
+  Block until_all_break(const Block& body, const Mask& inside, const Mask& around, Block& out) {
+    const Expr entering = around.under(broadcast(boolean(true), values_.lanes())).whole();
+    const Symbol going("going", entering.type());
+    out.push_back({Declare{going, entering}});
+    const Symbol outer = std::exchange(going_, going);
+    Block block;
+    const Mask running = inside.under(named("running", read(going), block));
+    append(block, convert(body, running));
+    append(block, guarded(make(Op::Not, {any_lane(read(going))}), {{Break{}}}));
+    going_ = outer;
+    return block;
+  }
+
+  void convert(const Break& /*unused*/, const Mask& mask, Block& out) {
+    out.push_back(
+        {Assign{going_, make(Op::BitAnd, {read(going_), make(Op::Not, {mask.whole()})})}});
   }
 
   void convert(Store store, const Mask& mask, Block& out) {
@@ -172,6 +193,7 @@ class LoopVectorizer {
   }
 
   VectorValues values_;
+  Symbol going_;  // The lanes that have not left the innermost loop.
 };
 
 Block vectorize_block(Block block, const Target& target, VectorValues::Buffers& buffers) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/early_exit.h"
 #include "ir/traverse_loops.h"
 
 namespace weft::codegen {
@@ -18,14 +19,6 @@ bool has_scalar_work(const Block& body) {
     for_each_expr(stmt, [&](const Expr& expr) { found = found || contains(expr, Op::Call); });
   });
   return found;
-}
-
-bool breaks_out(const Block& body) {
-  return std::ranges::any_of(body, [](const Stmt& stmt) {
-    const auto* branch = std::get_if<Branch>(&stmt.node);
-    return std::holds_alternative<Break>(stmt.node) ||
-           (branch != nullptr && (breaks_out(branch->then_body) || breaks_out(branch->else_body)));
-  });
 }
 
 bool has_vector_loop(const Block& body) {

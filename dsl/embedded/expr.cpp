@@ -278,4 +278,8 @@ Expr argmin(const Binders& over, const Operand& body) {
   return reduce(Reducer::ArgMin, over, body);
 }
 
+Expr until(const Binders& over, const Operand& condition) {
+  return reduce(Reducer::Until, over, condition);
+}
+
 }  // namespace weft

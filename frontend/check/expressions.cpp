@@ -280,9 +280,7 @@ Value ExpressionChecker::check_reduction(const syntax::Node& node, Integers inte
     throw ir::Error(node.location, fmt::format("`{}` needs an index and a body", name),
                     fmt::format("write it as in `{}[k](x[k])`", name));
   }
-  const bool gives_position =
-      node.reducer == ir::Reducer::ArgMax || node.reducer == ir::Reducer::ArgMin;
-  if (gives_position && node.binders.size() != 1) {
+  if (node.reducer >= ir::Reducer::ArgMax && node.binders.size() != 1) {
     throw ir::Error(node.location,
                     fmt::format("`{}` takes one index, not {}", name, node.binders.size()),
                     "run one index over all the positions, and split it with `//` and `%`");

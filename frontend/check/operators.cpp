@@ -379,7 +379,7 @@ Value apply_reducer(ir::Reducer reducer, std::vector<ir::Binder> binders, const 
   const auto over = [&](Reducer combine, const ir::Expr& term) {
     return ir::reduce({combine, std::move(binders), term}, location);
   };
-  if (reducer == Reducer::Any || reducer == Reducer::All) {
+  if (reducer == Reducer::Any || reducer == Reducer::All || reducer == Reducer::Until) {
     const std::string role = fmt::format("the body of `{}`", spelling(reducer));
     return {over(reducer, require_bool(body, role, location))};
   }

@@ -58,7 +58,7 @@ std::set<Symbol> tensors_named(const Program& program, const std::set<std::strin
 }
 
 /// The tensors that are more than one formula computed at one time: what updates change, the
-/// members of recurrences, sparse tensors, and those of the range checks.
+/// members of recurrences and of loops, sparse tensors, and those of the range checks.
 std::set<Symbol> special_tensors(const Program& program) {
   std::set<Symbol> special;
   for (const Statement& statement : program.statements) {
@@ -70,7 +70,7 @@ std::set<Symbol> special_tensors(const Program& program) {
     special.insert(recurrence.begin(), recurrence.end());
   }
   for (const auto& [symbol, tensor] : program.tensors) {
-    if (tensor.format || tensor.is_hidden) {
+    if (tensor.format || tensor.is_hidden || !tensor.paces.empty()) {
       special.insert(symbol);
     }
   }

@@ -226,6 +226,10 @@ Set AffineModel::facts(const ir::Expr& expr, const Affine& result) {
     return ((begin <= result) & (result < end)) |
            ((end <= begin) & result.equals(solver_.constant(-1)));
   }
+  if (const std::optional<ir::Binder> range = ranges_.searched_range(expr)) {
+    const Affine begin = value(range->begin);
+    return (begin <= result) & ((result <= value(range->end)) | result.equals(begin));
+  }
   if (expr.op() == Op::Mod && is_modelled(expr.arg(1))) {
     const Affine divisor = value(expr.arg(1));
     return ((zero <= result) & (result < divisor)) | ((divisor < result) & (result <= zero)) |

@@ -176,6 +176,19 @@ Fault over(const std::vector<ir::Binder>& binders, const std::vector<Fault>& bou
   return nest.finish();
 }
 
+// It is that of the step at which another search ends, one that also stops at a fault.
+Fault in_search(const ir::Expr& search, const Fault& condition) {
+  if (!condition) {
+    return {};
+  }
+  ir::Reduction wary = ir::as_reduction(search);
+  wary.body = ir::make(Op::Or, {ir::make(Op::NotEqual, {condition.code, integer(0)}), wary.body});
+  const ir::Expr last = ir::reduce(wary, search->location);
+  const ir::Binder& range = wary.binders.front();
+  return choice(ir::make(Op::Less, {last, range.end}),
+                {ir::substitute(condition.code, {{range.index, last}})}, {});
+}
+
 ir::Expr with_fresh_binders(const ir::Expr& expr) {
   return ir::rewrite(expr, [](const ir::Expr& node) {
     if (node.op() != Op::Reduce) {

@@ -40,6 +40,9 @@ Fault choice(const ir::Expr& condition, const Fault& yes, const Fault& no);
 Fault over(const std::vector<ir::Binder>& binders, const std::vector<Fault>& bounds, Fault body,
            ValueRanges& ranges);
 
+/// The fault of the `until` in `search`, given that of its condition.
+Fault in_search(const ir::Expr& search, const Fault& condition);
+
 /// `expr` with a fresh symbol for every index that it binds.
 ir::Expr with_fresh_binders(const ir::Expr& expr);
 

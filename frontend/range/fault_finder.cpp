@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "ir/early_exit.h"
 #include "ir/traverse.h"
 
 namespace weft::frontend {
@@ -139,6 +140,9 @@ HiddenTensor FaultFinder::hide(const Evaluation& temporary, const Dimensions& di
 
 Fault FaultFinder::of_operation(const ir::Expr& expr) {
   const Op op = expr.op();
+  if (ir::is_search(expr)) {
+    return then(either(of(expr.arg(1)), of(expr.arg(2))), in_search(expr, of(expr.arg(3))));
+  }
   if (op == Op::Reduce) {
     return over(ir::as_reduction(expr).binders, of(expr.args().back()));
   }

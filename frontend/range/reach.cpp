@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "ir/early_exit.h"
 
 namespace weft::frontend {
 namespace {
@@ -107,7 +108,9 @@ void Reach::reach(const ir::Expr& expr, const Domain& domain) {
 void Reach::reach_operands(const ir::Expr& node, const Domain& domain) {
   const Op op = node.op();
   if (op == Op::Reduce) {
-    reach(node.args().back(), enter(ir::as_reduction(node).binders, domain));
+    Domain terms = enter(ir::as_reduction(node).binders, domain);
+    terms.is_exact = terms.is_exact && !ir::is_search(node);
+    reach(node.args().back(), terms);
     return;
   }
   const bool is_lazy = op == Op::If || op == Op::And || op == Op::Or;

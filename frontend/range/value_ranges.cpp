@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/early_exit.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
 
@@ -106,6 +107,15 @@ ValueRange combine(Op op, const ValueRange& a, const ValueRange& b, ir::Type typ
   }
 }
 
+/// The values that `access` gives to the indices of a definition.
+ir::Substitution indices_at(const std::vector<ir::Binder>& binders, const ir::Expr& access) {
+  ir::Substitution indices;
+  for (size_t i = 0; i < binders.size(); ++i) {
+    indices[binders[i].index] = access.arg(i);
+  }
+  return indices;
+}
+
 }  // namespace
 
 ValueRanges::ValueRanges(const ir::Program& program, const Needs& needs, ExprSet bounded)
@@ -124,7 +134,12 @@ ValueRanges::ValueRanges(const ir::Program& program, const Needs& needs, ExprSet
 
 void ValueRanges::learn_definition(const Evaluation& evaluation) {
   const ir::Expr& value = evaluation.values.back();
-
+  // In a recurrence, the bounds of a search could lead back to it.
+  if (evaluation.values.size() == 1 && ir::is_search(value) &&
+      !(evaluation.is_recurrent && (value.arg(1)->reads_memory || value.arg(2)->reads_memory))) {
+    searches_[evaluation.tensor] = &evaluation;
+    return;
+  }
   if (!evaluation.is_on_demand || needs_.is_declared_member(evaluation) ||
       value.type().is_float() || value->tree_size > largest_expanded) {
     return;
@@ -144,11 +159,21 @@ ir::Expr ValueRanges::definition_of(const ir::Expr& access) const {
     return {};
   }
   const std::vector<ir::Binder>& binders = needs_.on_demand(access.symbol())->binders;
-  ir::Substitution subscripts;
-  for (size_t i = 0; i < binders.size(); ++i) {
-    subscripts[binders[i].index] = access.arg(i);
+  return ir::substitute(found->second, indices_at(binders, access));
+}
+
+std::optional<ir::Binder> ValueRanges::searched_range(const ir::Expr& expr) const {
+  if (ir::is_search(expr)) {
+    return ir::as_reduction(expr).binders.front();
   }
-  return ir::substitute(found->second, subscripts);
+  const auto found = searches_.find(expr.symbol());
+  if (found == searches_.end() || expr.op() != Op::Access || ir::version(expr) != 0) {
+    return std::nullopt;
+  }
+  const ir::Binder range = *searched_range(found->second->values.back());
+  const ir::Substitution indices = indices_at(found->second->binders, expr);
+  return ir::Binder{range.index, ir::substitute(range.begin, indices),
+                    ir::substitute(range.end, indices)};
 }
 
 void ValueRanges::learn_indices(const Evaluation& evaluation) {
@@ -231,6 +256,10 @@ ValueRange ValueRanges::of_operation(const ir::Expr& expr) {
   }
   if (is_position_of_best(expr)) {
     return hull({-1, -1}, {of(expr.arg(1)).least, of(expr.arg(2)).greatest - 1});
+  }
+  if (const std::optional<ir::Binder> range = searched_range(expr)) {
+    const ValueRange begin = of(range->begin);
+    return {begin.least, std::max(begin.greatest, of(range->end).greatest)};
   }
   const ir::Expr definition = op == Op::Access ? definition_of(expr) : ir::Expr();
   return definition ? of(definition) : of_type(expr.type());

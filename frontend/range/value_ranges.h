@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <optional>
 #include "frontend/check/value.h"
 #include "frontend/range/needs.h"
 
@@ -42,6 +43,9 @@ class ValueRanges {
   /// What an access to a small integer or bool temporary stands for. Empty for any other.
   ir::Expr definition_of(const ir::Expr& access) const;
 
+  /// If `expr` is an `until`, or reads a tensor that one defines, the range that it searches.
+  std::optional<ir::Binder> searched_range(const ir::Expr& expr) const;
+
  private:
   void learn_definition(const Evaluation& evaluation);
   void learn_indices(const Evaluation& evaluation);
@@ -55,6 +59,7 @@ class ValueRanges {
   std::map<ir::Symbol, ValueRange> sizes_;
   std::map<ir::Symbol, ValueRange> indices_;
   std::map<ir::Symbol, ir::Expr> small_definitions_;
+  std::map<ir::Symbol, const Evaluation*> searches_;
   ExprMap<ValueRange> known_;
   ExprMap<bool> uniform_;
 };

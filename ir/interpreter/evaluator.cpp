@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "ir/early_exit.h"
 #include "ir/interpreter/absence.h"
 #include "ir/interpreter/operations.h"
 #include "ir/limits.h"
@@ -41,6 +42,25 @@ Element reduce_range(Term& reduction) {
   return {accumulator.result(), origin};
 }
 
+Element search(Term& until) {
+  const Loop& loop = until.loops.front();
+  Value position = evaluate(*loop.begin);
+  const Value end = evaluate(*loop.end);
+  const Value shadowed = *loop.index;
+  Term& condition = *until.operands.back();
+  Origin origin = Origin::Dense;
+  for (; position < end && !*until.is_interrupted; ++position) {
+    *loop.index = position;
+    const bool holds = evaluate(condition) != 0;
+    origin = condition.origin == Origin::Stored ? Origin::Stored : origin;
+    if (holds) {
+      break;
+    }
+  }
+  *loop.index = shadowed;
+  return {position, origin};
+}
+
 Value operate_on_dense(Term& term) {
   const auto operand = [&](size_t position) { return evaluate(*term.operands[position]); };
   switch (term.op) {
@@ -62,7 +82,7 @@ Value compute(Term& term) {
   if (term.op == Op::Access) {
     element = read_element(term);
   } else if (term.op == Op::Reduce) {
-    element = reduce_range(term);
+    element = is_search(term.expr) ? search(term) : reduce_range(term);
   } else {
     element = term.reads_sparse ? operate_on_sparse(term) : Element{operate_on_dense(term)};
   }

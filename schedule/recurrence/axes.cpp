@@ -91,6 +91,14 @@ class AxisSearch {
   /// Delays each reader until it waits for nothing, as Bellman and Ford would.
   bool has_shifts() {
     std::map<const Stage*, int64_t> delays;
+    // An iteration then does just what its own test needs, and nothing for the next one.
+    for (const Dependence& dependence : knot_.open) {
+      const auto reader = axis_.find(dependence.reader);
+      if (dependence.wait != nullptr && reader != axis_.end() &&
+          reader->second.dimension == dependence.wait->dimension) {
+        delays[dependence.reader] = -dependence.wait->lag;
+      }
+    }
     for (size_t round = 0; round <= axis_.size(); ++round) {
       bool changed = false;
       for (const Dependence& dependence : knot_.open) {

@@ -58,6 +58,24 @@ void join_by_request(const std::vector<Position>& definitions,
   }
 }
 
+/// A temporary that follows a count is in one recurrence with it, unless it has a place of its own.
+void join_by_pace(const Program& program, const std::vector<Position>& definitions,
+                  const std::map<Symbol, size_t>& nodes, Graph& graph) {
+  for (size_t node = 0; node < graph.size(); ++node) {
+    const Stage& stage = *definitions[node];
+    const Tensor& tensor = program.tensor(stage.tensor);
+    const bool is_placed = stage.compute_at && stage.compute_at->stage;
+    for (const Pace& pace : tensor.paces) {
+      for (const auto& [count, owners] : pace.counts) {
+        if (nodes.contains(count) && !(is_placed && !tensor.latched_dimension)) {
+          graph[node].push_back(nodes.at(count));
+          graph[nodes.at(count)].push_back(node);
+        }
+      }
+    }
+  }
+}
+
 /// Only definitions and checks can move out of the way of stages that are joined.
 void refuse_updates_between(Position first, Position end, int recurrence) {
   const auto is_request = [&](const Stage& s) {
@@ -113,6 +131,7 @@ int mark_recurrences(Pipeline& pipeline) {
       }
     }
   }
+  join_by_pace(pipeline.program, definitions, nodes, graph);
   join_by_request(definitions, nodes, graph);
   int count = 0;
   for (std::vector<size_t>& component : components_of(graph)) {
@@ -147,9 +166,13 @@ int mark_recurrences(Pipeline& pipeline) {
     }
     const auto turn = [&](const Stage& stage) {
       if (stage.recurrence == count) {
-        return is_function(pipeline, stage) ? 1 : 2;
+        // Of equals the last one leads, and that should be a tensor of the user's.
+        const Tensor& tensor = pipeline.program.tensor(stage.tensor);
+        return is_function(pipeline, stage)                   ? 1
+               : tensor.latched_dimension || tensor.is_hidden ? 2
+                                                              : 3;
       }
-      return wanted.contains(stage.tensor) ? 0 : 3;
+      return wanted.contains(stage.tensor) ? 0 : 4;
     };
     range.sort([&](const Stage& a, const Stage& b) { return turn(a) < turn(b); });
     pipeline.stages.splice(end, range);

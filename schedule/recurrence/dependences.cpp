@@ -8,6 +8,7 @@
 
 #include "ir/traverse.h"
 #include "schedule/reads.h"
+#include "schedule/recurrence/waits.h"
 
 namespace weft::schedule {
 namespace {
@@ -170,6 +171,7 @@ class DependenceFinder {
         add_member(*stage);
       }
     }
+    add_waits(pipeline_, stages_, sets_, result_.inside);
     return std::move(result_);
   }
 

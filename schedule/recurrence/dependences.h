@@ -16,6 +16,8 @@ struct Dependence {
   const Stage* by = nullptr;
   bool is_in_terms = false;  // The read is in the reduction that `by` owns.
   ir::Set pairs;             // Over the subscripts of Part::Reader and Part::Source.
+  const ir::Pace* wait =
+      nullptr;  // The reader's, if it reads nothing and only waits: see `waits.h`.
 
   /// The same or more, in few pieces. Each tap of a stencil is a piece, and their hull mostly does.
   ir::Set rough_pairs() const { return pairs.pieces() > 4 ? pairs.hull() : pairs; }

@@ -126,7 +126,7 @@ class Liveness {
         overwrite.steps.size() == timing_.write(member_, Part::Overwriter).steps.size();
     const bool is_exact = !member_.folds.empty();  // A refusal has to be true.
     for (const Dependence& dependence : dependences_.inside) {
-      if (dependence.source == &member_ &&
+      if (dependence.source == &member_ && dependence.wait == nullptr &&
           !precedes(pairs & (is_exact ? dependence.pairs : dependence.rough_pairs()),
                     timing_.last_read(dependence), stores_last)) {
         return;
@@ -176,15 +176,22 @@ std::vector<Ring> automatic_rings(const Pipeline& pipeline, const Stage& member,
            stage.loops.back().kind == LoopKind::Vectorized;
   });
   const Box& domain = pipeline.domains.at(member.tensor);
+  const Tensor& tensor = pipeline.program.tensor(member.tensor);
   std::vector<Ring> rings;
+  if (tensor.latched_dimension && !liveness.clash_of({{*tensor.latched_dimension}})) {
+    rings.push_back({*tensor.latched_dimension});
+  }
+  const size_t outer = rings.size();
   for (size_t d = 0; d < domain.size(); ++d) {
     const bool is_contiguous =
         d == (member.layout.empty() ? domain.size() - 1 : member.layout.back());
+    const bool has_lanes =
+        is_contiguous && has_vectors && std::ranges::count(tensor.paces, d, &Pace::dimension) == 0;
     const int64_t extent =
         as_integer(domain[d].end - domain[d].begin).value_or(2 * max_automatic_fold);
     // Folding along a vector would turn its loads into gathers.
     std::optional<Ring> ring =
-        (is_contiguous && has_vectors) || extent < 2
+        has_lanes || extent < 2 || d == tensor.latched_dimension
             ? std::nullopt
             : liveness.least_ring(d, std::min(extent / 2, max_automatic_fold));
     if (!ring) {
@@ -196,9 +203,9 @@ std::vector<Ring> automatic_rings(const Pipeline& pipeline, const Stage& member,
     rings.push_back(*ring);
     if (rings.size() > 1 && liveness.clash_of(rings)) {
       // Two rings may be safe together if the outer one has a place to spare.
-      ++rings.front().extent;
+      ++rings[outer].extent;
       if (liveness.clash_of(rings)) {
-        --rings.front().extent;
+        --rings[outer].extent;
         rings.pop_back();
       }
     }

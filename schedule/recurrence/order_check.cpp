@@ -110,7 +110,9 @@ Violation describe(const Dependence& dependence, const Event& read, const Disord
   }
   violation.message = fmt::format(
       "cannot {}: {} {} {}, which {}{}", action, witness.element(*dependence.reader, Part::Reader),
-      depends_on_data(dependence) ? "may need" : "needs",
+      dependence.wait != nullptr    ? "has to wait for"
+      : depends_on_data(dependence) ? "may need"
+                                    : "needs",
       witness.element(*dependence.source, Part::Source), when, witness.sizes());
   return violation;
 }

@@ -9,6 +9,8 @@
 #include "schedule/recurrence/liveness.h"
 #include "schedule/recurrence/nesting.h"
 #include "schedule/recurrence/shared_directives.h"
+#include "schedule/recurrence/stops.h"
+#include "schedule/recurrence/waits.h"
 #include "schedule/recurrence/waves.h"
 #include "schedule/reduction_stages.h"
 
@@ -107,6 +109,7 @@ Recurrences::Recurrences(Pipeline& pipeline, std::vector<Segment>& segments,
   if (!has_recurrences(pipeline)) {
     return;
   }
+  inherit_paces(pipeline);
   // The directives have yet to find their stages, dead ones too, so this looks at a copy.
   Pipeline draft;
   draft.program = pipeline.program;
@@ -147,6 +150,7 @@ void Recurrences::nest() {
   if (!has_recurrences(pipeline_)) {
     return;
   }
+  inherit_paces(pipeline_);
   const int count = mark_recurrences(pipeline_);
   std::set<std::string> placed;
   for (const Stage& stage : pipeline_.stages) {
@@ -181,6 +185,7 @@ void Recurrences::nest() {
         refuse_inside_lanes(pipeline_, *stage);
       }
     }
+    find_stops(pipeline_, recurrence);
   }
 }
 
@@ -203,6 +208,7 @@ void Recurrences::fold_storage() {
         fold_member(pipeline_, *stage, dependences, *timing_, *sets_);
       }
     }
+    settle_latches(pipeline_, recurrence);
   }
 }
 

@@ -94,6 +94,7 @@ constexpr Case meanings[] = {
     {"t[i] = max[k](h[k])", "f16: max[k in 0..N](h[k])"},
     {"t[i] = max[k](m[k])", "bool: any[k in 0..N](m[k])"},
     {"t[i] = argmin[k](g[i, k])", "i64: argmin[k in 0..M](g[i, k])"},
+    {"t[i] = until[k](m[k])", "i64: until[k in 0..N](m[k])"},
     // The ranges of bare indices.
     {"t[i] = sum[k](x[k] * z[k + 1])", "f32: sum[k in 0..N](x[k] * z[k + 1])"},
     {"let p = pad(z, edge)  t[i] = sum[k](p[k])", "f32: sum[k in 0..M](p[k])"},

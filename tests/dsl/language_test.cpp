@@ -54,6 +54,7 @@ TEST_F(Language, SpellsEveryOperatorFunctionAndReducer) {
       {max_over(k, x(k)) - min_over(k, x(k)), "max[k](x[k]) - min[k](x[k])"},
       {any(k, x(k) > 0) || all(k, x(k) < 0), "any[k](x[k] > 0) or all[k](x[k] < 0)"},
       {argmax(k, x(k)) - argmin(k, x(k)), "argmax[k](x[k]) - argmin[k](x[k])"},
+      {until(k, x(k) > 0), "until[k](x[k] > 0)"},
       {x(std::vector<Operand>{N - 1 - i}), "x[N - 1 - i]"},
   };
   for (const auto& [expr, text] : cases) {

@@ -33,9 +33,10 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t max_listed_pairs = 12;
 
 constexpr const char* usage =
-    R"(usage: weft-fuzz [--sparse | --recurrences | --queries] [--automatic] [--gpu] [OPTION VALUE]...
+    R"(usage: weft-fuzz [--sparse | --recurrences | --loops | --queries] [--automatic] [--gpu] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
   --recurrences       give every trial a recurrence, not one in four
+  --loops             give every trial a recurrence that `until` ends
   --queries           give every trial contractions for the logical planner, not one in sixteen
   --automatic         leave most of every schedule to the automatic scheduler
   --gpu               compile for a GPU, and run on the simulator
@@ -62,6 +63,7 @@ struct Settings {
 Settings parse_settings(std::vector<std::string> words) {
   Settings settings{.focus = {.sparse = std::erase(words, "--sparse") > 0,
                               .recurrences = std::erase(words, "--recurrences") > 0,
+                              .loops = std::erase(words, "--loops") > 0,
                               .automatic = std::erase(words, "--automatic") > 0,
                               .gpu = std::erase(words, "--gpu") > 0,
                               .queries = std::erase(words, "--queries") > 0}};

@@ -6,11 +6,13 @@
 #include "codegen/llvm/targets.h"
 #include "frontend/check/check.h"
 #include "frontend/check/order.h"
+#include "frontend/loops/stopping_loops.h"
 #include "frontend/range/range_checks.h"
 #include "schedule/plan.h"
 #include "schedule/rewrite/rewrites.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/control_program.h"
+#include "tests/fuzz/loop_program.h"
 #include "tests/fuzz/planning_moves.h"
 #include "tests/fuzz/product_program.h"
 #include "tests/fuzz/query_program.h"
@@ -29,10 +31,13 @@ constexpr int fixed_cases = 2;  // They can differ only in their data.
 constexpr int query_cases = 3;
 
 bool is_query(uint64_t seed, Focus focus) {
-  return focus.queries || (!focus.sparse && !focus.recurrences && seed % 16 == 3);
+  return focus.queries || (!focus.sparse && !focus.recurrences && !focus.loops && seed % 16 == 3);
 }
 
 RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+  if (focus.loops || (!focus.sparse && !focus.queries && seed % 32 == 10)) {
+    return random_loop_program(random);
+  }
   if (is_query(seed, focus)) {
     return random_query_program(random);
   }
@@ -135,12 +140,13 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   if (!checks_order_only && random.percent(is_query(seed, focus) ? 75 : 15)) {
     first = after(random_rewrites(guarded, random), first);
   }
+  const ir::Program looped = frontend::with_stopping_loops(guarded);
   const Accepts accepts = [&](const schedule::Schedule& schedule) {
     trial.schedule = after(first, schedule);
     announce(trial);
     if (checks_order_only && schedule.specializations.empty() &&
         !directives_in(schedule).contains("fold")) {
-      return has_valid_order(program, guarded, schedule);
+      return has_valid_order(program, looped, schedule);
     }
     // What is legal alone must stay so when it is completed, which `compare` checks.
     return is_legal(program, guarded, trial, false) ||
@@ -149,8 +155,9 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   if (accepts({})) {
     const int most_moves =
         focus.automatic ? random.pick({0, 0, 2, 4}) : std::numeric_limits<int>::max();
-    trial.schedule = after(first, random_schedule(rewritten(program, first), accepts,
-                                                  {most_moves, focus.gpu}, random));
+    trial.schedule =
+        after(first, random_schedule(frontend::with_stopping_loops(rewritten(program, first)),
+                                     accepts, {most_moves, focus.gpu}, random));
   }
   announce(trial);
   return trial;

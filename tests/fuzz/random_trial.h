@@ -12,6 +12,7 @@ namespace weft::fuzz {
 struct Focus {
   bool sparse = false;
   bool recurrences = false;
+  bool loops = false;
   bool automatic = false;  // The automatic scheduler, with no schedule or a short one to complete.
   bool gpu = false;        // No other trial has this.
   bool queries = false;    // Contractions for the logical planner, with random statistics.

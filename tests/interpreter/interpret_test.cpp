@@ -162,6 +162,12 @@ TEST(Interpreter, FindsTheFirstBestPosition) {
   EXPECT_EQ(run(kernel, {{"x", row({-infinity, infinity})}}), "1; 1");
 }
 
+TEST(Interpreter, SearchesNoFurtherThanItMust) {
+  const char* kernel = R"((x: f32[N]) -> (a: i64, b: i64, c: i64) {
+    a = until[k in 0..1000000000000](x[k] > 4)  b = until[k](x[k] > 9)  c = until[k in 7..2](true) })";
+  EXPECT_EQ(run(kernel, {{"x", row({0, 1, 5, 7})}}), "2; 4; 7");
+}
+
 TEST(Interpreter, SumsHalvesInSinglePrecision) {
   EXPECT_EQ(run("(x: f16[N]) -> (y: f16) { y = sum[k](x[k]) }", {{"x", row({2048, 1, 1})}}),
             "2050");

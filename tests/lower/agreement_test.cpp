@@ -22,6 +22,62 @@ struct Example {
 };
 
 constexpr auto examples = std::to_array<Example>({
+    // Loops that `until` ends. No tensor of their whole bound could be allocated or filled.
+    {"ALoopTakesOnlyItsSteps", R"(
+      # case 2 N=9
+      kernel k(start: i32[N]) -> (y: i32[N], before: i32[N], steps: i32) {
+        let x: i32[1000000000000, N]
+        x[t, i] = if t == 0 then start[i] else (x[t - 1, i] + x[t - 1, (i + 1) % N] + i32(t)) % 11
+        total[t] = sum[i](x[t, i])
+        steps = i32(until[t in 1..1000000000](total[t] % 7 == 3))
+        y[i] = x[steps, i]
+        before[i] = x[steps - 1, i] + total[steps + 1]
+      })"},
+    {"EachSampleKeepsItsOwnLastStep", R"(
+      # case 2 B=7 N=5
+      # case 3 B=1 N=20
+      kernel k(start: i32[B, N], A: i32[N, N] as csr) -> (y: i32[B, N], steps: i64[B]) {
+        let x: i32[1000000000001, B, N]
+        x[t, b, i] = if t == 0 then start[b, i]
+                     else (sum[j](A[i, j] * x[t - 1, b, j]) + i32(t * t // 3)) % 11
+        steps[b] = until[t in 0..1000000000000](x[t, b, 0] == 4 or t > 90)
+        y[b, i] = x[steps[b], b, i]
+      })"},
+    {"AnInnerLoopStopsAtEachOuterStep", R"(
+      # case 2 N=6
+      kernel k(start: i32[N]) -> (y: i32[N], outer: i64) {
+        let x: i32[1000001, 1000001, N]
+        let inner: i64[1000001]
+        x[o, t, i] = if t > 0 then x[o, t - 1, i] // 2
+                     else if o == 0 then abs(start[i]) % 99 else x[o - 1, inner[o - 1], i] * 9 + i32(o + i)
+        inner[o] = until[t in 0..1000000](all[i](x[o, t, i] < 8))
+        outer = until[o in 0..1000000](inner[o] > 4)
+        y[i] = x[outer, inner[outer], i]
+      })"},
+    {"StepsPastTheLastRaiseNoError", R"(
+      # case 2 N=9
+      kernel k(at_N_0: i32[N]) -> (steps: i64, last: i32) {
+        let s: i32[1000000000001]
+        s[t] = if t == 0 then 0 else at_N_0[s[t - 1]] + i32(t // 6 * N)
+        steps = until[t in 0..1000000000000](s[t] >= N)
+        last = s[steps]
+      })"},
+    {"AGpuLoopTakesOnlyItsSteps", R"(
+      # target cuda-sim
+      # case 2 B=3 N=40
+      kernel k(start: i32[B, N], w: i32[N, N]) -> (y: i32[B, N], steps: i64[B]) {
+        let x: i32[1000000001, B, N]
+        x[t, b, i] = if t == 0 then start[b, i] else (sum[j](w[i, j] * x[t - 1, b, j]) + 1) % 11
+        steps[b] = until[t in 0..1000000000](x[t, b, 0] < 3 or t > 9)
+        y[b, i] = x[steps[b], b, i]
+      })"},
+    {"LanesEndTheirSearchesOneByOne", R"(
+      # case 2 N=21
+      kernel k(x: i32[N]) -> (next: i64[N]) {
+        next[i] = until[j in i + 1..1000000000000](j >= N or x[j] > x[i])
+      }
+      schedule k { next.vectorize(i, 8) })"},
+
     // Recurrences.
     {"AnOrderFoundAtRunTimeLooksInsideReductions", R"(
       # case 2 N=9 M=3

@@ -205,6 +205,8 @@ Expr any(const Binders& over, const Operand& body);
 Expr all(const Binders& over, const Operand& body);
 Expr argmax(const Binders& over, const Operand& body);
 Expr argmin(const Binders& over, const Operand& body);
+/// The first value of one index at which `condition` holds, or else the end of its range.
+Expr until(const Binders& over, const Operand& condition);
 
 }  // namespace weft
 // NOLINTEND(google-explicit-constructor)
