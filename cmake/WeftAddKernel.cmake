@@ -58,6 +58,7 @@ function(weft_add_kernel name)
             "-DNAME=${name}" "-DKERNEL=${arg_KERNEL}" "-DOPTIONS=${options}" "-DFOLDER=${folder}"
             -P "${script}"
     DEPENDS ${inputs} ${compiler} "$<TARGET_FILE:${compiler}>" "${script}"
+    DEPFILE "${folder}/${name}.d"
     # Where the C++ compiler ran, so that the file names that it recorded lead to the sources.
     WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
     COMMENT "Compiling Weft kernel ${name}"

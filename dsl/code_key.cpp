@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_set>
+#include "ir/called_kernels.h"
 
 namespace weft::driver {
 namespace {
@@ -11,10 +12,10 @@ namespace {
 class Positions {
  public:
   explicit Positions(const syntax::Kernel& kernel) {
-    add(kernel.name.location);
-    add_all(kernel.inputs);
-    add_all(kernel.outputs);
-    add_all(kernel.body);
+    add(kernel);
+    for (const syntax::CalledKernel& called : syntax::called_kernels(kernel)) {
+      add(*called.kernel);
+    }
   }
 
   const std::string& text() const { return text_; }
@@ -40,6 +41,19 @@ class Positions {
       add_all(expr->binders);
       add_all(expr->args);
     }
+  }
+
+  void add(const syntax::Kernel& kernel) {
+    add(kernel.name.location);
+    add_all(kernel.inputs);
+    add_all(kernel.outputs);
+    add_all(kernel.body);
+  }
+
+  void add(const syntax::KernelCall& call) {
+    add(call.kernel.location);
+    add_all(call.targets);
+    add_all(call.arguments);
   }
 
   void add(const syntax::Statement& statement) {

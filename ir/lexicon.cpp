@@ -83,6 +83,19 @@ std::optional<ir::Reducer> reducer_named(std::string_view word) {
   return std::nullopt;
 }
 
+std::vector<Op> named_operations() {
+  std::vector<Op> operations{Op::Abs, Op::Min, Op::Max};
+  for (int i = static_cast<int>(Op::Sqrt); i <= static_cast<int>(Op::Round); ++i) {
+    operations.push_back(static_cast<Op>(i));
+  }
+  return operations;
+}
+
+bool is_function(std::string_view word) {
+  return word == "clamp" || word == "bitcast" || word == "stored" || ir::scalar_named(word) ||
+         std::ranges::any_of(named_operations(), [&](Op op) { return ir::spelling(op) == word; });
+}
+
 Precedence precedence(Op op) {
   const auto* row = std::ranges::find(operators, op, &Operator::op);
   return row == operators.end() ? Precedence::Primary : row->precedence;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include <vector>
 #include "ir/expr.h"
 
 namespace weft::syntax {
@@ -15,6 +16,12 @@ bool is_reserved(std::string_view word);
 bool is_name(std::string_view text);
 
 std::optional<ir::Reducer> reducer_named(std::string_view word);
+
+/// The operations that are written as functions of their own name.
+std::vector<ir::Op> named_operations();
+
+/// Whether `word(...)` is one of those, a cast, or any other function of the language.
+bool is_function(std::string_view word);
 
 /// Python's levels, loosest first.
 enum class Precedence : uint8_t {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <span>
 
+#include "ir/called_kernels.h"
 #include "ir/lexicon.h"
 
 namespace weft::syntax {
@@ -289,9 +290,15 @@ std::string excerpt(const Expr& expr) {
 }
 
 std::string to_string(const Kernel& kernel) {
+  std::string text;
+  for (const CalledKernel& called : called_kernels(kernel)) {
+    Printer callee;
+    callee.write(*called.kernel);
+    text += callee.take() + "\n";
+  }
   Printer printer;
   printer.write(kernel);
-  return printer.take();
+  return text + printer.take();
 }
 
 }  // namespace weft::syntax

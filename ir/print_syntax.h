@@ -14,7 +14,8 @@ std::string to_string(const Expr& expr);
 /// tree under a shared node is.
 std::string excerpt(const Expr& expr);
 
-/// `kernel name(...) -> (...) { ... }`, one statement a line, with a final line end.
+/// `kernel name(...) -> (...) { ... }`, one statement a line, with a final line end. The kernels
+/// that it calls come before it, so the text needs no other file.
 std::string to_string(const Kernel& kernel);
 
 }  // namespace weft::syntax

@@ -63,6 +63,19 @@ std::string source_text(const Product& product) {
   return schedule::to_string(product.source.kernel, product.source.schedule);
 }
 
+/// A rule for Make or Ninja that says which files the object was made from.
+std::string dependencies(const Product& product) {
+  std::string rule = product.source.program.name + ".o:";
+  for (const std::string& file : product.source.files) {
+    rule += ' ';
+    for (const char c : std::filesystem::weakly_canonical(file).string()) {
+      rule += c == '$' ? "$" : (c == ' ' || c == '#' ? "\\" : "");
+      rule += c;
+    }
+  }
+  return rule + "\n";
+}
+
 struct EmitKind {
   std::string_view name;
   std::string_view extension;
@@ -77,13 +90,14 @@ constexpr auto emit_kinds = std::to_array<EmitKind>({
     {"cuda", ".cu", cuda},
     {"loops", ".loops", loops},
     {"weft", ".weft", source_text},
+    {"depfile", ".d", dependencies},
 });
 
 std::vector<EmitKind> chosen_kinds(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (std::ranges::find(emit_kinds, name, &EmitKind::name) == emit_kinds.end()) {
       throw UsageError(fmt::format("cannot emit `{}`", name),
-                       "the kinds are header, object, asm, llvm, cuda, loops and weft");
+                       "the kinds are header, object, asm, llvm, cuda, loops, weft and depfile");
     }
   }
   std::vector<EmitKind> kinds(emit_kinds.begin(), emit_kinds.end());
@@ -146,7 +160,7 @@ void compile_command(const Request& request) {
   std::vector<io::OutputFile> files;
   for (const EmitKind& kind : kinds) {
     const std::string path = folder / (source.program.name + std::string(kind.extension));
-    protect_source(request, path);
+    protect_source(source.files, path);
     files.push_back({path, kind.contents(product)});
   }
   std::error_code failure;

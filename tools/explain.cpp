@@ -72,7 +72,7 @@ void list_allocations(const ir::Block& block, const codegen::Replacements& repla
 void explain_command(const Request& request) {
   const KernelSource source = load_kernel(request);
   if (!request.html.empty()) {
-    protect_source(request, request.html);
+    protect_source(source.files, request.html);
     io::write_files({{request.html, report_page(request, source)}});
     return;
   }

@@ -80,7 +80,9 @@ void add_commands(CLI::App& app, Request& request, RawOptions& raw) {
   compile.add_option("-o", request.destination, "The folder to write to")
       ->type_name("DIR")
       ->required();
-  compile.add_option("--emit", request.emit, "Of header,object (default),asm,llvm,cuda,loops,weft")
+  compile
+      .add_option("--emit", request.emit,
+                  "Of header,object (default),asm,llvm,cuda,loops,weft,depfile")
       ->type_name("KINDS")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -31,7 +31,7 @@ void deliver(const Request& request, const std::string& text) {
 
 void schedule_command(const Request& request) {
   const KernelSource source = load_kernel(request);
-  protect_source(request, request.destination);
+  protect_source(source.files, request.destination);
   if (request.tune_seconds) {
     tune(request, source, [&](const std::string& text) { deliver(request, text); });
   } else {

@@ -51,9 +51,14 @@ std::vector<const syntax::Kernel*> choose_kernels(const Request& request,
     }
     return {named};
   }
-  if (unit.kernels.size() > 1 && request.command != Command::Check) {
+  std::vector<const syntax::Kernel*> outermost = unit.outermost_kernels();
+  if (outermost.size() > 1 && request.command != Command::Check) {
     throw UsageError(fmt::format("{} has several kernels: {}", request.file, list_kernels(unit)),
                      "choose one with --kernel NAME");
+  }
+  // Values are meant for the callers, whose callees may have other names for them.
+  if (request.command != Command::Check || !request.values.empty()) {
+    return outermost;
   }
   std::vector<const syntax::Kernel*> all;
   all.reserve(unit.kernels.size());
@@ -99,13 +104,15 @@ std::vector<KernelSource> load_kernels(const Request& request) {
       has_own_file ? frontend::parse_file(request.schedule_file) : unit;
   require_kernels(schedules, unit);
 
+  std::vector<std::string> files = unit.imported_files;
+  files.insert(files.begin(), request.file);
   std::vector<KernelSource> sources;
   bool any_scheduled = false;
   for (const syntax::Kernel* kernel : choose_kernels(request, unit)) {
     const schedule::Schedule* written = schedules.find_schedule(kernel->name.text);
     any_scheduled = any_scheduled || written != nullptr;
-    sources.push_back(
-        {*kernel, frontend::check(*kernel), written != nullptr ? *written : schedule::Schedule()});
+    sources.push_back({*kernel, frontend::check(*kernel),
+                       written != nullptr ? *written : schedule::Schedule(), files});
   }
   if (has_own_file && !any_scheduled) {
     throw Error(
@@ -164,11 +171,12 @@ driver::Executable load_for_call(const Request& request, const KernelSource& sou
                                           program, options.target, compile);
 }
 
-void protect_source(const Request& request, const std::string& path) {
-  std::error_code missing;
-  if (std::filesystem::equivalent(request.file, path, missing)) {
-    throw UsageError(fmt::format("writing {} would replace the source file", path),
-                     "choose another place");
+void protect_source(const std::vector<std::string>& files, const std::string& path) {
+  for (const std::string& file : files) {
+    if (std::error_code missing; std::filesystem::equivalent(file, path, missing)) {
+      throw UsageError(fmt::format("writing {} would replace the source file", path),
+                       "choose another place");
+    }
   }
 }
 

@@ -17,10 +17,12 @@ namespace weft::tools {
 struct KernelSource {
   syntax::Kernel kernel;
   ir::Program program;
-  schedule::Schedule schedule;  // Empty if none is written.
+  schedule::Schedule schedule;     // Empty if none is written.
+  std::vector<std::string> files;  // The request's, and then those that it imports.
 };
 
-/// The kernel that `--kernel` names, or else the file's only one. For `check`, all of them.
+/// The kernel that `--kernel` names, or else the only one that no other calls.
+/// For `check`, all of them.
 std::vector<KernelSource> load_kernels(const Request& request);
 KernelSource load_kernel(const Request& request);
 
@@ -42,7 +44,7 @@ driver::Compilation compile_for_call(const Request& request, const KernelSource&
 driver::Executable load_for_call(const Request& request, const KernelSource& source,
                                  const Call& call);
 
-/// Throws a `UsageError` if writing to `path` would replace the request's source file.
-void protect_source(const Request& request, const std::string& path);
+/// Throws a `UsageError` if writing to `path` would replace one of `files`.
+void protect_source(const std::vector<std::string>& files, const std::string& path);
 
 }  // namespace weft::tools

@@ -86,7 +86,7 @@ void statistics_command(const Request& request) {
     throw UsageError(fmt::format("{} is not named as a tensor's file is", request.file),
                      "give a .mtx, .tns or .npy file; the first two may end in .gz");
   }
-  protect_source(request, request.destination);
+  protect_source({request.file}, request.destination);
   io::TensorFile file = io::read_tensor_file(request.file, dtype_of<double>(), 2);
   io::SparseType type{.dtype = dtype_of<double>(), .index_bits = 64};
   for (size_t d = 0; d < file.shape().size(); ++d) {

@@ -143,6 +143,8 @@ void for_each_expr(const syntax::Statement& statement, const Visit& visit) {
   } else if (const auto* update = std::get_if<syntax::Update>(&statement.node)) {
     held = update->subscripts;
     held.insert(held.end(), {update->value, update->where});
+  } else if (const auto* call = std::get_if<syntax::KernelCall>(&statement.node)) {
+    held = call->arguments;
   } else {
     const auto& block = std::get<syntax::ForBlock>(statement.node);
     for (const syntax::Binder& binder : block.binders) {

@@ -29,7 +29,11 @@ const Item& pick(const std::vector<Item>& items, syntax::Name Item::* field, con
 }  // namespace
 
 KernelData pick_kernel(const frontend::SourceUnit& unit, const std::string& name, Where where) {
-  const syntax::Kernel& kernel = pick(unit.kernels, &syntax::Kernel::name, "kernel", name, where);
+  const std::vector<const syntax::Kernel*> outermost = unit.outermost_kernels();
+  const syntax::Kernel& kernel =
+      name.empty() && outermost.size() == 1
+          ? *outermost.front()
+          : pick(unit.kernels, &syntax::Kernel::name, "kernel", name, where);
   for (const auto& [scheduled, schedule] : unit.schedules) {
     // A misspelt name would otherwise leave its kernel quietly unscheduled.
     if (unit.find_kernel(scheduled.text) == nullptr) {

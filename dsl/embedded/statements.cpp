@@ -1,8 +1,10 @@
 // Accesses, and the definitions, updates and `for` blocks that are written with them.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "dsl/embedded/errors.h"
 #include "dsl/embedded/ledger.h"
+#include "dsl/embedded/shared_parts.h"
 #include "dsl/embedded/terms.h"
 #include "ir/limits.h"
 #include "ir/print_syntax.h"
@@ -33,6 +35,28 @@ Statement record_update(const Symbol& tensor, const Expr& access, UpdateKind kin
   return record({std::move(update)}, {tensor.data()->identity.get()}, mentions);
 }
 
+syntax::Target as_target(const syntax::Node& access) {
+  syntax::Target target{{access.text, access.location}};
+  for (const syntax::Expr& subscript : access.args) {
+    if (subscript->kind != syntax::Kind::Name) {
+      detail::refuse(
+          access.location,
+          fmt::format("the left side of a definition takes indices, not `{}`",
+                      syntax::excerpt(subscript)),
+          "define the whole tensor with `=`, then change elements with `.assign(value)`");
+    }
+    target.indices.push_back({subscript->text, subscript->location});
+  }
+  return target;
+}
+
+/// The object that `expr` names or subscripts, if it does only that.
+const detail::Identity* tensor_of(const Expr& expr) {
+  const syntax::Node& node = *expr.data().node;
+  const bool is_named = node.kind == syntax::Kind::Name || node.kind == syntax::Kind::Access;
+  return is_named ? expr.data().mentions.at(node.text)->identity.get() : nullptr;
+}
+
 int nesting(const syntax::Statement& statement) {
   int depth = 0;
   if (const auto* block = std::get_if<syntax::ForBlock>(&statement.node)) {
@@ -55,20 +79,50 @@ Expr detail::access(const Symbol& tensor, const std::vector<Operand>& subscripts
 
 void Element::define(const Expr& value) const {
   const syntax::Node& target = *access().data().node;
-  syntax::Definition definition{.name = {target.text, target.location}, .value = value.data().node};
-  for (const syntax::Expr& subscript : target.args) {
-    if (subscript->kind != syntax::Kind::Name) {
-      detail::refuse(
-          target.location,
-          fmt::format("the left side of a definition takes indices, not `{}`",
-                      syntax::excerpt(subscript)),
-          "define the whole tensor with `=`, then change elements with `.assign(value)`");
-    }
-    definition.indices.push_back({subscript->text, subscript->location});
-  }
+  const auto [name, indices] = as_target(target);
+  syntax::Definition definition{name, indices, value.data().node};
   Mentions mentions = access().data().mentions;
   detail::add_mentions(mentions, value.data().mentions, target.location);
   record({std::move(definition)}, {tensor().data()->identity.get()}, mentions);
+}
+
+void Kernel::call(const std::vector<Operand>& arguments, const std::vector<Operand>& targets,
+                  detail::Where where) const {
+  const ir::Location location = detail::locate(where);
+  syntax::KernelCall call{
+      .kernel = {name(), location},
+      .callee = std::make_shared<const syntax::Kernel>(detail::name_shared_parts(*data_).kernel)};
+  std::vector<const detail::Identity*> writes;
+  Mentions mentions;
+  for (const Operand& target : targets) {
+    const detail::Identity* tensor = tensor_of(target);
+    if (tensor == nullptr ||
+        (tensor->role != detail::Role::Output && tensor->role != detail::Role::Temporary)) {
+      detail::refuse(
+          location, fmt::format("a call cannot define `{}`", syntax::excerpt(target.data().node)),
+          "list the arguments first, and then an `Output` or a `Tensor` for each output");
+    }
+    writes.push_back(tensor);
+    call.targets.push_back(as_target(*target.data().node));
+    detail::add_mentions(mentions, target.data().mentions, location);
+  }
+  const std::vector<syntax::Parameter>& inputs = call.callee->inputs;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (i < inputs.size() && inputs[i].qualifier == syntax::Qualifier::InOut) {
+      writes.push_back(tensor_of(arguments[i]));
+    }
+    call.arguments.push_back(arguments[i].data().node);
+    detail::add_mentions(mentions, arguments[i].data().mentions, location);
+  }
+  // No kernel would collect such a statement, and so none would find the mistake.
+  if (writes.empty() || std::ranges::any_of(writes, [&](const detail::Identity* tensor) {
+        return tensor == nullptr || !mentions.at(tensor->name().text)->ledger;
+      })) {
+    detail::refuse(location, fmt::format("this call gives `{}` nothing that it can write", name()),
+                   "pass a target for each output, and a whole tensor that is no `Input` for each "
+                   "`InOut`");
+  }
+  record({std::move(call)}, std::move(writes), mentions);
 }
 
 Statement Destination::assign(const Operand& value) && {

@@ -11,6 +11,7 @@
 #include "frontend/check/order.h"
 #include "frontend/check/sparse_updates.h"
 #include "frontend/check/statements.h"
+#include "ir/called_kernels.h"
 #include "ir/entry_count.h"
 
 namespace weft::frontend {
@@ -18,7 +19,8 @@ namespace {
 
 void require_definitions(const ir::Program& program, Names& names) {
   for (const auto& [symbol, tensor] : program.tensors) {
-    if (tensor.is_hidden || names.find(symbol.name())->is_defined) {
+    const Entity* entity = names.find(symbol.name());  // Those of a callee have none.
+    if (tensor.is_hidden || entity == nullptr || entity->is_defined) {
       continue;
     }
     throw ir::Error(
@@ -70,18 +72,37 @@ syntax::Expr name_entry_counts(const syntax::Expr& expr, const ir::Program& prog
   return syntax::make({.kind = syntax::Kind::Name, .location = node.location, .text = name.text});
 }
 
-}  // namespace
-
-ir::Program check(const syntax::Kernel& kernel) {
+/// Leaves the statements in their written order.
+ir::Program check_as_written(const syntax::Kernel& kernel, const Callees& callees) {
   ir::Program program{.name = kernel.name.text, .location = kernel.name.location};
   Names names;
   Extents extents(program);
   ExpressionChecker expressions(program, names, extents);
   declare_all(kernel, program, names, expressions);
   refuse_undeclared_cycles(kernel);
-  check_statements(kernel.body, program, names, extents, expressions);
+  check_statements(kernel.body, {program, names, extents, expressions}, callees);
   require_definitions(program, names);
-  program = separate_sparse_updates(std::move(program));
+  return program;
+}
+
+Callees check_callees(const syntax::Kernel& kernel) {
+  Callees callees;
+  for (const auto& [callee, call] : syntax::called_kernels(kernel)) {
+    try {
+      ir::Program program = check_as_written(*callee, callees);
+      program.statements = order_statements(program, program.statements);
+      callees.emplace(callee->name.text, std::move(program));
+    } catch (const ir::Error& error) {
+      throw ir::Error(error, call);
+    }
+  }
+  return callees;
+}
+
+}  // namespace
+
+ir::Program check(const syntax::Kernel& kernel) {
+  ir::Program program = separate_sparse_updates(check_as_written(kernel, check_callees(kernel)));
   program.statements = order_statements(program, program.statements);
   return program;
 }

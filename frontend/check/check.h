@@ -10,7 +10,7 @@ namespace weft::frontend {
 
 /// The program that `kernel` means, or an `ir::Error` for its first mistake. Assumes nothing of
 /// the kernel, which may come straight from the C++ DSL. Accesses are not yet known to be in
-/// range: see `add_range_checks`.
+/// range: see `add_range_checks`. The statements of the kernels that it calls are among its own.
 ir::Program check(const syntax::Kernel& kernel);
 
 /// A bool over the sizes and scalars of `program`, as `specialize` takes.

@@ -141,9 +141,17 @@ class Declarer {
     if (const auto* pad = std::get_if<syntax::Pad>(&statement.node)) {
       names_.declare(pad->name);
     } else if (const auto* definition = std::get_if<syntax::Definition>(&statement.node)) {
-      if (names_.find(definition->name.text) == nullptr) {
-        names_.declare(definition->name);
+      reserve(definition->name);
+    } else if (const auto* call = std::get_if<syntax::KernelCall>(&statement.node)) {
+      for (const syntax::Target& target : call->targets) {
+        reserve(target.name);
       }
+    }
+  }
+
+  void reserve(const syntax::Name& defined) {
+    if (names_.find(defined.text) == nullptr) {
+      names_.declare(defined);
     }
   }
 

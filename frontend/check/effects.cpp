@@ -71,4 +71,16 @@ std::set<ir::Symbol> written_by(const ir::Statement& statement) {
   return written;
 }
 
+std::map<ir::Symbol, int> count_updates(const ir::Program& program) {
+  std::map<ir::Symbol, int> versions;
+  for (const ir::Statement& statement : program.statements) {
+    if (!std::holds_alternative<ir::Definition>(statement.node)) {
+      for (const ir::Symbol& tensor : written_by(statement)) {
+        ++versions[tensor];
+      }
+    }
+  }
+  return versions;
+}
+
 }  // namespace weft::frontend

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <functional>
+#include <map>
 #include "ir/program.h"
 
 namespace weft::frontend {
@@ -20,5 +21,8 @@ std::vector<ir::Expr> reads_of(const ir::Program& program, const ir::Expr& expr)
 
 /// The tensors that `statement` defines or updates.
 std::set<ir::Symbol> written_by(const ir::Statement& statement);
+
+/// The last version of each tensor that has updates.
+std::map<ir::Symbol, int> count_updates(const ir::Program& program);
 
 }  // namespace weft::frontend

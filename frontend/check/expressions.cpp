@@ -10,6 +10,7 @@
 #include "frontend/check/linear_form.h"
 #include "frontend/check/operators.h"
 #include "frontend/check/suggest.h"
+#include "ir/lexicon.h"
 #include "ir/limits.h"
 
 namespace weft::frontend {
@@ -39,6 +40,18 @@ void require_rank(const syntax::Name& name, int rank, size_t subscripts) {
                             : "write one subscript for each dimension");
 }
 
+void require_open_rank(const syntax::Name& name, size_t open, size_t wanted,
+                       const std::string& subject) {
+  if (open != wanted) {
+    throw ir::Error(
+        name.location,
+        fmt::format("{} has {}, but this leaves {} of `{}` without a subscript", subject,
+                    counted(wanted, "dimension", "dimensions"), open, name.text),
+        open > wanted ? "subscript the first ones, and map the call as in `y[t] = f(x[t])`"
+                      : "leave out more subscripts, or pass a larger tensor");
+  }
+}
+
 [[noreturn]] void refuse_call_of_tensor(const syntax::Node& node) {
   throw ir::Error(node.location, fmt::format("`{}` is a tensor, not a function", node.text),
                   fmt::format("subscript it with square brackets: `{}[...]`", node.text));
@@ -55,6 +68,15 @@ ir::Expr ExpressionChecker::position(const syntax::Expr& expr, const char* role,
                                      const ir::Location& owner) {
   free_names_.of(expr, owner);
   return as_position(check(expr, Integers::Widen), role, expr->location);
+}
+
+Value ExpressionChecker::tensor_value(const syntax::Expr& expr, std::vector<ir::Symbol> indices,
+                                      std::string subject) {
+  completion_ = {std::move(indices), std::move(subject)};
+  Value result = value(expr, expr->location);
+  completion_ = {};
+  forget();
+  return result;
 }
 
 std::vector<syntax::Name> ExpressionChecker::unbound_names(const syntax::Expr& expr,
@@ -97,6 +119,12 @@ void ExpressionChecker::require_scalars(const syntax::Expr& expr, const std::str
 
 Value ExpressionChecker::element(const syntax::Name& name,
                                  const std::vector<syntax::Expr>& subscripts) {
+  return access(name, subscripts, {});
+}
+
+Value ExpressionChecker::access(const syntax::Name& name,
+                                const std::vector<syntax::Expr>& subscripts,
+                                const Completion& completion) {
   if (const ir::Symbol* index = find_index(name.text)) {
     require_rank(name, 0, subscripts.size());
     return {ir::var(*index), true, true};
@@ -107,7 +135,13 @@ Value ExpressionChecker::element(const syntax::Name& name,
     return {ir::var(entity.symbol), true, true};
   }
   const ir::Tensor& tensor = program_.tensor(entity.symbol);
-  require_rank(name, tensor.rank, subscripts.size());
+  const bool is_open = !completion.indices.empty() && std::cmp_less(subscripts.size(), tensor.rank);
+  if (is_open) {
+    require_open_rank(name, tensor.rank - subscripts.size(), completion.indices.size(),
+                      completion.subject);
+  } else {
+    require_rank(name, tensor.rank, subscripts.size());
+  }
   if (tensor.role == ir::Role::Scalar) {
     return {ir::var(entity.symbol)};
   }
@@ -115,6 +149,9 @@ Value ExpressionChecker::element(const syntax::Name& name,
   positions.reserve(subscripts.size());
   for (const syntax::Expr& subscript : subscripts) {
     positions.push_back(position(subscript, "a subscript", name.location));
+  }
+  if (is_open) {
+    std::ranges::transform(completion.indices, std::back_inserter(positions), ir::var);
   }
   const Entity& storage = tensor.padding ? *names_.find(tensor.padding->source.name()) : entity;
   Value result = entity.weakness;
@@ -208,11 +245,11 @@ Value ExpressionChecker::check_node(const syntax::Node& node, Integers integers)
     case Kind::Reduce:
       return check_reduction(node, integers);
     default:
-      return check_leaf(node);
+      return check_leaf(node, integers);
   }
 }
 
-Value ExpressionChecker::check_leaf(const syntax::Node& node) {
+Value ExpressionChecker::check_leaf(const syntax::Node& node, Integers integers) {
   switch (node.kind) {
     case Kind::Integer: {
       const auto magnitude = static_cast<Number>(node.magnitude);
@@ -226,11 +263,18 @@ Value ExpressionChecker::check_leaf(const syntax::Node& node) {
       throw ir::Error(node.location,
                       fmt::format("`.{}` names a stage, which is not a value", node.text));
     default:
-      return element({node.text, node.location}, node.args);
+      return access({node.text, node.location}, node.args,
+                    integers == Integers::Wrap ? completion_ : Completion());
   }
 }
 
 Value ExpressionChecker::check_operation(const syntax::Node& node, Integers integers) {
+  if (node.kind == Kind::Call && !syntax::is_function(node.text)) {
+    if (names_.find(node.text) != nullptr) {
+      refuse_call_of_tensor(node);
+    }
+    refuse_function(node.text, node.location);
+  }
   std::vector<Value> operands;
   operands.reserve(node.args.size());
   for (const syntax::Expr& arg : node.args) {
@@ -238,9 +282,6 @@ Value ExpressionChecker::check_operation(const syntax::Node& node, Integers inte
   }
   if (node.kind == Kind::Operator) {
     return apply_operator(node.op, operands, node.location);
-  }
-  if (!is_function(node.text) && names_.find(node.text) != nullptr) {
-    refuse_call_of_tensor(node);
   }
   return apply_function(node.text, operands, node.location);
 }

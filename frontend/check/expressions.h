@@ -24,6 +24,10 @@ class ExpressionChecker {
   Value value(const syntax::Expr& expr, const ir::Location& owner);
   /// A subscript, bound or extent, as `role` says: an I64 in which every integer widens first.
   ir::Expr position(const syntax::Expr& expr, const char* role, const ir::Location& owner);
+  /// An element of `subject`, a tensor with these indices. They complete each access in `expr`,
+  /// outside subscripts, that lacks its last subscripts.
+  Value tensor_value(const syntax::Expr& expr, std::vector<ir::Symbol> indices,
+                     std::string subject);
   /// The names in `expr` that stand for nothing in this scope, in reading order.
   std::vector<syntax::Name> unbound_names(const syntax::Expr& expr, const ir::Location& owner);
   /// Refuses anything but arithmetic on sizes and scalars in `expr`, which is `subject`.
@@ -49,10 +53,17 @@ class ExpressionChecker {
   /// A node has one meaning for each way to resolve the indices that it leaves free.
   using Key = std::tuple<const syntax::Node*, Integers, std::vector<ir::Symbol>>;
 
+  struct Completion {
+    std::vector<ir::Symbol> indices;
+    std::string subject;
+  };
+
   const Value& check(const syntax::Expr& expr, Integers integers);
   Key key_of(const syntax::Expr& expr, Integers integers);
   Value check_node(const syntax::Node& node, Integers integers);
-  Value check_leaf(const syntax::Node& node);
+  Value check_leaf(const syntax::Node& node, Integers integers);
+  Value access(const syntax::Name& name, const std::vector<syntax::Expr>& subscripts,
+               const Completion& completion);
   Value check_operation(const syntax::Node& node, Integers integers);
   Value check_bitcast(const syntax::Node& node);
   Value check_stored(const syntax::Node& node);
@@ -64,6 +75,7 @@ class ExpressionChecker {
   Extents& extents_;
   FreeNames free_names_;
   std::vector<ir::Symbol> scope_;  // Innermost last.
+  Completion completion_;
   std::map<Key, Value> checked_;
 };
 

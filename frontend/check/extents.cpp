@@ -76,7 +76,8 @@ class Extents::Search {
     } else if (const auto found = extents_.implied_.find(symbol);
                found != extents_.implied_.end()) {
       for (const Dimension& dimension : found->second[position]) {
-        offer(dimension, std::max(ceiling, Evidence::Temporary));
+        const bool is_own = dimension.tensor == symbol;
+        offer(dimension, is_own ? ceiling : std::max(ceiling, Evidence::Temporary));
       }
     }
   }
@@ -119,12 +120,19 @@ ir::Expr Extents::of(const ir::Symbol& index, const std::vector<Use>& uses,
 }
 
 void Extents::learn(const ir::Definition& definition) {
+  learn(definition.tensor, definition.indices, {{definition.value}}, {});
+}
+
+void Extents::learn(const ir::Symbol& function, const std::vector<ir::Symbol>& indices,
+                    const std::vector<Use>& uses, const std::vector<ir::Expr>& shape) {
   std::vector<std::vector<Dimension>> dimensions;
-  dimensions.reserve(definition.indices.size());
-  for (const ir::Symbol& index : definition.indices) {
-    dimensions.push_back(Search(*this, index).run({{definition.value}}));
+  for (const ir::Symbol& index : indices) {
+    dimensions.push_back(Search(*this, index).run(uses));
   }
-  implied_[definition.tensor] = std::move(dimensions);
+  for (const ir::Expr& extent : shape) {
+    dimensions.push_back({{extent, function, dimensions.size()}});
+  }
+  implied_[function] = std::move(dimensions);
 }
 
 void Extents::require_agreement(const ir::Symbol& index, const Dimension& first,
@@ -139,16 +147,22 @@ void Extents::require_agreement(const ir::Symbol& index, const Dimension& first,
                                 describe(first.extent), name(other), describe(other.extent)),
                     fmt::format("write the bounds, as in `{} in 0..n`", index.name()));
   }
-  const ir::Expr condition = ir::make(Op::Equal, {first.extent, other.extent});
-  const ir::Expr reversed = ir::make(Op::Equal, {other.extent, first.extent});
+  add_requirement(program_, {ir::make(Op::Equal, {first.extent, other.extent}),
+                             {subject + name(first) + " is ", first.extent,
+                              ", but " + name(other) + " is ", other.extent},
+                             location});
+}
+
+void add_requirement(ir::Program& program, ir::Requirement requirement) {
+  const ir::Expr& condition = requirement.condition;
+  const ir::Expr reversed = condition.op() == Op::Equal
+                                ? ir::make(Op::Equal, {condition.arg(1), condition.arg(0)})
+                                : condition;
   const auto same = [&](const ir::Requirement& known) {
     return known.condition == condition || known.condition == reversed;
   };
-  if (std::ranges::none_of(program_.requirements, same)) {
-    program_.requirements.push_back({condition,
-                                     {subject + name(first) + " is ", first.extent,
-                                      ", but " + name(other) + " is ", other.extent},
-                                     location});
+  if (std::ranges::none_of(program.requirements, same)) {
+    program.requirements.push_back(std::move(requirement));
   }
 }
 

@@ -23,6 +23,9 @@ struct Use {
   ir::Expr where;
 };
 
+/// Unless `program` already has one with that condition.
+void add_requirement(ir::Program& program, ir::Requirement requirement);
+
 class Extents {
  public:
   /// Requirements that extents agree are added to `program`.
@@ -33,6 +36,10 @@ class Extents {
 
   /// Records what the definition of a function implies for its dimensions.
   void learn(const ir::Definition& definition);
+  /// The same for a function whose first indices have these uses, and whose other dimensions are
+  /// known to have `shape`.
+  void learn(const ir::Symbol& function, const std::vector<ir::Symbol>& indices,
+             const std::vector<Use>& uses, const std::vector<ir::Expr>& shape);
 
  private:
   struct Dimension {

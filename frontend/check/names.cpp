@@ -65,6 +65,14 @@ ir::Symbol Names::new_index(const syntax::Name& name) {
   return {name.text, ir::Scalar::I64};
 }
 
+std::string Names::unused(const std::string& name, const std::set<std::string>& taken) const {
+  std::string candidate = name;
+  for (int number = 2; entities_.contains(candidate) || taken.contains(candidate); ++number) {
+    candidate = fmt::format("{}_{}", name, number);
+  }
+  return candidate;
+}
+
 std::vector<std::string> Names::all() const {
   std::vector<std::string> names;
   names.reserve(entities_.size());
@@ -72,6 +80,10 @@ std::vector<std::string> Names::all() const {
     names.push_back(name);
   }
   return names;
+}
+
+std::string quoted(const syntax::Name& name) {
+  return "`" + name.text + "`";
 }
 
 std::string on_line(const ir::Location& location) {

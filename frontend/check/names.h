@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "frontend/check/value.h"
 #include "ir/program.h"
 #include "ir/syntax.h"
@@ -38,11 +39,16 @@ class Names {
   /// A fresh index. Refuses the name of anything else.
   ir::Symbol new_index(const syntax::Name& name);
 
+  /// `name`, with a number after it if it stands for something or is among `taken`.
+  std::string unused(const std::string& name, const std::set<std::string>& taken) const;
+
   std::vector<std::string> all() const;
 
  private:
   std::map<std::string, Entity> entities_;
 };
+
+std::string quoted(const syntax::Name& name);
 
 /// ", on line 3", or nothing for an unknown position.
 std::string on_line(const ir::Location& location);

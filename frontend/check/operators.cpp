@@ -9,6 +9,7 @@
 #include "frontend/check/describe.h"
 #include "frontend/check/fold_literals.h"
 #include "frontend/check/suggest.h"
+#include "ir/lexicon.h"
 
 namespace weft::frontend {
 namespace {
@@ -278,14 +279,6 @@ Value choice(const Values& operands, const ir::Location& location) {
   return result;
 }
 
-std::vector<Op> named_operations() {
-  std::vector<Op> operations{Op::Abs, Op::Min, Op::Max};
-  for (Op op = Op::Sqrt; is_math_function(op); op = static_cast<Op>(static_cast<int>(op) + 1)) {
-    operations.push_back(op);
-  }
-  return operations;
-}
-
 /// The type as wide as `target` whose bits a weak value offers to `bitcast`.
 ir::Type bitcast_source(const Value& weak, ir::Type target) {
   const bool negative = weak.literals && weak.literals->least < 0;
@@ -335,24 +328,26 @@ Value apply_function(const std::string& name, const Values& operands,
     const Value raised = arithmetic(Op::Max, {operands[0], operands[1]}, location);
     return arithmetic(Op::Min, {raised, operands[2]}, location);
   }
-  std::vector<std::string> known{"clamp", "bitcast", "stored"};
-  for (const Op op : named_operations()) {
+  for (const Op op : syntax::named_operations()) {
     if (spelling(op) == name) {
       return apply_operator(op, operands, location);
     }
+  }
+  refuse_function(name, location);
+}
+
+void refuse_function(const std::string& name, const ir::Location& location) {
+  std::vector<std::string> known{"clamp", "bitcast", "stored"};
+  for (const Op op : syntax::named_operations()) {
     known.emplace_back(spelling(op));
   }
   std::string all = "the functions are";
   for (const std::string& function : known) {
     all += " " + function;
   }
+  all += "; a kernel of this file or of an import is called by a whole statement, `y = f(x)`";
   throw ir::Error(location, fmt::format("there is no function `{}`", name),
                   suggest(name, known, all));
-}
-
-bool is_function(const std::string& name) {
-  return name == "clamp" || ir::scalar_named(name) ||
-         std::ranges::any_of(named_operations(), [&](Op op) { return spelling(op) == name; });
 }
 
 Value apply_bitcast(ir::Type type, const Value& operand, const ir::Location& location) {

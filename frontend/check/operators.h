@@ -15,7 +15,7 @@ Value apply_operator(ir::Op op, const std::vector<Value>& operands, const ir::Lo
 Value apply_function(const std::string& name, const std::vector<Value>& operands,
                      const ir::Location& location);
 
-bool is_function(const std::string& name);
+[[noreturn]] void refuse_function(const std::string& name, const ir::Location& location);
 
 Value apply_bitcast(ir::Type type, const Value& operand, const ir::Location& location);
 

@@ -90,10 +90,13 @@ class SizeBinder {
       while (bind_one(is_const, true) || bind_one(is_const, false)) {
       }
     }
+    return std::move(bindings_);
+  }
+
+  void require_all_bound() const {
     if (!unknown_.empty()) {
       refuse(*unknown_.begin());
     }
-    return std::move(bindings_);
   }
 
  private:
@@ -154,6 +157,14 @@ class SizeBinder {
 
 std::vector<ir::SizeBinding> bind_sizes(const ir::Program& program,
                                         const std::vector<ir::Symbol>& sizes) {
+  SizeBinder binder(program, sizes);
+  std::vector<ir::SizeBinding> bindings = binder.run();
+  binder.require_all_bound();
+  return bindings;
+}
+
+std::vector<ir::SizeBinding> find_size_bindings(const ir::Program& program,
+                                                const std::vector<ir::Symbol>& sizes) {
   return SizeBinder(program, sizes).run();
 }
 

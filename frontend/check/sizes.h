@@ -12,4 +12,8 @@ namespace weft::frontend {
 std::vector<ir::SizeBinding> bind_sizes(const ir::Program& program,
                                         const std::vector<ir::Symbol>& sizes);
 
+/// The same for just those that can be bound.
+std::vector<ir::SizeBinding> find_size_bindings(const ir::Program& program,
+                                                const std::vector<ir::Symbol>& sizes);
+
 }  // namespace weft::frontend

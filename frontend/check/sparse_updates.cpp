@@ -11,19 +11,6 @@
 namespace weft::frontend {
 namespace {
 
-/// The last version of each tensor that has updates.
-std::map<ir::Symbol, int> last_versions(const ir::Program& program) {
-  std::map<ir::Symbol, int> versions;
-  for (const ir::Statement& statement : program.statements) {
-    if (!std::holds_alternative<ir::Definition>(statement.node)) {
-      for (const ir::Symbol& tensor : written_by(statement)) {
-        ++versions[tensor];
-      }
-    }
-  }
-  return versions;
-}
-
 void redirect_reads(ir::Program& program, const ir::Symbol& dense, int last_version,
                     const ir::Symbol& sparse) {
   const auto redirect = [&](const ir::Expr& node) {
@@ -60,7 +47,7 @@ ir::Definition copy_of(const ir::Program& program, const ir::Symbol& dense, int 
 }  // namespace
 
 ir::Program separate_sparse_updates(ir::Program program) {
-  for (const auto& [symbol, last_version] : last_versions(program)) {
+  for (const auto& [symbol, last_version] : count_updates(program)) {
     ir::Tensor& dense = program.tensors.at(symbol);
     if (!dense.format) {
       continue;

@@ -9,6 +9,7 @@
 #include "frontend/check/declarations.h"
 #include "frontend/check/describe.h"
 #include "frontend/check/operators.h"
+#include "frontend/check/writable.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
 
@@ -16,10 +17,6 @@ namespace weft::frontend {
 namespace {
 
 using ir::Role;
-
-std::string quoted(const syntax::Name& name) {
-  return "`" + name.text + "`";
-}
 
 ir::PadMode pad_mode(const syntax::Expr& value) {
   if (!value || value->kind != syntax::Kind::Name) {
@@ -68,21 +65,51 @@ void add_uses(const ir::Statement& statement, std::vector<Use>& uses) {
   }
 }
 
+ir::Tensor& add_tensor(ir::Program& program, const syntax::Name& name, ir::Type type, Role role,
+                       int rank) {
+  const ir::Symbol symbol(name.text, type);
+  return program.tensors[symbol] = {
+             .symbol = symbol, .role = role, .rank = rank, .location = name.location};
+}
+
+void require_rank(const syntax::Definition& written, const ir::Tensor& declared) {
+  if (std::cmp_not_equal(declared.rank, written.indices.size())) {
+    throw ir::Error(written.name.location,
+                    fmt::format("{} has {}, but is defined with {}", quoted(written.name),
+                                counted(declared.rank, "dimension", "dimensions"),
+                                counted(written.indices.size(), "index", "indices")),
+                    "write one index for each dimension");
+  }
+}
+
 class StatementChecker {
  public:
-  StatementChecker(ir::Program& program, Names& names, Extents& extents,
-                   ExpressionChecker& expressions)
-      : program_(program), names_(names), extents_(extents), expressions_(expressions) {}
+  StatementChecker(const Caller& kernel, const Callees& callees)
+      : program_(kernel.program),
+        names_(kernel.names),
+        extents_(kernel.extents),
+        expressions_(kernel.expressions),
+        callees_(callees) {}
 
   void operator()(const syntax::Declaration& /*already declared*/) {}
 
   void operator()(const syntax::KernelCall& call) {
-    throw ir::Error(call.kernel.location, "there is no kernel " + quoted(call.kernel));
+    const ir::Program& callee = callees_.at(call.kernel.text);
+    const size_t before = program_.statements.size();
+    expand_call(call, callee, {program_, names_, extents_, expressions_});
+    called_statements_ += program_.statements.size() - before;
+    if (called_statements_ > ir::max_called_statements) {
+      throw ir::Error(
+          call.kernel.location,
+          fmt::format("with this one, the calls of `{}` come to more than {} statements",
+                      program_.name, ir::max_called_statements),
+          "map one call over an index, as in `h[l] = block(h[l - 1], w[l])`");
+    }
   }
 
   void operator()(const syntax::Pad& pad) {
     const Entity& source = names_.resolve(pad.source);
-    if (!has_declared_shape(source)) {
+    if (source.is_size || !has_declared_shape(program_.tensor(source.symbol).role)) {
       throw ir::Error(
           pad.source.location,
           fmt::format("{} cannot be padded, because it has no declared shape", quoted(pad.source)),
@@ -91,7 +118,9 @@ class StatementChecker {
     const ir::Tensor& padded = program_.tensor(source.symbol);
     ir::Padding padding{source.symbol, pad_mode(pad.value)};
     if (padding.mode == ir::PadMode::Value) {
-      padding.value = check_pad_value(pad, source.symbol.type());
+      const ir::Expr value = convert(expressions_.value(pad.value, pad.name.location),
+                                     source.symbol.type(), quoted(pad.source), pad.value->location);
+      padding.value = padding_value(pad.name, value, program_);
     }
     ir::Tensor& view = add_temporary(pad.name, source.symbol.type(), Role::Padded, padded.rank);
     view.shape = padded.shape;
@@ -99,8 +128,10 @@ class StatementChecker {
   }
 
   void operator()(const syntax::Definition& written) {
-    Entity& entity = *names_.find(written.name.text);
-    require_definable(written, entity);
+    Entity& entity = definable(written.name, program_, names_);
+    if (entity.symbol) {
+      require_rank(written, program_.tensor(entity.symbol));
+    }
     const int rank = checked_rank(written.name, written.indices.size());
     std::vector<syntax::Binder> bare;
     bare.reserve(written.indices.size());
@@ -130,7 +161,7 @@ class StatementChecker {
   }
 
   void operator()(const syntax::Update& written) {
-    Entity& target = updatable(written.name);
+    Entity& target = updatable(written.name, program_, names_);
     program_.statements.push_back(check_update(written));
     ++target.version;
   }
@@ -153,100 +184,12 @@ class StatementChecker {
   }
 
  private:
-  bool has_declared_shape(const Entity& entity) const {
-    if (entity.is_size) {
-      return false;
-    }
-    const Role role = program_.tensor(entity.symbol).role;
-    return role != Role::Scalar && role != Role::Function && role != Role::Padded;
-  }
-
-  ir::Tensor& add_tensor(const syntax::Name& name, ir::Type type, Role role, int rank) {
-    const ir::Symbol symbol(name.text, type);
-    return program_.tensors[symbol] = {
-               .symbol = symbol, .role = role, .rank = rank, .location = name.location};
-  }
-
   ir::Tensor& add_temporary(const syntax::Name& name, ir::Type type, Role role, int rank) {
-    ir::Tensor& tensor = add_tensor(name, type, role, rank);
+    ir::Tensor& tensor = add_tensor(program_, name, type, role, rank);
     Entity& entity = *names_.find(name.text);
     entity.symbol = tensor.symbol;
     entity.is_defined = true;
     return tensor;
-  }
-
-  /// A value that reads tensors becomes a stage, so that a view itself computes nothing.
-  ir::Expr check_pad_value(const syntax::Pad& pad, ir::Type type) {
-    const Value written = expressions_.value(pad.value, pad.name.location);
-    ir::Expr value = convert(written, type, quoted(pad.source), pad.value->location);
-    if (!value->reads_memory && !ir::contains(value, ir::Op::Reduce)) {
-      return value;
-    }
-    ir::Tensor& stage =
-        add_tensor({pad.name.text + "_padding", pad.name.location}, type, Role::Function, 0);
-    stage.is_hidden = true;
-    program_.statements.push_back({ir::Definition{stage.symbol, {}, value, pad.name.location}});
-    return ir::access(stage.symbol, {}, 0, pad.name.location);
-  }
-
-  /// Refuses to write what is not the kernel's to write.
-  void require_writable(const syntax::Name& name, const Entity& entity) const {
-    if (entity.is_size) {
-      throw ir::Error(name.location, quoted(name) + " is a size, which cannot be written",
-                      "give the tensor another name");
-    }
-    const Role role = program_.tensor(entity.symbol).role;
-    if (role == Role::Input || role == Role::Scalar) {
-      throw ir::Error(name.location, quoted(name) + " is an input, which cannot be written",
-                      "write to another tensor, or declare it `inout` and update it with `:=`");
-    }
-    if (role == Role::Padded) {
-      throw ir::Error(name.location, quoted(name) + " is a padded view, which cannot be written",
-                      "write to the tensor that it pads");
-    }
-  }
-
-  void require_definable(const syntax::Definition& written, const Entity& entity) const {
-    const syntax::Name& name = written.name;
-    if (!entity.symbol) {
-      return;
-    }
-    require_writable(name, entity);
-    const ir::Tensor& tensor = program_.tensor(entity.symbol);
-    if (tensor.role == Role::InOut) {
-      throw ir::Error(name.location, quoted(name) + " is `inout`, so it already has its values",
-                      "update it with `:=`, `+=`, `max=` or `min=`");
-    }
-    if (entity.is_defined) {
-      throw ir::Error(
-          name.location,
-          fmt::format("{} is already defined{}", quoted(name), on_line(entity.location)),
-          "use another name, or update a declared tensor with `:=`");
-    }
-    if (std::cmp_not_equal(tensor.rank, written.indices.size())) {
-      throw ir::Error(name.location,
-                      fmt::format("{} has {}, but is defined with {}", quoted(name),
-                                  counted(tensor.rank, "dimension", "dimensions"),
-                                  counted(written.indices.size(), "index", "indices")),
-                      "write one index for each dimension");
-    }
-  }
-
-  Entity& updatable(const syntax::Name& name) {
-    Entity& entity = names_.resolve(name);
-    require_writable(name, entity);
-    if (program_.tensor(entity.symbol).role == Role::Function) {
-      throw ir::Error(name.location,
-                      quoted(name) + " cannot be updated, because it has no declared shape",
-                      fmt::format("declare it first: `let {}: {}[...]`", name.text,
-                                  to_string(entity.symbol.type())));
-    }
-    if (!entity.is_defined) {
-      throw ir::Error(
-          name.location, quoted(name) + " is updated before it is defined",
-          fmt::format("give it its first values above, as in `{}[...] = 0`", name.text));
-    }
-    return entity;
   }
 
   std::vector<syntax::Binder> free_indices(const syntax::Update& written) {
@@ -309,7 +252,7 @@ class StatementChecker {
     }
     for (const syntax::Statement& statement : block.body) {
       if (const auto* update = std::get_if<syntax::Update>(&statement.node)) {
-        Entity& target = updatable(update->name);
+        Entity& target = updatable(update->name, program_, names_);
         versions.emplace(&target, target.version);
       } else if (const auto* inner = std::get_if<syntax::ForBlock>(&statement.node)) {
         find_targets(*inner, versions, depth + 1);
@@ -346,17 +289,30 @@ class StatementChecker {
   Names& names_;
   Extents& extents_;
   ExpressionChecker& expressions_;
+  const Callees& callees_;
+  size_t called_statements_ = 0;
 };
 
 }  // namespace
 
-void check_statements(const std::vector<syntax::Statement>& body, ir::Program& program,
-                      Names& names, Extents& extents, ExpressionChecker& expressions) {
-  StatementChecker checker(program, names, extents, expressions);
+void check_statements(const std::vector<syntax::Statement>& body, const Caller& kernel,
+                      const Callees& callees) {
+  StatementChecker checker(kernel, callees);
   for (const syntax::Statement& statement : body) {
-    expressions.forget();
+    kernel.expressions.forget();
     std::visit(checker, statement.node);
   }
+}
+
+ir::Expr padding_value(const syntax::Name& view, const ir::Expr& value, ir::Program& program) {
+  if (!value->reads_memory && !ir::contains(value, ir::Op::Reduce)) {
+    return value;
+  }
+  ir::Tensor& stage =
+      add_tensor(program, {view.text + "_padding", view.location}, value.type(), Role::Function, 0);
+  stage.is_hidden = true;
+  program.statements.push_back({ir::Definition{stage.symbol, {}, value, view.location}});
+  return ir::access(stage.symbol, {}, 0, view.location);
 }
 
 }  // namespace weft::frontend

@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include <algorithm>
+#include <iterator>
 #include "frontend/parse/expression_grammar.h"
 #include "ir/print_syntax.h"
 
@@ -18,6 +20,7 @@ using syntax::Declaration;
 using syntax::ForBlock;
 using syntax::Format;
 using syntax::Kernel;
+using syntax::KernelCall;
 using syntax::Node;
 using syntax::Pad;
 using syntax::Parameter;
@@ -43,10 +46,28 @@ constexpr Terminal directive_name("a directive such as `vectorize(i, 8)`", [](co
   return t.kind == TokenKind::Name || t.kind == TokenKind::Reserved;
 });
 
-/// A definition or an update: the two look alike until their operator.
+constexpr Terminal file_name("a file's name in quotation marks",
+                             [](const Token& t) { return t.kind == TokenKind::Text; });
+
+/// A definition, a call or an update: they look alike until their operator.
 struct Assignment : Update {
+  std::vector<Update> more_targets;
   bool defines = false;
 };
+
+syntax::Target as_target(const Update& left) {
+  syntax::Target target{left.name};
+  for (const syntax::Expr& subscript : left.subscripts) {
+    if (subscript->kind != syntax::Kind::Name) {
+      throw ir::Error(subscript->location,
+                      fmt::format("the left side of a definition takes index names, not `{}`",
+                                  syntax::excerpt(subscript)),
+                      "define the whole tensor with `=`, then change elements of it with `:=`");
+    }
+    target.indices.push_back({subscript->text, subscript->location});
+  }
+  return target;
+}
 
 syntax::Definition as_definition(Assignment& assignment) {
   if (assignment.where) {
@@ -54,29 +75,47 @@ syntax::Definition as_definition(Assignment& assignment) {
                     "write `if condition then value else other`, or follow the definition with "
                     "an update (`:=`)");
   }
-  syntax::Definition definition{.name = assignment.name, .value = assignment.value};
-  for (const syntax::Expr& subscript : assignment.subscripts) {
-    if (subscript->kind != syntax::Kind::Name) {
-      throw ir::Error(subscript->location,
-                      fmt::format("the left side of a definition takes index names, not `{}`",
-                                  syntax::excerpt(subscript)),
-                      "define the whole tensor with `=`, then change elements of it with `:=`");
-    }
-    definition.indices.push_back({subscript->text, subscript->location});
+  return {assignment.name, as_target(assignment).indices, assignment.value};
+}
+
+syntax::KernelCall as_call(const Assignment& assignment) {
+  const Node& value = *assignment.value;
+  if (!assignment.defines || assignment.where || value.kind != syntax::Kind::Call) {
+    throw ir::Error(assignment.more_targets.front().name.location,
+                    "only the call of a kernel has several targets",
+                    "write it as in `h, c = cell(x, w)`, or give each tensor its own statement");
   }
-  return definition;
+  syntax::KernelCall call{{as_target(assignment)}, {value.text, value.location}, value.args};
+  std::ranges::transform(assignment.more_targets, std::back_inserter(call.targets), as_target);
+  return call;
 }
 
 constexpr auto yield_assignment = with([](Statement& statement, Assignment& assignment) {
-  if (assignment.defines) {
+  if (!assignment.more_targets.empty()) {
+    statement.node = as_call(assignment);
+  } else if (assignment.defines) {
     statement.node = as_definition(assignment);
   } else {
     statement.node = static_cast<Update&>(assignment);
   }
 });
 
+/// `y(i) = ...` starts as a call without targets does.
+constexpr auto refuse_round_subscripts = with([](KernelCall& call, Cursor /*token*/) {
+  throw ir::Error(call.kernel.location, "a tensor is subscripted with square brackets",
+                  fmt::format("write `{}[...]`", call.kernel.text));
+});
+
+constexpr auto start_assignment =
+    with([](Update& assignment, Update& left) { assignment = std::move(left); });
+
+constexpr auto add_import = with([](SourceUnit& unit, Cursor token) {
+  unit.imports.push_back(
+      {std::string(token->text.substr(1, token->text.size() - 2)), token->location});
+});
+
 constexpr auto yield_update = with([](Statement& statement, Assignment& assignment) {
-  if (assignment.defines) {
+  if (assignment.defines || !assignment.more_targets.empty()) {
     throw ir::Error(assignment.name.location, "a `for` block holds only updates",
                     "write `:=`, or move the definition out of the block");
   }
@@ -121,6 +160,8 @@ constexpr x3::rule<struct TypeRule, TensorType> type = "a type such as `f32[N, D
 constexpr x3::rule<struct ParameterRule, Parameter> parameter = "a parameter such as `x: f32[N]`";
 constexpr x3::rule<struct PadRule, Pad> pad = "`:` and a type, or `= pad(...)`";
 constexpr x3::rule<struct DeclarationRule, Declaration> declaration = "a declaration";
+constexpr x3::rule<struct TargetRule, Update> target = "the name of a tensor";
+constexpr x3::rule<struct CallRule, KernelCall> bare_call = "a call";
 constexpr x3::rule<struct AssignmentRule, Assignment> assignment = "an assignment";
 constexpr x3::rule<struct ForRule, ForBlock> for_block = "`for`";
 constexpr x3::rule<struct UpdateRule, Statement> update = "an update or `}`";
@@ -181,9 +222,18 @@ constexpr auto assignment_operator =
     | ("min"_t[set_operator(UpdateKind::Min)] > "="_t)
     | or_expected("`=`, `:=`, `+=`, `max=` or `min=`");
 
-constexpr auto assignment_def =
+constexpr auto target_def =
     name[set(&Update::name)]
-    > -("["_t > list_until("]"_t, expression[append(&Update::subscripts)]))
+    > -("["_t > list_until("]"_t, expression[append(&Update::subscripts)]));
+
+constexpr auto bare_call_def =
+    (name[set(&KernelCall::kernel)] >> "("_t)
+    > list_until(")"_t, expression[append(&KernelCall::arguments)])
+    > -("="_t[refuse_round_subscripts] | ":="_t[refuse_round_subscripts]
+        | "+="_t[refuse_round_subscripts]);
+
+constexpr auto assignment_def =
+    target[start_assignment] > *(","_t > target[append(&Assignment::more_targets)])
     > assignment_operator > expression[set(&Update::value)]
     > -("where"_t > expression[set(&Update::where)]);
 
@@ -194,7 +244,8 @@ constexpr auto for_block_def =
 constexpr auto update_def = for_block[yield] | assignment[yield_update];
 
 constexpr auto statement_def =
-    ("let"_t > (declaration[yield] | pad[yield])) | for_block[yield] | assignment[yield_assignment];
+    ("let"_t > (declaration[yield] | pad[yield])) | for_block[yield] | bare_call[yield]
+    | assignment[yield_assignment];
 
 constexpr auto kernel_def =
     "kernel"_t > name[set(&Kernel::name)]
@@ -238,12 +289,13 @@ constexpr auto named_schedule_def =
     > schedule_block[set(&NamedSchedule::schedule)];
 
 constexpr auto file_def =
-    *(kernel[append(&SourceUnit::kernels)] | named_schedule[append(&SourceUnit::schedules)]);
+    *(kernel[append(&SourceUnit::kernels)] | named_schedule[append(&SourceUnit::schedules)]
+      | ("import"_t > file_name[add_import]));
 // clang-format on
 
-BOOST_SPIRIT_DEFINE(format, type, parameter, pad, declaration, assignment, for_block, update,
-                    statement, kernel, member, format_part, argument, directive, chain,
-                    specialization, schedule_block, named_schedule, file)
+BOOST_SPIRIT_DEFINE(format, type, parameter, pad, declaration, target, bare_call, assignment,
+                    for_block, update, statement, kernel, member, format_part, argument, directive,
+                    chain, specialization, schedule_block, named_schedule, file)
 
 template <class Parser, class Value>
 std::optional<Mismatch> read_all(const std::vector<Token>& tokens, const Parser& parser,
@@ -263,7 +315,7 @@ std::optional<Mismatch> read_all(const std::vector<Token>& tokens, const Parser&
 }  // namespace
 
 std::optional<Mismatch> read_file(const std::vector<Token>& tokens, SourceUnit& result) {
-  return read_all(tokens, file, result, "`kernel` or `schedule`");
+  return read_all(tokens, file, result, "`kernel`, `schedule` or `import`");
 }
 
 std::optional<Mismatch> read_lone_expression(const std::vector<Token>& tokens,

@@ -5,15 +5,21 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <system_error>
 
 #include "frontend/parse/file_grammar.h"
+#include "frontend/parse/link_calls.h"
 #include "frontend/parse/tokens.h"
+#include "ir/limits.h"
 
 namespace weft::frontend {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// What the author may have meant by a token that is out of place.
 std::string remedy_for(const grammar::Mismatch& mismatch, const Token* previous) {
@@ -67,21 +73,7 @@ void refuse_duplicates(const std::vector<Item>& items, syntax::Name Item::* fiel
   }
 }
 
-}  // namespace
-
-const syntax::Kernel* SourceUnit::find_kernel(std::string_view name) const {
-  const auto found = std::ranges::find_if(
-      kernels, [name](const syntax::Kernel& kernel) { return kernel.name.text == name; });
-  return found == kernels.end() ? nullptr : &*found;
-}
-
-const schedule::Schedule* SourceUnit::find_schedule(std::string_view kernel) const {
-  const auto found = std::ranges::find_if(
-      schedules, [kernel](const NamedSchedule& named) { return named.kernel.text == kernel; });
-  return found == schedules.end() ? nullptr : &found->schedule;
-}
-
-SourceUnit parse(std::shared_ptr<const ir::SourceFile> file) {
+SourceUnit parse_alone(std::shared_ptr<const ir::SourceFile> file) {
   const std::vector<Token> tokens = tokenize(std::move(file));
   SourceUnit unit;
   report(grammar::read_file(tokens, unit), tokens);
@@ -91,7 +83,7 @@ SourceUnit parse(std::shared_ptr<const ir::SourceFile> file) {
   return unit;
 }
 
-SourceUnit parse_file(const std::string& path) {
+std::shared_ptr<const ir::SourceFile> read_source(const std::string& path) {
   constexpr size_t max_bytes = size_t{64} << 20;
   auto source = std::make_shared<ir::SourceFile>(ir::SourceFile{.name = path});
   std::ifstream file(path, std::ios::binary);
@@ -107,7 +99,121 @@ SourceUnit parse_file(const std::string& path) {
   if (!file.eof()) {
     throw ir::Error({source}, "cannot read the file: " + std::generic_category().message(errno));
   }
-  return parse(source);
+  return source;
+}
+
+/// Parses a file and those that it imports, each once.
+class Loader {
+ public:
+  SourceUnit run(std::shared_ptr<const ir::SourceFile> file, const fs::path& folder) {
+    importers_.push_back(file->name);
+    SourceUnit unit = parse_alone(std::move(file));
+    link(unit, folder);
+    unit.imported_files = std::move(paths_);
+    return unit;
+  }
+
+ private:
+  KernelsByName link(SourceUnit& unit, const fs::path& folder) {
+    KernelsByName imported;
+    for (const syntax::Name& import : unit.imports) {
+      for (const auto& [name, kernel] : load(folder / import.text, import.location)) {
+        const syntax::Kernel* own = unit.find_kernel(name);
+        const syntax::Kernel* first =
+            own != nullptr ? own : imported.emplace(name, kernel).first->second.get();
+        if (first != kernel.get()) {
+          throw ir::Error(import.location,
+                          fmt::format("this file has a kernel `{}`, and there is already one at {}",
+                                      name, to_string(first->name.location)),
+                          "rename one of them");
+        }
+      }
+    }
+    return link_calls(unit.kernels, imported);
+  }
+
+  const KernelsByName& load(const fs::path& path, const ir::Location& import) {
+    std::error_code failure;
+    const fs::path identity = fs::canonical(path, failure);
+    // Opening a pipe could wait for ever.
+    if (failure || !fs::is_regular_file(identity, failure)) {
+      throw ir::Error(import,
+                      fmt::format("cannot import {}: {}", path.string(),
+                                  failure ? failure.message() : "it is not a file"),
+                      "the path starts from the folder of the file that imports it");
+    }
+    if (const auto found = loaded_.find(identity); found != loaded_.end()) {
+      return found->second;
+    }
+    refuse_cycle(path, import);
+    importers_.push_back(path);
+    paths_.push_back(path);
+    SourceUnit unit = parse_alone(read_source(path));
+    KernelsByName kernels = link(unit, path.parent_path());
+    importers_.pop_back();
+    return loaded_[identity] = std::move(kernels);
+  }
+
+  void refuse_cycle(const fs::path& path, const ir::Location& import) const {
+    std::string cycle;
+    for (const std::string& importer : importers_) {
+      if (std::error_code missing; !cycle.empty() || fs::equivalent(importer, path, missing)) {
+        cycle += importer + " -> ";
+      }
+    }
+    if (!cycle.empty()) {
+      throw ir::Error(import, fmt::format("a file imports itself ({}{})", cycle, path.string()),
+                      "move what the files share to another one");
+    }
+    if (importers_.size() > ir::max_call_depth) {
+      throw ir::Error(import,
+                      fmt::format("imports are nested more than {} deep", ir::max_call_depth));
+    }
+  }
+
+  std::vector<std::string> importers_;  // Outermost first.
+  std::vector<std::string> paths_;
+  std::map<fs::path, KernelsByName> loaded_;
+};
+
+}  // namespace
+
+const syntax::Kernel* SourceUnit::find_kernel(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      kernels, [name](const syntax::Kernel& kernel) { return kernel.name.text == name; });
+  return found == kernels.end() ? nullptr : &*found;
+}
+
+const schedule::Schedule* SourceUnit::find_schedule(std::string_view kernel) const {
+  const auto found = std::ranges::find_if(
+      schedules, [kernel](const NamedSchedule& named) { return named.kernel.text == kernel; });
+  return found == schedules.end() ? nullptr : &found->schedule;
+}
+
+std::vector<const syntax::Kernel*> SourceUnit::outermost_kernels() const {
+  std::set<std::string> called;
+  for (const syntax::Kernel& kernel : kernels) {
+    for (const syntax::Statement& statement : kernel.body) {
+      if (const auto* call = std::get_if<syntax::KernelCall>(&statement.node)) {
+        called.insert(call->kernel.text);
+      }
+    }
+  }
+  std::vector<const syntax::Kernel*> outermost;
+  for (const syntax::Kernel& kernel : kernels) {
+    if (!called.contains(kernel.name.text)) {
+      outermost.push_back(&kernel);
+    }
+  }
+  return outermost;
+}
+
+SourceUnit parse(std::shared_ptr<const ir::SourceFile> file, const std::string& folder) {
+  return Loader().run(std::move(file), folder);
+}
+
+SourceUnit parse_file(const std::string& path) {
+  return parse(read_source(path), fs::path(path).parent_path());
 }
 
 syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file) {

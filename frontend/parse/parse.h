@@ -22,18 +22,24 @@ struct NamedSchedule {
 struct SourceUnit {
   std::vector<syntax::Kernel> kernels;
   std::vector<NamedSchedule> schedules;
+  std::vector<syntax::Name> imports;        // As they are written.
+  std::vector<std::string> imported_files;  // Their paths, and those of what they import in turn.
 
   /// Both give null if the file has none of that name.
   const syntax::Kernel* find_kernel(std::string_view name) const;
   const schedule::Schedule* find_schedule(std::string_view kernel) const;
+
+  /// Those that no other kernel of the file calls.
+  std::vector<const syntax::Kernel*> outermost_kernels() const;
 };
 
-/// Resolves no name and checks no type. An empty file is an empty unit. Throws `ir::Error` at the
+/// Reads the files that it imports, from `folder`, and finds the kernel of each call. It resolves
+/// no other name and checks no type. An empty file is an empty unit. Throws `ir::Error` at the
 /// first thing that the grammar or `ir/limits.h` does not allow.
 ///
 /// A minus sign directly on a number is part of the literal. A shape or subscript list that is
 /// written empty (`f32[]`, `s[]`) is the same as one that is left out.
-SourceUnit parse(std::shared_ptr<const ir::SourceFile> file);
+SourceUnit parse(std::shared_ptr<const ir::SourceFile> file, const std::string& folder = {});
 
 /// Reads the file first. Throws `ir::Error` if it cannot, or if the file is absurdly large.
 SourceUnit parse_file(const std::string& path);

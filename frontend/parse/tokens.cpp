@@ -32,6 +32,9 @@ constexpr auto fraction = (+digit >> '.' >> !lit('.') >> *digit) | ('.' >> +digi
 constexpr auto real = (fraction >> -exponent) | (+digit >> exponent);
 constexpr auto number_suffix = +(letter | digit | ('.' >> digit));
 
+// A file's name. There are no escapes.
+constexpr auto open_text = '"' >> *(~char_('"') - char_('\0', '\x1f') - '\x7f');
+
 // Longest first.
 constexpr auto punctuation = std::to_array<std::string_view>(
     {"->", ":=", "+=", "..", "==", "!=", "<=", ">=", "<<", ">>", "//", "(", ")", "[", "]", "{",
@@ -122,7 +125,7 @@ class Tokenizer {
     if (const auto text = match(+digit, rest_); !text.empty()) {
       return integer_token(text, text, 10);
     }
-    return punctuation_token();
+    return rest_.front() == '"' ? text_token() : punctuation_token();
   }
 
   Token integer_token(std::string_view text, std::string_view digits, int base) const {
@@ -143,6 +146,15 @@ class Tokenizer {
                       "write `inf` for an infinity, and `0.0` for a zero");
     }
     return token;
+  }
+
+  Token text_token() const {
+    const size_t length = match(open_text, rest_).size();
+    if (!rest_.substr(length).starts_with('"')) {
+      throw ir::Error(location_, "this quotation mark is never closed",
+                      "write a file's name on one line, as in `import \"cells.weft\"`");
+    }
+    return {TokenKind::Text, rest_.substr(0, length + 1), location_};
   }
 
   void refuse_suffix(std::string_view number) const {

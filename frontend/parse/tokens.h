@@ -10,7 +10,7 @@
 
 namespace weft::frontend {
 
-enum class TokenKind : uint8_t { Name, Reserved, Integer, Real, Punctuation, End };
+enum class TokenKind : uint8_t { Name, Reserved, Integer, Real, Text, Punctuation, End };
 
 struct Token {
   TokenKind kind = TokenKind::End;

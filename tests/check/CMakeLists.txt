@@ -1,1 +1,1 @@
-weft_tests(weft_check_tests weft_check weft_parse)
+weft_tests(weft_check_tests weft_check weft_interpreter weft_parse)

@@ -102,6 +102,28 @@ TEST(AddKernel, RebuildsTextExactlyWhenSomethingChanges) {
   EXPECT_THAT(project.output_of(build), HasSubstr(no_work));
 }
 
+TEST(AddKernel, FollowsImportedFiles) {
+  const Project project;
+  project.write("CMakeLists.txt", lists(with_app("SOURCE scale.weft")));
+  project.write("main.cpp", main_source);
+  const std::string caller = "kernel scale(x: f32[N]) -> (y: f32[N]) { y = inner(x) }";
+  project.write("scale.weft", "import \"my cells/inner.weft\"" + caller);
+  project.write("my cells/inner.weft", scale_by("2", "inner"));
+  project.output_of(configure);
+  project.output_of(build);
+  EXPECT_THAT(project.output_of(build), HasSubstr(no_work));
+
+  project.write("my cells/inner.weft", scale_by("5", "inner"));
+  project.output_of(build);
+  EXPECT_EQ(project.output_of(app), "15");
+
+  project.write("scale.weft", scale_by("7", "inner") + caller);
+  project.output_of("rm -r 'my cells'");
+  project.output_of(build);
+  EXPECT_EQ(project.output_of(app), "21");
+  EXPECT_THAT(project.output_of(build), HasSubstr(no_work));
+}
+
 TEST(AddKernel, FollowsACppSourcesHeadersAndNamesItsLines) {
   const Project project;
   project.write("CMakeLists.txt", lists(with_app(R"(SOURCE "my kernel.cpp")")));

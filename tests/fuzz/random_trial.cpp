@@ -10,6 +10,7 @@
 #include "frontend/range/range_checks.h"
 #include "schedule/plan.h"
 #include "schedule/rewrite/rewrites.h"
+#include "tests/fuzz/calling_program.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/control_program.h"
 #include "tests/fuzz/loop_program.h"
@@ -109,7 +110,10 @@ bool has_valid_order(const ir::Program& program, const ir::Program& guarded,
 
 Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   Random random(seed);
-  const RandomProgram written = program_for(seed, focus, random);
+  RandomProgram written = program_for(seed, focus, random);
+  if (seed % 11 == 3) {
+    written = calling_program(written, random);
+  }
   Trial trial = parse_trial(written.text);
   trial.automatic = random.percent(50) || focus.automatic;
   trial.target = random_target(focus, random);

@@ -65,10 +65,10 @@ std::string to_string(const Trial& trial) {
 
 Trial parse_trial(const std::string& text) {
   const frontend::SourceUnit unit = parse_text(text);
-  if (unit.kernels.size() != 1) {
-    throw std::runtime_error("a trial has exactly one kernel");
+  if (unit.outermost_kernels().size() != 1) {
+    throw std::runtime_error("a trial has exactly one kernel, and those that it calls");
   }
-  Trial trial{.kernel = unit.kernels.front()};
+  Trial trial{.kernel = *unit.outermost_kernels().front()};
   if (const schedule::Schedule* written = unit.find_schedule(trial.kernel.name.text)) {
     trial.schedule = *written;
   }

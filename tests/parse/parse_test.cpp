@@ -197,7 +197,7 @@ TEST(Files, IgnoreLayoutAndComments) {
 
 TEST(Errors, SayWhereAndWhatWasExpected) {
   const std::vector<std::pair<std::string, const char*>> cases = {
-      {"kernal k", "1:1: error: expected `kernel` or `schedule`, found `kernal`"},
+      {"kernal k", "1:1: error: expected `kernel`, `schedule` or `import`, found `kernal`"},
       {"kernel k() -> () {\n\n", "1:19: error: expected a statement or `}`, found the end of the"},
       {"kernel k(x f32)", "1:12: error: expected `:`, found `f32`"},
       {"kernel k(x: float)", "1:13: error: expected a type such as `f32[N, D]`, found `float`"},

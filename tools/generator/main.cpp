@@ -3,11 +3,27 @@
 #include <fmt/core.h>
 #include <weft/weft.h>
 
+#include <filesystem>
+
 #include "dsl/embedded/shared_parts.h"
+#include "ir/called_kernels.h"
 #include "tools/command_line.h"
 
 namespace weft::tools {
 namespace {
+
+/// The files of text that `kernel` and its callees came from, through `Kernel::load`.
+void add_loaded_files(const syntax::Kernel& kernel, std::vector<std::string>& files) {
+  std::vector<syntax::CalledKernel> kernels = syntax::called_kernels(kernel);
+  kernels.push_back({&kernel});
+  for (const syntax::CalledKernel& called : kernels) {
+    const ir::SourceFile& file = *called.kernel->name.location.file;
+    if (std::error_code missing;
+        !file.text.empty() && std::filesystem::exists(file.name, missing)) {
+      files.push_back(file.name);
+    }
+  }
+}
 
 frontend::SourceUnit read_linked_kernels(const std::string& file) {
   frontend::SourceUnit unit;
@@ -19,6 +35,7 @@ frontend::SourceUnit read_linked_kernels(const std::string& file) {
                       fmt::format("there is already a kernel `{}`", kernel.name()),
                       "rename one of them");
     }
+    add_loaded_files(syntax, unit.imported_files);
     unit.schedules.push_back({syntax.name, std::move(schedule)});
     unit.kernels.push_back(std::move(syntax));
   }

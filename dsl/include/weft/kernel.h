@@ -48,6 +48,11 @@ class Kernel {
 
   const std::string& name() const;
 
+  /// The statement `targets = name(arguments)` of another kernel, as in
+  /// `cell.call({x(t), w}, {h(t), c(t)})`. The schedule that this one carries plays no part.
+  void call(const std::vector<Operand>& arguments, const std::vector<Operand>& targets,
+            detail::Where where = detail::Where::current()) const;
+
   /// The same algorithm, carrying `schedule` in place of any that it had.
   [[nodiscard]] Kernel scheduled(const Schedule& schedule) const;
 
