@@ -18,6 +18,11 @@ weft_add_app(lstm SOURCE lstm/kernel.cpp)
 weft_add_app(heat SOURCE heat/kernel.weft)
 weft_add_app(smith_waterman SOURCE smith_waterman/kernel.weft)
 
+weft_add_app(nasrnn SOURCE nasrnn/kernel.weft)
+weft_add_app(decode SOURCE decode/kernel.weft)
+weft_add_app(autoencoder SOURCE autoencoder/kernel.weft)
+weft_add_app(tree_lstm SOURCE tree_lstm/kernel.weft)
+
 weft_add_app(spmv SOURCE spmv/kernel.weft)
 weft_add_app(spmm SOURCE spmm/kernel.cpp)
 weft_add_app(sddmm SOURCE sddmm/kernel.cpp)

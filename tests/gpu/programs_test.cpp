@@ -36,10 +36,14 @@ const std::vector<std::string> examples = {
 Data small_data(const Program& program) {
   static const std::map<std::string, Data> special = {
       {"attention", {"A=2 S=70 D=19"}},
+      {"autoencoder", {"N=15 H=11"}},
       {"conv2d", {"N=2 H=9 W=11 C=5 M=19"}},
+      {"decode", {"B=2 A=3 D=11 P=5 T=3"}},
+      {"nasrnn", {"T=3 B=9 I=5 H=11"}},
       {"qlinear", {"a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"}},
       {"smith_waterman", {"M=70 N=131"}},
       {"subgraphs", {"V=13", 9}},
+      {"tree_lstm", {"N=15 I=5 H=11"}},
       {"triangles", {"", 12}},
   };
   if (program.name == "lstm") {
