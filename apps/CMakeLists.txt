@@ -20,8 +20,11 @@ weft_add_app(smith_waterman SOURCE smith_waterman/kernel.weft)
 
 weft_add_app(nasrnn SOURCE nasrnn/kernel.weft)
 weft_add_app(decode SOURCE decode/kernel.weft)
+weft_add_app(seq2seq SOURCE seq2seq/kernel.weft)
+weft_add_app(skipnet SOURCE skipnet/kernel.weft)
 weft_add_app(autoencoder SOURCE autoencoder/kernel.weft)
 weft_add_app(tree_lstm SOURCE tree_lstm/kernel.weft)
+weft_add_app(conjugate_gradients SOURCE conjugate_gradients/kernel.weft)
 
 weft_add_app(spmv SOURCE spmv/kernel.weft)
 weft_add_app(spmm SOURCE spmm/kernel.cpp)

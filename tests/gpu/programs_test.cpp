@@ -41,6 +41,8 @@ Data small_data(const Program& program) {
       {"decode", {"B=2 A=3 D=11 P=5 T=3"}},
       {"nasrnn", {"T=3 B=9 I=5 H=11"}},
       {"qlinear", {"a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"}},
+      {"seq2seq", {"B=3 H=11 V=19 T=4"}},
+      {"skipnet", {"B=9 L=3 D=11 F=19"}},
       {"smith_waterman", {"M=70 N=131"}},
       {"subgraphs", {"V=13", 9}},
       {"tree_lstm", {"N=15 I=5 H=11"}},
