@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -45,6 +46,8 @@ def arrays_for(program: Program) -> list[Array]:
     for seed, (array, tensor) in enumerate(zip(arrays, program.tensors, strict=True)):
         if not tensor.is_output:
             fill(array, tensor, program, seed)
+    names = (tensor.name for tensor in program.tensors)
+    program.adjust(SimpleNamespace(**dict(zip(names, arrays, strict=True))))
     return arrays
 
 

@@ -68,7 +68,8 @@ def make_library(program: Program, arguments: list[object], library: Path) -> No
 
 def library_for(program: Program, *arguments: object) -> Path:
     """The arguments are those of `weft compile`."""
-    path = folder() / f"{program.name}-{digest([wrapper(program), *arguments])}.so"
+    key = digest([wrapper(program), *arguments, *program.imports])
+    path = folder() / f"{program.name}-{key}.so"
     return cached(path, partial(make_library, program, list(arguments)))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -66,6 +66,9 @@ class Program:
         """The arithmetic that no schedule can avoid, if that may be what limits it."""
         return 0
 
+    def adjust(self, t: Tensors) -> None:
+        """Changes the random inputs, as NumPy's arrays, where their values matter."""
+
     def libraries(self, t: Tensors) -> Peers:
         """The work done before each `yield` counts as that peer's prepare time."""
         raise NotImplementedError
@@ -91,7 +94,7 @@ class Program:
         shown = (
             f"{field.name}={getattr(self, field.name)}"
             for field in fields(self)
-            if field.default is MISSING or field.default != getattr(self, field.name)
+            if field.repr and field.default != getattr(self, field.name)
         )
         return f"{self.name}/{','.join(shown)}"
 
@@ -106,20 +109,28 @@ class Program:
         return path if path.exists() else None
 
     @property
+    def imports(self) -> list[Path]:
+        return []
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return asdict(self)
+
+    @property
     def values(self) -> list[str]:
         """As the command line takes them."""
-        return [f"{name}={value}" for name, value in asdict(self).items()]
+        return [f"{name}={value}" for name, value in self.sizes.items()]
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        signature = re.sub(r"#.*", "", self.source.read_text()).partition("{")[0]
-        sizes = asdict(self)
+        last_kernel = re.sub(r"#.*", "", self.source.read_text()).rpartition("kernel ")[2]
+        signature, sizes = last_kernel.partition("{")[0], self.sizes
         return [
             Parameter(
                 name,
                 dtype,
                 eval(f"({shape},)", {}, sizes) if shape else (),
-                None if shape else str(sizes.get(name, default)),
+                None if shape or side == 1 else str(sizes.get(name, default)),
                 is_const=bool(const),
                 is_output=side == 1,
             )

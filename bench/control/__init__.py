@@ -1,0 +1,1 @@
+"""Models that loop, branch and recurse on their data."""
