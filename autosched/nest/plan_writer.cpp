@@ -42,7 +42,8 @@ class PlanWriter {
       const Axis& axis = nest_.axes[*plan_.vector];
       const int64_t lanes = plan_.tile[*plan_.vector];
       const bool is_even = axis.unknowns == 0 && axis.extent % lanes == 0;
-      loops_.vectorize(axis.name, lanes, !is_even && shifts_last_vector(nest_, plan_));
+      loops_.vectorize(axis.name, lanes,
+                       !is_even && !is_latched() && shifts_last_vector(nest_, plan_));
     }
     // With nothing to share at the likely sizes, a larger call still has its outermost loop.
     if (plan_.is_parallel && tasks.empty() && blocks.empty() && !tiles.empty() && may_grow()) {
@@ -68,6 +69,13 @@ class PlanWriter {
       all.insert(all.end(), part.begin(), part.end());
     }
     return all;
+  }
+
+  /// Such a stage overwrites its last step, so it must not come to a point twice.
+  bool is_latched() const {
+    const auto& tensors = model_.pipeline.program.tensors;
+    const auto found = tensors.find(nest_.stage->tensor);
+    return found != tensors.end() && found->second.latched_dimension;
   }
 
   bool may_grow() const {

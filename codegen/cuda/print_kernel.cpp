@@ -89,20 +89,21 @@ class KernelPrinter {
       parameters.push_back(type + " " + names_.declare(symbol));
       if (sizes.contains(symbol)) {
         text_.set_range(symbol, {.least = 0});
+        sizes_.push_back(names_.of(symbol));
       }
     }
     // Left to itself, the assembler spills a little to fit one more block. The edges of a pipelined
     // tile of unknown size are what tips it over, and a spill would be in its inner loop.
-    const bool has_size = std::ranges::any_of(
-        kernel_.arguments, [&](const Argument& one) { return sizes.contains(one.symbol); });
+    const bool is_crowded = !sizes_.empty() && is_pipelined();
     // Nor is there a block to gain if the grid has one, or is sized to what fits.
-    const bool takes_all_registers =
-        (has_size && is_pipelined()) || kernel_.grid.empty() || kernel_.barrier;
+    const bool takes_all_registers = is_crowded || kernel_.grid.empty() || kernel_.barrier;
     code_ = fmt::format("extern \"C\" __global__ void __launch_bounds__({}{})\n", kernel_.threads,
                         takes_all_registers ? ", 1" : "");
+    forgets_at_barriers_ = is_crowded && kernel_.barrier && kernel_.threads > 1;
     braced(fmt::format("{}({})", kernel_.name, fmt::join(parameters, ", ")), [&] {
       if (kernel_.threads > 1) {
-        line("const int thread = threadIdx.x;");
+        line(forgets_at_barriers_ ? "int thread = threadIdx.x;"
+                                  : "const int thread = threadIdx.x;");
       }
       print(kernel_.body);
     });
@@ -209,7 +210,13 @@ class KernelPrinter {
     }
   }
 
-  void print_node(const Evaluate& evaluate) { line(text_(evaluate.call).code + ";"); }
+  void print_node(const Evaluate& evaluate) {
+    line(text_(evaluate.call).code + ";");
+    if (forgets_at_barriers_ && evaluate.call.symbol().name() == "weft::grid_barrier") {
+      line(fmt::format("weft::forget(thread, {});", fmt::join(sizes_, ", ")));
+    }
+  }
+
   void print_node(const Break& /*unused*/) { line("break;"); }
   void print_node(const Return& /*unused*/) { line("return;"); }
 
@@ -369,6 +376,8 @@ class KernelPrinter {
   }
 
   const Kernel& kernel_;
+  std::vector<std::string> sizes_;
+  bool forgets_at_barriers_ = false;
   Names names_;
   ExpressionPrinter text_;
   std::set<Symbol> registers_;

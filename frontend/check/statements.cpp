@@ -10,6 +10,7 @@
 #include "frontend/check/describe.h"
 #include "frontend/check/operators.h"
 #include "frontend/check/writable.h"
+#include "ir/lexicon.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
 
@@ -129,6 +130,12 @@ class StatementChecker {
 
   void operator()(const syntax::Definition& written) {
     Entity& entity = definable(written.name, program_, names_);
+    const syntax::Node& root = *written.value;
+    // A misspelt kernel would otherwise be reported as a target that lacks indices.
+    if (root.kind == syntax::Kind::Call && !syntax::is_function(root.text) &&
+        names_.find(root.text) == nullptr) {
+      refuse_function(root.text, root.location);
+    }
     if (entity.symbol) {
       require_rank(written, program_.tensor(entity.symbol));
     }

@@ -15,9 +15,11 @@ Tensor& add_temporary(Program& program, std::string name, Type type, size_t rank
                       const Location& location) {
   const auto has_name = [&](const auto& entry) { return entry.first.name() == name; };
   const auto is_size = [&](const SizeBinding& binding) { return binding.size.name() == name; };
-  while (std::ranges::any_of(program.tensors, has_name) ||
-         std::ranges::any_of(program.sizes, is_size)) {
-    name += '_';
+  const std::string wanted = name;
+  for (int number = 2; std::ranges::any_of(program.tensors, has_name) ||
+                       std::ranges::any_of(program.sizes, is_size);
+       ++number) {
+    name = wanted + "_" + std::to_string(number);
   }
   const Symbol symbol(name, type);
   return program.tensors[symbol] = {.symbol = symbol,

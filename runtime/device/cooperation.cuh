@@ -12,13 +12,11 @@ using LaneMask = u32;
 // The hardware shuffles 32 bits at a time.
 template <class T, class Exchange>
 __device__ __forceinline__ T exchange_words(T value, Exchange exchange) {
-  u32 words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, &value, sizeof value);
-#pragma unroll
-  for (u32& word : words) {
-    word = exchange(word);
-  }
-  memcpy(&value, words, sizeof value);
+  u64 bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  const u64 low = exchange(u32(bits));
+  bits = sizeof(T) > 4 ? u64(exchange(u32(bits >> 32))) << 32 | low : low;
+  memcpy(&value, &bits, sizeof value);
   return value;
 }
 
@@ -49,6 +47,22 @@ __device__ __forceinline__ void grid_barrier(Global<u32> state) {
     __threadfence();
   }
   __syncthreads();
+}
+#endif
+
+#ifndef WEFT_SIMULATED
+// Changes nothing. The compiler can then not work out the addresses of all stages at the start, and
+// hold them in registers throughout.
+template <class... Sizes>
+__device__ __forceinline__ void forget(int& thread, Sizes&... sizes) {
+  asm volatile("" : "+r"(thread));
+  (
+      [](Sizes& size) {
+        i64 wide = size;
+        asm volatile("" : "+l"(wide));
+        size = Sizes(wide);
+      }(sizes),
+      ...);
 }
 #endif
 

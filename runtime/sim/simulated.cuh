@@ -223,6 +223,8 @@ inline void wait_for_copies(sim::Here = {}) {
 inline void grid_barrier(const Pointer<u32>& state, sim::Here = {}) {
   sim::instructions.grid_barrier(state.place);
 }
+template <class... Values>
+void forget(Values&... /*values*/) {}
 
 template <int Count, bool Transposed, class T, class Source>
 void load_matrices(T* registers, const Pointer<Source>& row, int line = __builtin_LINE()) {

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
+#include <ranges>
+#include <unordered_map>
 #include "ir/components.h"
+#include "ir/index/arithmetic.h"
+#include "ir/traverse.h"
+#include "schedule/reads.h"
 
 namespace weft::schedule {
 namespace {
@@ -30,6 +35,37 @@ std::vector<size_t> candidates(const Knot& knot, const Stage& member, const Stag
   return free;
 }
 
+/// How far past its own index `reader` reads `source`, if all reads agree on that but for a shift.
+std::optional<Polynomial> distance_of_reads(const Stage& reader, const Stage& source,
+                                            size_t reader_dimension, size_t source_dimension) {
+  const auto is_shift = [](const Polynomial& distance) {
+    return distance.is_constant() && std::abs(distance.constant()) <= max_shift;
+  };
+  std::optional<Polynomial> common;
+  for (Read& read : reads_of(reader)) {
+    if (read.access.symbol() != source.tensor) {
+      continue;
+    }
+    if (reader.reduction) {
+      read.binders.insert(read.binders.begin(), reader.reduction->binders.begin(),
+                          reader.reduction->binders.end());
+    }
+    Expr last = read.access.arg(source_dimension);
+    for (const Binder& binder : std::views::reverse(read.binders)) {
+      last = substitute(last, {{binder.index, binder.end - 1}});
+    }
+    const Polynomial distance(last - index_var(reader.indices[reader_dimension].index));
+    const Expr whole = distance.to_expr();
+    const auto moves = [&](const Binder& binder) { return uses(whole, binder.index); };
+    if (whole->reads_memory || std::ranges::any_of(reader.indices, moves) ||
+        (common && !is_shift(distance - *common))) {
+      return std::nullopt;
+    }
+    common = is_shift(distance) ? Polynomial() : distance;
+  }
+  return common;
+}
+
 /// Tries a dimension and a sign for each member in turn, and then looks for the shifts.
 class AxisSearch {
  public:
@@ -43,16 +79,61 @@ class AxisSearch {
   }
 
  private:
-  /// A neighbour of those that are placed, so that a wrong choice shows at once.
+  /// A neighbour of those that are placed, so that a wrong choice shows at once. One whose origin
+  /// the reads settle goes first.
   const Stage* next_member() const {
+    const Stage* neighbour = nullptr;
     for (const Dependence& dependence : knot_.open) {
-      if (axis_.contains(dependence.reader) != axis_.contains(dependence.source)) {
-        return axis_.contains(dependence.reader) ? dependence.source : dependence.reader;
+      if (axis_.contains(dependence.reader) == axis_.contains(dependence.source)) {
+        continue;
       }
+      const Stage* member =
+          axis_.contains(dependence.reader) ? dependence.source : dependence.reader;
+      for (size_t d = 0; d < member->indices.size(); ++d) {
+        if (suggested_origin(dependence, d)) {
+          return member;
+        }
+      }
+      neighbour = neighbour != nullptr ? neighbour : member;
+    }
+    if (neighbour != nullptr) {
+      return neighbour;
     }
     const auto other = std::ranges::find_if_not(
         knot_.members, [&](const Stage* member) { return axis_.contains(member); });
     return other != knot_.members.end() ? *other : nullptr;
+  }
+
+  /// The origin that `dimension` of the end that is not placed would have, if the reads say.
+  std::optional<Polynomial> suggested_origin(const Dependence& dependence, size_t dimension) const {
+    const bool reads = axis_.contains(dependence.source);
+    const Coordinate& known = axis_.at(reads ? dependence.source : dependence.reader);
+    const std::optional<Polynomial> distance =
+        distance_of_reads(*dependence.reader, *dependence.source,
+                          reads ? dimension : known.dimension, reads ? known.dimension : dimension);
+    return distance && known.sign > 0 ? std::optional(known.origin + *distance * (reads ? 1 : -1))
+                                      : std::nullopt;
+  }
+
+  /// Those from an origin that a placed neighbour suggests, and then either way from 0.
+  std::vector<Coordinate> coordinates_for(const Stage& member) const {
+    std::vector<Coordinate> suggested;
+    std::vector<Coordinate> plain;
+    for (const size_t d : candidates(knot_, member, leader_, dimension_)) {
+      plain.insert(plain.end(), {{d, 1}, {d, -1}});
+      for (const Dependence& dependence : knot_.open) {
+        const bool is_link = (dependence.reader == &member && axis_.contains(dependence.source)) ||
+                             (dependence.source == &member && axis_.contains(dependence.reader));
+        const std::optional<Polynomial> origin =
+            is_link ? suggested_origin(dependence, d) : std::nullopt;
+        if (origin && *origin != Polynomial()) {
+          suggested.push_back({d, 1, 0, *origin});
+          break;
+        }
+      }
+    }
+    suggested.insert(suggested.end(), plain.begin(), plain.end());
+    return suggested;
   }
 
   bool extend() {
@@ -60,12 +141,10 @@ class AxisSearch {
     if (member == nullptr) {
       return true;
     }
-    for (const size_t d : candidates(knot_, *member, leader_, dimension_)) {
-      for (const int sign : {1, -1}) {
-        axis_[member] = {d, sign};
-        if (--steps_left_ >= 0 && has_shifts() && extend()) {
-          return true;
-        }
+    for (const Coordinate& coordinate : coordinates_for(*member)) {
+      axis_[member] = coordinate;
+      if (--steps_left_ >= 0 && has_shifts() && extend()) {
+        return true;
       }
     }
     axis_.erase(member);
@@ -76,12 +155,15 @@ class AxisSearch {
   std::optional<int64_t> slack_of(const Dependence& dependence) {
     const Coordinate reader = axis_.at(dependence.reader);
     const Coordinate source = axis_.at(dependence.source);
-    const auto [entry, is_new] = slacks_.try_emplace(
+    const Expr apart = (reader.origin - source.origin).to_expr();
+    const auto [entry, is_new] = slacks_[apart].try_emplace(
         {&dependence, reader.dimension, reader.sign, source.dimension, source.sign});
     if (is_new) {
       sets_.solver().start_query();
+      Scope sizes;
       const Affine distance = sets_.subscript(Part::Reader, reader.dimension) * reader.sign -
-                              sets_.subscript(Part::Source, source.dimension) * source.sign;
+                              sets_.subscript(Part::Source, source.dimension) * source.sign +
+                              sets_.value(apart, sizes);
       const auto lead = (distance * -direction_).where(dependence.pairs).greatest();
       entry->second = lead && *lead <= max_shift ? std::optional(-*lead) : std::nullopt;
     }
@@ -129,7 +211,9 @@ class AxisSearch {
   int direction_;
   IndexSets& sets_;
   Axis axis_;
-  std::map<std::tuple<const Dependence*, size_t, int, size_t, int>, std::optional<int64_t>> slacks_;
+  using Slacks =
+      std::map<std::tuple<const Dependence*, size_t, int, size_t, int>, std::optional<int64_t>>;
+  std::unordered_map<Expr, Slacks, ExprHash> slacks_;  // By the distance between two origins.
   int steps_left_ = max_search_steps;
 };
 
@@ -155,11 +239,12 @@ Axis likely_axis(const Knot& knot, const Stage& leader, size_t dimension) {
   return axis;
 }
 
-Affine distance_along(const Axis& axis, const Dependence& dependence, const IndexSets& sets) {
+Affine distance_along(const Axis& axis, const Dependence& dependence, IndexSets& sets) {
   const auto place = [&](const Stage* member, Part part) {
     const Coordinate& coordinate = axis.at(member);
+    Scope sizes;
     return sets.subscript(part, coordinate.dimension) * coordinate.sign +
-           sets.constant(coordinate.shift);
+           sets.value(coordinate.total_shift().to_expr(), sizes);
   };
   return place(dependence.reader, Part::Reader) - place(dependence.source, Part::Source);
 }

@@ -6,15 +6,20 @@
 #include <span>
 #include <vector>
 
+#include "ir/index/polynomial.h"
 #include "schedule/recurrence/dependences.h"
 
 namespace weft::schedule {
 
-/// An element of a member stands at `sign * subscript + shift` along an axis.
+/// An element of a member stands at `sign * subscript + shift + origin` along an axis.
 struct Coordinate {
   size_t dimension = 0;
   int sign = 1;
   int64_t shift = 0;
+  /// Made of sizes. A cache that starts with `P` entries gets entry `s` at step `s - P`.
+  ir::Polynomial origin;
+
+  ir::Polynomial total_shift() const { return origin + shift; }
 };
 
 using Axis = std::map<const Stage*, Coordinate>;
@@ -38,7 +43,7 @@ std::optional<Axis> find_axis(const Knot& knot, const Stage& leader, size_t dime
 Axis likely_axis(const Knot& knot, const Stage& leader, size_t dimension);
 
 /// How far the reader lies beyond the source.
-ir::Affine distance_along(const Axis& axis, const Dependence& dependence, const IndexSets& sets);
+ir::Affine distance_along(const Axis& axis, const Dependence& dependence, IndexSets& sets);
 
 /// Keeps the pairs that stand at one place along `axis`. Gives whether that dropped any.
 bool keep_level_pairs(std::vector<Dependence>& dependences, const Axis& axis, IndexSets& sets);

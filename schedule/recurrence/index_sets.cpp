@@ -283,10 +283,22 @@ Set IndexSets::within(const Affine& value, const Interval& range, Scope& scope) 
 }
 
 Set IndexSets::elements(const Box& box, Part part) {
+  const auto is_same = [](const Interval& a, const Interval& b) {
+    return a.begin == b.begin && a.end == b.end;
+  };
+  for (const KnownBox& known : boxes_) {
+    if (known.part == part && std::ranges::equal(known.box, box, is_same)) {
+      return known.elements;
+    }
+  }
   Scope nothing;
   Set result = solver_.everything();
   for (size_t d = 0; d < box.size(); ++d) {
     result = result & within(subscript(part, d), box[d], nothing);
+  }
+  if (result.is_known() &&
+      std::ranges::all_of(result.variables(), [&](Variable one) { return is_lasting(one); })) {
+    boxes_.push_back({box, part, result});
   }
   return result;
 }

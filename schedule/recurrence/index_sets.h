@@ -68,6 +68,12 @@ class IndexSets {
   ir::Solver& solver() { return solver_; }
 
  private:
+  struct KnownBox {
+    Box box;
+    Part part;
+    ir::Set elements;
+  };
+
   ir::Affine translate(const ir::Expr& expr, Scope& scope);
   ir::Affine product(const ir::Expr& expr, Scope& scope);
   ir::Affine division(const ir::Expr& expr, Scope& scope);
@@ -82,6 +88,7 @@ class IndexSets {
   std::set<ir::Variable> uniform_;
   std::set<ir::Symbol> bounded_;  // Variables that are used as an Index, and so cannot be huge.
   ir::Set context_;
+  std::vector<KnownBox> boxes_;
 };
 
 }  // namespace weft::schedule

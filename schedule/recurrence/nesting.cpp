@@ -223,7 +223,7 @@ class Nester {
       const Coordinate& own = axis.at(&follower);
       const Coordinate& led = axis.at(&leader);
       const int sign = own.sign * led.sign;
-      const Expr offset = index_constant(own.sign * (led.shift - own.shift));
+      const Expr offset = ((led.total_shift() - own.total_shift()) * own.sign).to_expr();
       member.links[own.dimension] = {led.dimension, sign, offset};
       Interval& span = leader.member->span[led.dimension];
       Facts nothing;

@@ -32,6 +32,9 @@ std::optional<int64_t> place_along(const Stage& owner, size_t dimension, const S
     int64_t place = witness.subscript(part, d);
     for (; stage != &owner && stage->member->links[along]; stage = stage->compute_site.stage) {
       const Link& link = *stage->member->links[along];
+      if (!as_integer(link.offset)) {
+        return std::nullopt;
+      }
       place = (place - link.offset->integer) * link.sign;
       along = link.dimension;
     }

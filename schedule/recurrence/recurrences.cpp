@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "schedule/directives.h"
 #include "schedule/placement.h"
 #include "schedule/recurrence/liveness.h"
@@ -109,6 +110,10 @@ Recurrences::Recurrences(Pipeline& pipeline, std::vector<Segment>& segments,
   if (!has_recurrences(pipeline)) {
     return;
   }
+  for (const Segment& segment : std::views::reverse(segments)) {
+    first_directive_ =
+        segment.directives.empty() ? first_directive_ : segment.directives.front().name.location;
+  }
   inherit_paces(pipeline);
   // The directives have yet to find their stages, dead ones too, so this looks at a copy.
   Pipeline draft;
@@ -209,6 +214,9 @@ void Recurrences::fold_storage() {
       }
     }
     settle_latches(pipeline_, recurrence);
+    if (first_directive_) {
+      require_stops(pipeline_, recurrence, *first_directive_);
+    }
   }
 }
 

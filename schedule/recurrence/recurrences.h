@@ -34,6 +34,7 @@ class Recurrences {
 
  private:
   Pipeline& pipeline_;
+  std::optional<ir::Location> first_directive_;
   Claims claims_;
   std::set<ir::Symbol> without_plain_order_;
   std::unique_ptr<IndexSets> sets_;

@@ -24,7 +24,7 @@ struct Place {
   const Stage* stage = nullptr;
   size_t dimension = 0;
   int sign = 1;
-  int64_t offset = 0;
+  Polynomial offset;
 
   bool operator==(const Place&) const = default;
 };
@@ -36,7 +36,7 @@ Place place_of(const Stage& member, size_t dimension, const Stage* last = nullpt
          place.stage->member->links[place.dimension]) {
     const Link& link = *place.stage->member->links[place.dimension];
     place = {place.stage->compute_site.stage, link.dimension, place.sign * link.sign,
-             place.offset + place.sign * link.offset->integer};
+             place.offset + Polynomial(link.offset) * place.sign};
   }
   return place;
 }
@@ -85,8 +85,8 @@ class StopProof {
                                     shares_outer_loops(member, *count, entry.second));
       };
       if (place == Place{&leader_, stop_.dimension, 1, place.offset} &&
-          std::ranges::all_of(pace.counts, is_waited_for)) {
-        stop_.lag = std::max(stop_.lag, pace.lag - place.offset);
+          place.offset.is_constant() && std::ranges::all_of(pace.counts, is_waited_for)) {
+        stop_.lag = std::max(stop_.lag, pace.lag - place.offset.constant());
         return true;
       }
     }
@@ -107,7 +107,7 @@ class StopProof {
 
   /// What a needed element needs comes before it. In an outer loop, that may be in an earlier run.
   bool serves_the_others(const Stage& member) const {
-    return outer_.empty() && pipeline_.program.tensor(member.tensor).role == Role::Function &&
+    return outer_.empty() && is_on_demand(pipeline_, member) &&
            std::ranges::all_of(pipeline_.stages, [&](const Stage& reader) {
              return is_inside(reader) || !tensors_read(reader).contains(member.tensor);
            });
@@ -172,7 +172,10 @@ void find_stops(Pipeline& pipeline, int recurrence) {
     for (const Pace& pace : pipeline.program.tensor(count->tensor).paces) {
       if (count->member && pace.counts.contains(count->tensor)) {
         const Place place = place_of(*count, pace.dimension);
-        const Stop none{.dimension = place.dimension, .lag = -place.offset};
+        if (!place.offset.is_constant()) {
+          continue;
+        }
+        const Stop none{.dimension = place.dimension, .lag = -place.offset.constant()};
         Stop& stop = stops[place.stage].try_emplace(place.dimension, none).first->second;
         stop.counts.push_back(count->tensor);
       }
@@ -200,6 +203,33 @@ void settle_latches(Pipeline& pipeline, int recurrence) {
     const Place place = place_of(*stage, *time);
     std::erase_if(const_cast<Stage*>(place.stage)->member->stops,
                   [&](const Stop& stop) { return stop.dimension == place.dimension; });
+  }
+}
+
+void require_stops(Pipeline& pipeline, int recurrence, const Location& fallback) {
+  const std::vector<Stage*> stages = stages_of(pipeline, recurrence);
+  std::set<Symbol> stopping;
+  const Stage* unfolded = nullptr;
+  for (const Stage* stage : stages) {
+    for (const Stop& stop : stage->member ? stage->member->stops : std::vector<Stop>()) {
+      stopping.insert(stop.counts.begin(), stop.counts.end());
+    }
+    const std::optional<size_t> time = pipeline.program.tensor(stage->tensor).latched_dimension;
+    unfolded = time && stage->member->folds[*time] != 1 ? stage : unfolded;
+  }
+  for (const Stage* count : stages) {
+    const auto is_own = [&](const Pace& pace) { return pace.counts.contains(count->tensor); };
+    if (std::ranges::none_of(pipeline.program.tensor(count->tensor).paces, is_own) ||
+        stopping.contains(count->tensor)) {
+      continue;
+    }
+    const bool has_culprit = unfolded != nullptr && !unfolded->relations.empty();
+    throw Error(
+        has_culprit ? unfolded->loops.back().location : fallback,
+        fmt::format("under this schedule `until` could not end its loop, as {}",
+                    unfolded != nullptr ? describe(*unfolded) + " would have to keep every step"
+                                        : "later steps would still have work to do"),
+        "keep the loop over the steps outside the others, and give splits the tail `guard`");
   }
 }
 

@@ -16,6 +16,9 @@ void find_stops(Pipeline& pipeline, int recurrence);
 /// stop. There it need not be written again with the value that it has.
 void settle_latches(Pipeline& pipeline, int recurrence);
 
+/// Throws if a count ends no loop. Each does with no schedule, so a directive is at fault.
+void require_stops(Pipeline& pipeline, int recurrence, const ir::Location& fallback);
+
 /// Whether the loop of `stop` may end after the iteration in which the indices of its leader run
 /// over `leader_box`.
 ir::Expr stopping_condition(const Pipeline& pipeline, const Stage& leader, const Stop& stop,

@@ -126,7 +126,7 @@ tools::Arguments random_arguments(const ir::Program& program, const Data& data) 
 
 Trial::Trial(const std::string& source, const Data& data, Reference reference,
              const std::string& chains)
-    : program_(frontend::check(parsed(source).kernels.front())),
+    : program_(frontend::check(*parsed(source).outermost_kernels().front())),
       written_(parsed("schedule k {\n" + chains + "\n}").schedules.front().schedule) {
   use(data, reference);
 }
