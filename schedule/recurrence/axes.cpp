@@ -126,7 +126,7 @@ class AxisSearch {
                              (dependence.source == &member && axis_.contains(dependence.reader));
         const std::optional<Polynomial> origin =
             is_link ? suggested_origin(dependence, d) : std::nullopt;
-        if (origin && *origin != Polynomial()) {
+        if (origin) {
           suggested.push_back({d, 1, 0, *origin});
           break;
         }
