@@ -12,6 +12,7 @@
 #include "autosched/query/step_cost.h"
 #include "ir/print.h"
 #include "ir/traverse.h"
+#include "schedule/reads.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/rewrite/rewrites.h"
 #include "schedule/sparsity.h"
@@ -29,11 +30,14 @@ constexpr int most_freely_fused = 5;
 constexpr size_t kept_plans = 32;
 constexpr size_t kept_inner_plans = 6;
 constexpr double per_step = 100;
+/// A sparse step that saves nothing would only narrow the physical planner's choice.
+constexpr double idle_step_share = 0.1;
 constexpr size_t longest_label = 40;
 
 struct Operand {
   Indices indices = 0;
   Join join;
+  size_t merged = 0;    // The sparse tensors in it, if it is a union of several.
   Indices leading = 0;  // Of a sparse input that is not `const`: the index of its first level.
 };
 
@@ -116,6 +120,13 @@ class Search {
                 (schedule::annihilates(contraction_.algebra.times, spread.fill) &&
                  schedule::is_same_fill(spread.fill, contraction_.algebra.zero)))) {
       operand.join = spread.join;
+    }
+    // A temporary that is just a sum is likely to be inlined.
+    const Definition* source =
+        value.op() == Op::Access ? survey_.draft().find(value.symbol()) : nullptr;
+    const Expr& sum = source != nullptr ? source->value : value;
+    if (!operand.join.empty() && (sum.op() == Op::Add || sum.op() == Op::Sub)) {
+      operand.merged = schedule::certain_accesses(sum).size();
     }
     Expr read = value;
     while (read.args().size() == 1 && read.op() != Op::Access) {
@@ -200,14 +211,22 @@ class Search {
     };
     for (const Operand& operand : operands_) {
       if (belongs(operand, reduced, own, is_root)) {
+        loops.merged += operand.merged;
         add(operand.indices, operand.join);
         if ((operand.leading & own) != 0 && (operand.indices & ~own) != 0) {
           loops.transposed += operand.join.front().statistics.entries.likely;
         }
       }
     }
+    // One partial result can be made as its rows are read. Another is seldom in that order.
+    bool has_rows = false;
     for (const Indices part : inner) {
-      add(outcome(part, false).indices, outcome(part, false).join);
+      const Outcome& partial = outcome(part, false);
+      add(partial.indices, partial.join);
+      if (partial.is_gathered && std::popcount(partial.indices) > 1 &&
+          std::exchange(has_rows, true)) {
+        loops.transposed += partial.entries;
+      }
     }
     if (loops.operands == 0 && contraction_.algebra.reducer == Reducer::Sum && !is_root) {
       return per_step;  // It is a count.
@@ -274,6 +293,7 @@ class Search {
       return;
     }
     plan.cost = step_cost(reduced, own, inner, is_root);
+    plan.cost += survey_.is_sparse_kernel() && !is_root ? plan.cost * idle_step_share : 0;
     plan.total += plan.cost;
     offer(plans, plan, most);
     for (size_t n = 0; n < inner.size(); ++n) {

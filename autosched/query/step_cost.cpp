@@ -13,6 +13,8 @@ constexpr double per_operation = 0.03;  // In vectors, with operands in register
 constexpr double per_element = 0.15;    // Of a dense operand, read in order.
 constexpr double per_dense_result = 0.3;
 constexpr double per_candidate = 0.8;  // An entry that a loop walks over, for each operand.
+constexpr double per_merged =
+    3;  // A point of a union, for each tensor: the branches are a surprise.
 constexpr double per_gather = 0.5;
 constexpr double per_walk = 3;  // Starting a loop over entries.
 constexpr double per_stored_entry = 3;
@@ -120,6 +122,7 @@ double loop_cost(const Space& space, const Loops& loops, const Outcome& outcome)
   const double row = dense != 0 ? std::max(space.volume(dense), narrowest_vector) : 1;
   double cost =
       walk_cost(space, loops.join, sparse) + points * row * operations(loops) * per_operation;
+  cost += points * static_cast<double>(loops.merged) * per_merged;
   for (const Indices operand : loops.dense) {
     const double elements = space.volume(operand & dense) * per_element;
     cost += (operand & sparse) != 0 ? points * (per_gather + elements) : elements;

@@ -30,6 +30,7 @@ struct Loops {
   Join join;                   // Its sparse operands and masks.
   std::vector<Indices> dense;  // Its other operands.
   size_t operands = 0;
+  size_t merged = 0;      // The sparse tensors in its operands that are sums of several.
   double transposed = 0;  // The entries of operands that are not stored by the result's indices.
 };
 

@@ -341,6 +341,21 @@ class StructurePlanner {
     return options;
   }
 
+  /// A walk comes to a slice as often as that has entries, so the elements that it asks for have
+  /// more terms than most.
+  double crowding(const StagePlan& plan) const {
+    double most = 1;
+    for (const Traversal::Operand& operand : plan.traversal.operands) {
+      const bool has_terms = (operand.used & ~plan.traversal.elements) != 0;
+      for (size_t d = 0; has_terms && d < operand.subscripts.size(); ++d) {
+        if (is_subset(operand.subscripts[d], plan.traversal.elements)) {
+          most = std::max(most, operand.statistics.dimensions[d].skew);
+        }
+      }
+    }
+    return most;
+  }
+
   /// Leaves the temporary kept in that way.
   double time_with(const StagePlan& plan, Keeping& keeping,
                    const std::vector<StagePlan*>& readers) {
@@ -348,7 +363,8 @@ class StructurePlanner {
     if (keeping.is_recomputed()) {
       const Ordering best = best_order(plan);
       const double slowdown = keeping.place == Place::Inline ? inlining_slowdown : 1;
-      keeping.cycles_per_element = element_cycles + slowdown * best.cycles_per_element;
+      keeping.cycles_per_element =
+          element_cycles + slowdown * crowding(plan) * best.cycles_per_element;
       present = keeping;
     }
     if (keeping.place == Place::Element && is_dense(*readers[0])) {

@@ -14,10 +14,13 @@ import scipy.sparse
 from harness.tensors import Array
 from harness.timing import Contender
 from sparse import kernels
+from sparse.cases import LIBRARIES
 from sparse.matrices import Csr, random_values
 from sparse.native import Level, Sparse, address, describe, library, vector
 
 Call = Callable[..., None]
+# From a problem, its native function and its prepared state, makes what is timed.
+Driver = Callable[["Problem", Any, list[ctypes.c_void_p]], Callable[[], None]]
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Problem:
     result: Array | None
     peers: Callable[[], list[Contender]] = list
     sizes: dict[str, int] = field(default_factory=dict)  # Those that no matrix gives.
-    drive: Callable[["Problem", Call], Callable[[], None]] | None = None  # If it takes many calls.
+    drive: Driver | None = None  # If it takes many calls.
 
     @property
     def kernel(self) -> str:
@@ -84,7 +87,7 @@ def contender(problem: Problem, path: Path, name: str = "Weft", kind: str = "our
         prepare(*constants, ctypes.byref(state[0]))
         seconds = time.perf_counter() - start
     if problem.drive:
-        run = problem.drive(problem, lambda *arguments: call(*state, *arguments))
+        run = problem.drive(problem, ctypes.CDLL(str(path))[f"{problem.kernel}_run"], state)
         return Contender(name, run, lambda: [problem.result], seconds, kind)
     sparse = Sparse()
     output = ctypes.pointer(sparse) if problem.result is None else describe(problem.result)
@@ -98,24 +101,15 @@ def contender(problem: Problem, path: Path, name: str = "Weft", kind: str = "our
     return Contender(name, lambda: call(*arguments), result, seconds, kind)
 
 
-def search_from(source: int) -> Callable[[Problem, Call], Callable[[], None]]:
-    """The host's part of a breadth-first search, whose result says which vertices it has seen."""
+def search_from(source: int) -> Driver:
+    """A breadth-first search, whose result says which vertices it has seen."""
 
-    def drive(problem: Problem, step: Call) -> Callable[[], None]:
+    def drive(problem: Problem, step: Any, state: list[ctypes.c_void_p]) -> Callable[[], None]:
         seen: Array = problem.result
         first = vector(len(seen), np.array([source], np.int32), np.ones(1, bool))
-        frontiers = Sparse(), Sparse()
-        flags = describe(seen)
-
-        def search() -> None:
-            seen[:] = False
-            frontier, turn = first, 0
-            while len(reached := frontier.coordinates(0)):
-                seen[reached] = True
-                step(ctypes.byref(frontier), flags, ctypes.byref(frontiers[turn]))
-                frontier, turn = frontiers[turn], 1 - turn
-
-        return search
+        arguments = step, *state, ctypes.pointer(first), describe(seen)
+        search = function_in(LIBRARIES / "libruntime.so", "search_breadth_first")
+        return lambda: search(*arguments)
 
     return drive
 
