@@ -177,11 +177,16 @@ void add_conversions(Pipeline& pipeline) {
 
 bool walks_entries(const Pipeline& pipeline, const Stage& stage, const Symbol& variable) {
   const Symbol index = origins_of(stage, variable).back();
+  const std::vector<Symbol> order = binding_order(stage);
   return std::ranges::any_of(reads_of(stage), [&](const Read& read) {
+    const auto walks = [&](const std::optional<Format>& format) {
+      return format && std::ranges::any_of(format->levels, [&](const LevelFormat& level) {
+               return is_walked(level) && uses(read.access.arg(level.dimension), index);
+             });
+    };
     const std::optional<Format>& format = pipeline.program.tensor(read.access.symbol()).format;
-    return format && std::ranges::any_of(format->levels, [&](const LevelFormat& level) {
-             return is_walked(level) && uses(read.access.arg(level.dimension), index);
-           });
+    return format &&
+           (walks(format) || walks(transposed_for(*format, turns_of(read.access, order))));
   });
 }
 

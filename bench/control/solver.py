@@ -31,7 +31,8 @@ class ConjugateGradients(App, name="conjugate_gradients"):
     def library(self) -> Path:
         def make(library: Path) -> None:
             folder = library.parent
-            ours.weft("compile", self.source, f"N={self.side**2}", "-o", folder)
+            sizes = f"N={self.side**2}", "--estimate", f"A={5 * self.side**2}"
+            ours.weft("compile", self.source, *sizes, "-o", folder)
             flags = "-std=c++20", "-O3", "-march=native", "-fopenmp", "-DNDEBUG"
             parts = NATIVE, folder / f"{self.name}.o", ours.runtime_library()
             link("c++", library, *flags, f"-I{folder}", f"-I{ROOT}/runtime/include", *parts)

@@ -1,6 +1,6 @@
 // The host's part of a breadth-first search.
+#include <weft/runtime.h>
 #include <weft/sparse.h>
-#include <weft/tensor.h>
 
 #include <algorithm>
 #include <array>

@@ -22,7 +22,8 @@ namespace {
 
 constexpr rlim_t max_processor_seconds = 30;
 constexpr unsigned max_idle_seconds = 120;
-constexpr rlim_t max_data_bytes = rlim_t{4} << 30;
+/// The stacks of a simulated grid take 5 GiB of addresses, though they touch few pages.
+constexpr rlim_t max_data_bytes = rlim_t{8} << 30;
 
 template <size_t Size>
 void write_text(std::array<char, Size>& field, const std::string& text) {

@@ -148,6 +148,15 @@ TEST(SparseDefaults, FollowTheLevelsAndKeepTemporariesSparse) {
   EXPECT_THAT(schedule, HasSubstr("terms meet in a workspace"));
 }
 
+TEST(SparseLoops, TakeTheEntriesOfATransposedCopyInLanes) {
+  const std::string nest = loops(R"((A: f32[M, N] as csr, x: f32[M]) -> (y: f32[N]) {
+    y[j] = sum[i](A[i, j] * x[i])
+  })",
+                                 "y.vectorize(i, 4)");
+  EXPECT_THAT(nest, HasSubstr("A_transposed_positions"));
+  EXPECT_THAT(nest, Not(HasSubstr("weft_rt_search")));
+}
+
 TEST(SparseLoops, IntersectFromTheShorterSide) {
   const std::string nest = loops(R"((A: i64[N, N] as csr) -> (y: i64[N]) {
     y[i] = sum[j, k](A[i, j] * A[j, k] * A[i, k])
