@@ -175,8 +175,12 @@ class OrderCoster {
     const size_t turn = readings_[operand].levels[depth].parent_turn;
     const bool jumps = turn > 1 && result_.steps[turn - 1].kind != Step::Kind::Dense &&
                        result_.steps[turn - 1].driver != operand;
-    return visits(depth) * cycles::walk_start +
-           (jumps ? visits(turn) * 6 * cycles::miss(machine_, readings_[operand].bytes) : 0);
+    const double jump = 6 * cycles::miss(machine_, readings_[operand].bytes);
+    // Its reader asks for elements in no order, and each sets up a merge of its own.
+    if (keeping_ != nullptr && keeping_->is_recomputed() && depth == reduction_depth_) {
+      return visits(depth) * (2 * cycles::walk_start + jump);
+    }
+    return visits(depth) * cycles::walk_start + (jumps ? visits(turn) * jump : 0);
   }
 
   double walking_cycles(size_t depth, const std::vector<Driver>& walked) const {
