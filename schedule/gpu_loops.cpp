@@ -233,9 +233,15 @@ bool is_persistent(const Pipeline& pipeline, const Stage& stage) {
   }
   const auto own =
       std::ranges::find_if(pipeline.stages, [&](const Stage& one) { return &one == &stage; });
-  const auto named = std::find_if(own, pipeline.stages.end(), [](const Stage& one) {
+  const auto is_named = [](const Stage& one) {
     return (!one.name.empty() || one.kind == StageKind::Block) && one.compute_site.stage == nullptr;
-  });
+  };
+  // A range check goes with the stage after it, and the last ones with the stage before.
+  auto named = std::find_if(own, pipeline.stages.end(), is_named);
+  const auto last = std::find_if(pipeline.stages.rbegin(), pipeline.stages.rend(), is_named);
+  if (named == pipeline.stages.end() && last != pipeline.stages.rend()) {
+    named = std::prev(last.base());
+  }
   return named != pipeline.stages.end() &&
          std::ranges::any_of(pipeline.stages, [&](const Stage& other) {
            const bool is_beside = other.recurrence != 0 && other.recurrence == named->recurrence;

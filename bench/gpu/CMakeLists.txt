@@ -42,7 +42,7 @@ foreach(main IN LISTS mains)
   install(TARGETS ${name}_app DESTINATION apps)
 endforeach()
 
-add_executable(compare compare.cpp cases.cpp peers.cpp)
+add_executable(compare compare.cpp cases.cpp models.cpp peers.cpp)
 target_link_libraries(compare PRIVATE device ${CMAKE_DL_LIBS})
 if(CUDAToolkit_FOUND)
   target_include_directories(compare SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
@@ -62,6 +62,25 @@ add_timed_kernel(sgemm M=4096 N=4096 K=4096)
 add_timed_kernel(hgemm M=4096 N=4096 K=4096)
 add_timed_kernel(spmv M=1048576 K=1048576)
 add_timed_kernel(spmm M=262144 K=262144 N=64)
+
+# Each model is built twice: as it is scheduled, and the same without `persistent`.
+function(add_timed_model name)
+  weft_add_kernel(timed_${name} SOURCE models.weft KERNEL timed_${name} TARGETS ${WEFT_TARGET}
+                  ESTIMATES ${ARGN})
+  list(TRANSFORM ARGN PREPEND --estimate= OUTPUT_VARIABLE estimates)
+  set(schedule ${PROJECT_BINARY_DIR}/stepped_${name}.weft)
+  add_custom_command(OUTPUT ${schedule}
+    COMMAND Weft::compiler schedule ${here}/models.weft --kernel stepped_${name}
+            --target ${WEFT_TARGET} ${estimates} -o ${schedule}
+    COMMAND sed -i "s/[.]persistent()/.compute_root()/" ${schedule}
+    DEPENDS models.weft Weft::compiler VERBATIM)
+  weft_add_kernel(stepped_${name} SOURCE models.weft KERNEL stepped_${name} SCHEDULE ${schedule}
+                  TARGETS ${WEFT_TARGET})
+  target_link_libraries(compare PRIVATE timed_${name} stepped_${name})
+endfunction()
+add_timed_model(nasrnn T=1000 H=256)
+add_timed_model(seq2seq T=50 H=256 V=3797)
+add_timed_model(autoencoder N=127 H=512)
 
 install(PROGRAMS run DESTINATION .)
 install(FILES time_pytorch.py DESTINATION bin)

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <random>
 
+#include "bench/gpu/arrays.h"
+#include "bench/gpu/models.h"
 #include "timed_hgemm.h"
 #include "timed_rmsnorm.h"
 #include "timed_sgemm.h"
@@ -20,37 +21,6 @@ namespace {
 
 using Sizes = std::vector<int>;
 using weft::DeviceView;
-
-/// The same elements on the host and on the device. Copies share them.
-template <class T>
-class Array {
- public:
-  explicit Array(std::vector<T> elements)
-      : host_(std::make_shared<std::vector<T>>(std::move(elements))),
-        device_(upload(host_->data(), host_->size() * sizeof(T))) {}
-
-  T* device() const { return static_cast<T*>(device_.get()); }
-  T at(int64_t position) const { return (*host_)[position]; }
-  double operator[](int64_t position) const { return static_cast<float>(at(position)); }
-
- private:
-  std::shared_ptr<std::vector<T>> host_;
-  DeviceMemory device_;
-};
-
-template <class T = float>
-Array<T> random_array(int64_t count) {
-  static std::minstd_rand random;
-  std::vector<T> elements(count);
-  std::ranges::generate(elements, [] { return static_cast<T>((random() % 20001 / 1e4) - 1); });
-  return Array<T>(std::move(elements));
-}
-
-float* add_result(Trial& trial, int64_t count) {
-  trial.result = allocate(count * sizeof(float));
-  trial.result_count = count;
-  return static_cast<float*>(trial.result.get());
-}
 
 /// The limit for a kernel that reads and writes each element once.
 Peer plain_copy(const Array<float>& from, float* to, int64_t count, double target) {
@@ -217,7 +187,10 @@ std::vector<Case> all_cases() {
           {"spmv_banded", {many(1 << 20, 2000), 1}, sparse_product<true>},
           {"spmv_power_law", {many(1 << 20, 2000), 1}, sparse_product<false>},
           {"spmm_banded", {many(1 << 18, 500), 64}, sparse_product<true>},
-          {"spmm_power_law", {many(1 << 18, 500), 64}, sparse_product<false>}};
+          {"spmm_power_law", {many(1 << 18, 500), 64}, sparse_product<false>},
+          {"nasrnn", {many(1000, 5), many(256, 32)}, nasrnn},
+          {"seq2seq", {many(50, 3), many(256, 32), many(3797, 50)}, seq2seq},
+          {"autoencoder", {many(127, 15), many(512, 32)}, autoencoder}};
 }
 
 }  // namespace suite

@@ -99,7 +99,7 @@ class KernelPrinter {
     const bool takes_all_registers = is_crowded || kernel_.grid.empty() || kernel_.barrier;
     code_ = fmt::format("extern \"C\" __global__ void __launch_bounds__({}{})\n", kernel_.threads,
                         takes_all_registers ? ", 1" : "");
-    forgets_at_barriers_ = is_crowded && kernel_.barrier && kernel_.threads > 1;
+    forgets_at_barriers_ = is_pipelined() && kernel_.barrier && kernel_.threads > 1;
     braced(fmt::format("{}({})", kernel_.name, fmt::join(parameters, ", ")), [&] {
       if (kernel_.threads > 1) {
         line(forgets_at_barriers_ ? "int thread = threadIdx.x;"
@@ -213,7 +213,8 @@ class KernelPrinter {
   void print_node(const Evaluate& evaluate) {
     line(text_(evaluate.call).code + ";");
     if (forgets_at_barriers_ && evaluate.call.symbol().name() == "weft::grid_barrier") {
-      line(fmt::format("weft::forget(thread, {});", fmt::join(sizes_, ", ")));
+      line(fmt::format("weft::forget(thread{}{});", sizes_.empty() ? "" : ", ",
+                       fmt::join(sizes_, ", ")));
     }
   }
 

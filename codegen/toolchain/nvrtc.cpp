@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <optional>
 #include "ir/diagnostic.h"
 
 namespace weft::codegen {
@@ -168,6 +169,19 @@ std::vector<KernelResources> resources_in(std::string_view log) {
   return kernels;
 }
 
+/// Left to itself, the assembler spills a little to fit one more block on a multiprocessor. This
+/// tells it, for each kernel that spills, that one block is enough.
+std::string with_room_for_spills(std::string source, const std::vector<KernelResources>& kernels) {
+  for (const KernelResources& kernel : kernels) {
+    const size_t end = source.find(fmt::format(")\n{}(", kernel.name));
+    if (kernel.spilled_bytes > 0 && end != std::string::npos &&
+        !std::string_view(source).substr(0, end).ends_with(", 1")) {
+      source.insert(end, ", 1");
+    }
+  }
+  return source;
+}
+
 }  // namespace
 
 bool has_nvrtc() {
@@ -186,12 +200,17 @@ std::vector<Binary> compile_with_nvrtc(const std::string& source,
   std::vector<Binary> binaries;
   Binary portable{Binary::Kind::Ptx, architectures.front()};
   for (const int architecture : architectures) {
-    Program program(source);
-    program.compile(architecture);
-    binaries.push_back({Binary::Kind::Cubin, architecture, program.get(nvrtc().cubin),
-                        resources_in(program.get(nvrtc().log))});
+    std::optional<Program> program(source);
+    program->compile(architecture);
+    const std::string roomier =
+        with_room_for_spills(source, resources_in(program->get(nvrtc().log)));
+    if (roomier != source) {
+      program.emplace(roomier).compile(architecture);
+    }
+    binaries.push_back({Binary::Kind::Cubin, architecture, program->get(nvrtc().cubin),
+                        resources_in(program->get(nvrtc().log))});
     if (architecture == portable.architecture) {
-      portable.bytes = program.get(nvrtc().ptx);
+      portable.bytes = program->get(nvrtc().ptx);
     }
   }
   binaries.push_back(std::move(portable));

@@ -28,9 +28,10 @@ std::string row_of(const SiteCounts& site) {
 std::string report_of(const KernelCounts& kernel) {
   std::string text = fmt::format(
       "{}\n  launches {}, blocks {}, threads {}; the busiest thread did {:.2g}% of the work\n"
-      "  block barriers {}, warp barriers {}, shuffles {}, mma {}\n",
+      "  grid barriers {}, block barriers {}, warp barriers {}, shuffles {}, mma {}\n",
       kernel.name, kernel.launches, kernel.blocks, kernel.threads, 100 * kernel.busiest_share(),
-      kernel.block_barriers, kernel.warp_barriers, kernel.shuffles, kernel.mma);
+      kernel.grid_barriers, kernel.block_barriers, kernel.warp_barriers, kernel.shuffles,
+      kernel.mma);
   text += fmt::format("  {:>5}  {:<16} {:<11} {:>10} {:>12}\n", "line", "buffer", "access",
                       "requests", "bytes");
   for (const SiteCounts& site : kernel.sites) {
@@ -72,6 +73,7 @@ KernelCounts& KernelCounts::operator+=(const KernelCounts& other) {
   launches += other.launches;
   blocks += other.blocks;
   threads += other.threads;
+  grid_barriers += other.grid_barriers;
   block_barriers += other.block_barriers;
   warp_barriers += other.warp_barriers;
   shuffles += other.shuffles;

@@ -45,6 +45,7 @@ struct KernelCounts {
   int64_t launches = 0;
   int64_t blocks = 0;
   int64_t threads = 0;
+  int64_t grid_barriers = 0;
   int64_t block_barriers = 0;  // Each counts once for its block.
   int64_t warp_barriers = 0;   // This and the next two count once for their lanes.
   int64_t shuffles = 0;

@@ -142,6 +142,9 @@ void run_cooperating_blocks(Launch& launch) {
                                 to_string(launch.block_at(0))));
       }
     }
+    if (!has_ended) {
+      launch.count(&KernelCounts::grid_barriers);
+    }
   }
 }
 

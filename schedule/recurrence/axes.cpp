@@ -41,6 +41,12 @@ std::optional<Polynomial> distance_of_reads(const Stage& reader, const Stage& so
   const auto is_shift = [](const Polynomial& distance) {
     return distance.is_constant() && std::abs(distance.constant()) <= max_shift;
   };
+  if (!tensors_read(reader).contains(source.tensor)) {  // It reads through a copy.
+    return reader.indices[reader_dimension].index.name() ==
+                   source.indices[source_dimension].index.name()
+               ? std::optional(Polynomial())
+               : std::nullopt;
+  }
   std::optional<Polynomial> common;
   for (Read& read : reads_of(reader)) {
     if (read.access.symbol() != source.tensor) {

@@ -2,6 +2,8 @@
 #include <map>
 #include <ostream>
 
+#include <algorithm>
+#include <iostream>
 #include "tests/gpu/trial.h"
 
 namespace weft::test {
@@ -18,10 +20,30 @@ void PrintTo(const Program& program, std::ostream* stream) {
   *stream << program.name;
 }
 
+/// An app whose steps run in one kernel. Each takes long to compile, so it gets one size.
+struct Model {
+  std::string name;
+  std::string sizes;
+  int steps = 0;  // At most, or for a tree its waves.
+};
+
+void PrintTo(const Model& model, std::ostream* stream) {
+  *stream << model.name;
+}
+
+const std::vector<Model> models = {
+    {"autoencoder", "N=63 H=32", 6},       {"conjugate_gradients", "N=300 tolerance=0 limit=4", 5},
+    {"decode", "B=2 A=3 D=11 P=5 T=3", 8}, {"lstm", "T=4 B=16 I=32 H=32 L=2 D=1", 8},
+    {"nasrnn", "T=4 B=2 I=5 H=128", 4},    {"seq2seq", "B=2 H=128 V=70 T=4", 4},
+    {"skipnet", "B=3 L=4 D=128 F=32", 4},  {"tree_lstm", "N=63 I=8 H=32", 6},
+};
+
 std::vector<Program> programs(const std::vector<std::string>& names, bool are_apps) {
   std::vector<Program> programs;
   for (const std::string& name : names) {
-    programs.push_back({name, are_apps});
+    if (!are_apps || std::ranges::count(models, name, &Model::name) == 0) {
+      programs.push_back({name, are_apps});
+    }
   }
   return programs;
 }
@@ -36,21 +58,16 @@ const std::vector<std::string> examples = {
 Data small_data(const Program& program) {
   static const std::map<std::string, Data> special = {
       {"attention", {"A=2 S=70 D=19"}},
-      {"autoencoder", {"N=15 H=11"}},
       {"conv2d", {"N=2 H=9 W=11 C=5 M=19"}},
-      {"decode", {"B=2 A=3 D=11 P=5 T=3"}},
-      {"nasrnn", {"T=3 B=9 I=5 H=11"}},
+      {"lstm", {"T=3 B=9 H=11 L=2"}},
       {"qlinear", {"a_zero=128 a_scale=0.001 c_zero=10 c_scale=0.25"}},
       {"seq2seq", {"B=3 H=11 V=19 T=4"}},
       {"skipnet", {"B=9 L=3 D=11 F=19"}},
       {"smith_waterman", {"M=70 N=131"}},
       {"subgraphs", {"V=13", 9}},
-      {"tree_lstm", {"N=15 I=5 H=11"}},
       {"triangles", {"", 12}},
   };
-  if (program.name == "lstm") {
-    return {program.is_app ? "T=3 B=9 I=5 H=11 L=2 D=2" : "T=3 B=9 H=11 L=2"};
-  }
+
   return special.contains(program.name) ? special.at(program.name) : Data();
 }
 
@@ -59,7 +76,7 @@ std::optional<Data> large_data(const Program& program) {
   static const std::map<std::string, Data> apps = {
       {"blur", {"H=200 W=300"}},
       {"heat", {"H=100 W=200 steps=4"}},
-      {"lstm", {"T=4 B=16 I=32 H=32 L=2 D=1"}},
+
       {"matmul", {"M=128 K=64 N=128"}},
       {"mttkrp", {"I=1000 J=300 K=200 R=16", 8}},
       {"rmsnorm", {"N=100 D=1000"}},
@@ -108,6 +125,24 @@ TEST_P(Programs, AgreeShareTheirWorkAndAssemble) {
   assemble(fixed);
 }
 
+class Models : public testing::TestWithParam<Model> {};
+
+TEST_P(Models, RunInOneLaunch) {
+  Trial trial(app_source(GetParam().name), {GetParam().sizes});
+  const driver::Compilation compilation = trial.compile(Sizes::Fixed);
+  const sim::Counts counts = trial.simulate(compilation);
+  // A second may copy the last step out.
+  EXPECT_LE(counts.total().launches, 2) << schedule_text(compilation);
+  // The outputs and the status are fetched at the end.
+  EXPECT_LE(counts.to_host.calls, 4);
+  const double barriers = static_cast<double>(counts.total().grid_barriers) / GetParam().steps;
+  EXPECT_LT(barriers, 16);
+  std::cout << barriers << " grid barriers a step\n";
+  expect_no_spills(compilation);
+}
+
+INSTANTIATE_TEST_SUITE_P(Apps, Models, testing::ValuesIn(models),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Examples, Programs, testing::ValuesIn(programs(examples, false)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Apps, Programs, testing::ValuesIn(programs({WEFT_APPS}, true)),

@@ -217,7 +217,7 @@ io::Array& Trial::array(const std::string& name) {
 
 namespace {
 
-void assemble(const driver::Compilation& compilation, bool may_spill) {
+void assemble(const driver::Compilation& compilation, bool may_spill, bool may_use_stack) {
   if (!codegen::has_nvrtc()) {
     GTEST_SKIP() << "NVRTC is missing, so the kernels were not compiled for a GPU";
   }
@@ -231,18 +231,22 @@ void assemble(const driver::Compilation& compilation, bool may_spill) {
   EXPECT_EQ(cubin->kernels.size(), code.kernels.size());
   for (const codegen::KernelResources& kernel : cubin->kernels) {
     EXPECT_EQ(may_spill ? 0 : kernel.spilled_bytes, 0) << kernel.name;
-    EXPECT_EQ(may_spill ? 0 : kernel.stack_bytes, 0) << kernel.name;
+    EXPECT_EQ(may_use_stack ? 0 : kernel.stack_bytes, 0) << kernel.name;
   }
 }
 
 }  // namespace
 
 void expect_no_local_memory(const driver::Compilation& compilation) {
-  assemble(compilation, false);
+  assemble(compilation, false, false);
+}
+
+void expect_no_spills(const driver::Compilation& compilation) {
+  assemble(compilation, false, true);
 }
 
 void expect_cubin(const driver::Compilation& compilation) {
-  assemble(compilation, true);
+  assemble(compilation, true, true);
 }
 
 std::string schedule_text(const driver::Compilation& compilation) {

@@ -79,6 +79,8 @@ class Trial {
 /// Compiles for sm_90, and expects no spills and no arrays outside registers. Without NVRTC it
 /// marks the test as skipped, though what else the test checks still counts.
 void expect_no_local_memory(const driver::Compilation& compilation);
+/// The same, but a thread may index an array of its own.
+void expect_no_spills(const driver::Compilation& compilation);
 /// The same, but spills are allowed.
 void expect_cubin(const driver::Compilation& compilation);
 

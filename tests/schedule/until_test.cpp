@@ -62,7 +62,7 @@ TEST(Until, NothingInTheLoopGrowsWithItsBound) {
   for (const bool automatic : {false, true}) {
     EXPECT_THAT(loops(gradients, "", automatic),
                 AllOf(HasSubstr(stop), HasSubstr("x_final: f64[1, "),
-                      Not(ContainsRegex(": f64\\[[a-z]")), Not(HasSubstr("range check"))));
+                      Not(ContainsRegex("f64\\[[^]]*limit")), Not(HasSubstr("range check"))));
   }
 }
 
