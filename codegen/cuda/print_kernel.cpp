@@ -290,6 +290,15 @@ class KernelPrinter {
     }
   }
 
+  static bool has_loops(const Block& body) {
+    bool found = false;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      found = found || std::holds_alternative<While>(stmt.node) ||
+              std::holds_alternative<For>(stmt.node);
+    });
+    return found;
+  }
+
   static bool has_threads(const For& loop) {
     return std::ranges::any_of(loop.body, is_thread_loop);
   }
@@ -368,6 +377,10 @@ class KernelPrinter {
       first = kernel_.barrier && begin.code != "0" ? fmt::format("weft::first_task({})", begin.code)
                                                    : first;
       step = fmt::format("{} += gridDim.{}", name, dimension);
+    }
+    // What NVIDIA's compiler unrolls in any one stage would take its registers from all of them.
+    if (kernel_.barrier) {
+      line(has_loops(loop.body) ? "#pragma unroll 1" : "#pragma unroll 4");
     }
     braced(fmt::format("for ({} {} = {}; {} < {}; {})", is_int ? "int" : "i64", name, first, name,
                        end.as(Precedence::Sum), step),

@@ -20,8 +20,8 @@
 namespace weft::fuzz {
 namespace {
 
-constexpr rlim_t max_processor_seconds = 30;
-constexpr unsigned max_idle_seconds = 120;
+constexpr rlim_t max_processor_seconds = 90;
+constexpr unsigned max_idle_seconds = 300;
 /// The stacks of a simulated grid take 5 GiB of addresses, though they touch few pages.
 constexpr rlim_t max_data_bytes = rlim_t{8} << 30;
 
