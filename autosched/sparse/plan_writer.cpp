@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "autosched/sparse/block_tiles.h"
 #include "autosched/sparse/cpu_loops.h"
 #include "autosched/sparse/operand_reading.h"
 #include "autosched/sparse/push_or_pull.h"
@@ -240,6 +241,12 @@ class PlanWriter {
         stage.recurrence != 0 && plan.ordering.sharing == Sharing::Elements && !has_long_rows;
     const bool is_left = plan.is_dense || is_pulled_step || !is_for_cpu_;
     write_place(plan, chain);
+    if (!is_left && is_bold_ && !push && !draft_.permissions.written().has(stage.name, "convert") &&
+        write_block_tiles(model_, structure_.keepings, plan, chain)) {
+      finished_.insert(stage.name);
+      chain.append_to(out);
+      return;
+    }
     const std::optional<ChainWriter> other =
         push ? std::optional(write_push(plan, *push, chain)) : std::nullopt;
 

@@ -10,6 +10,7 @@
 #include "codegen/sparse/iteration.h"
 #include "codegen/sparse/runtime_calls.h"
 #include "codegen/sparse/serialize.h"
+#include "codegen/sparse/whole_blocks.h"
 #include "ir/entry_count.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
@@ -51,6 +52,7 @@ Block lower_sparse_loops(Block block, const Program& program, const Target& targ
       inputs.insert(parameter);
     }
   }
+  align_searches_with_blocks(block);
   block = iterate_over_entries(std::move(block), std::move(inputs), facts, target.gpu.has_value());
   if (target.gpu) {
     block = assemble_on_device(simplify(std::move(block), facts));

@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "codegen/passes/vector_shapes.h"
 #include "codegen/passes/vector_values.h"
 #include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/let.h"
+#include "ir/traverse.h"
 #include "ir/traverse_loops.h"
 #include "schedule/index_form.h"
 #include "schedule/reduction_stages.h"
@@ -24,6 +26,35 @@ Expr named_if_costly(const std::string& name, const Expr& value, Block& block) {
 
 Expr blended(const Expr& mask, const Expr& active, const Expr& inactive) {
   return mask ? make(Op::Select, {mask, active, inactive}) : active;
+}
+
+/// The `then` side, which need not load again the flags that its condition has tested. There is no
+/// masked load of bytes, so that would be a branch for each lane.
+Block knowing_flags(const Branch& branch) {
+  std::vector<Expr> flags;
+  walk(branch.condition, [&](const Expr& part) {
+    if (part.op() != Op::And && part->reads_memory) {
+      flags.push_back(part);
+    }
+    return part.op() == Op::And;
+  });
+  flags.push_back(branch.condition);
+  std::erase_if(flags,
+                [](const Expr& flag) { return !flag->reads_memory || contains(flag, Op::Read); });
+  Block body = branch.then_body;
+  for_each_stmt(branch.then_body, [&](const Stmt& stmt) {
+    if (const auto* store = std::get_if<Store>(&stmt.node)) {
+      std::erase_if(flags, [&](const Expr& flag) { return uses(flag, store->buffer); });
+    }
+  });
+  const auto known = [&](const Expr& node) {
+    const bool is_test = node.op() == Op::If && std::ranges::count(flags, node.arg(0)) > 0;
+    return is_test ? node.arg(1) : node;
+  };
+  for (Stmt& stmt : body) {
+    for_each_expr(stmt, [&](Expr& expr) { expr = flags.empty() ? expr : rewrite(expr, known); });
+  }
+  return body;
 }
 
 class LoopVectorizer {
@@ -99,7 +130,7 @@ class LoopVectorizer {
     for (const bool truth : {true, false}) {
       const Mask side = mask.under(truth ? condition : make(Op::Not, {condition}));
       append(out, guarded(any_lane(side.whole()),
-                          convert(truth ? branch.then_body : branch.else_body, side)));
+                          convert(truth ? knowing_flags(branch) : branch.else_body, side)));
     }
   }
 

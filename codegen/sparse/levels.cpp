@@ -122,8 +122,11 @@ SparseArrays::Entry SparseArrays::locate(const std::vector<Expr>& subscripts, si
     const Expr& index = subscripts[level.format.dimension];
     const Expr wanted = part_of(index, level.format);
     if (!level.coordinates) {
-      entry = {both(entry.is_stored, below(index, shape_[level.format.dimension])),
-               entry.position * level.extent + wanted};
+      // All rows of a block then share one search. The level within the block checks the index.
+      const Expr is_inside = level.format.part == IndexPart::Block
+                                 ? below(wanted, level.extent)
+                                 : below(index, shape_[level.format.dimension]);
+      entry = {both(entry.is_stored, is_inside), entry.position * level.extent + wanted};
       if (kind == LevelKind::Bitmap) {
         entry.is_stored = both(entry.is_stored, load(level.present, entry.position));
       }

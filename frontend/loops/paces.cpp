@@ -126,13 +126,15 @@ bool share_a_count(const Pace& first, const Pace& second) {
 
 void find_paces(Program& program) {
   const std::map<Dimension, Demand> demands = DemandSolver(program).run();
+  // A pace counts from 0. A tensor without one is still in the loop if a step of that needs it.
+  const Origins origins = find_origins(program);
   // A loop moves along one dimension of a tensor, although `score[t, s]` may be bounded in two.
   for (const bool in_step : {true, false}) {
     for (const auto& [dimension, demand] : demands) {
       std::vector<Pace>& paces = program.tensors.at(dimension.first).paces;
       const auto has_its_count = [&](const Pace& pace) { return share_a_count(pace, demand.pace); };
-      if (demand.is_in_step == in_step && !demand.pace.counts.empty() &&
-          std::ranges::none_of(paces, has_its_count)) {
+      if (demand.is_in_step == in_step && !origins.contains(dimension) &&
+          !demand.pace.counts.empty() && std::ranges::none_of(paces, has_its_count)) {
         paces.push_back(demand.pace);
       }
     }

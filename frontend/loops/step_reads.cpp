@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include <set>
 #include "frontend/check/linear_form.h"
 #include "frontend/loops/latches.h"
 #include "frontend/range/overflow.h"
 #include "frontend/range/reach.h"
+#include "ir/traverse.h"
 
 namespace weft::frontend {
 namespace {
@@ -33,10 +35,57 @@ std::optional<size_t> dimension_with(const Expr& access, const Expr& subscript, 
   return std::nullopt;
 }
 
+/// A smaller distance is an ordinary lag.
+constexpr int64_t least_constant_origin = 32;
+
+/// The origin that `index` gets from one subscript of a read of another temporary.
+Expr origin_from(const Definition& reader, const Symbol& index, const Expr& subscript,
+                 const Expr& origin_of_source) {
+  if (subscript == var(index)) {
+    return origin_of_source;
+  }
+  const Expr distance =
+      subscript.op() == Op::Sub && subscript.arg(0) == var(index) ? subscript.arg(1) : Expr();
+  const auto moves = [&](const Symbol& own) { return uses(distance, own); };
+  const bool is_far = distance && !distance->reads_memory && !origin_of_source &&
+                      std::ranges::none_of(reader.indices, moves) &&
+                      as_integer(distance).value_or(least_constant_origin) >= least_constant_origin;
+  return is_far ? distance : Expr();
+}
+
+/// Gives whether it found one.
+bool add_origins(const Program& program, const Definition& reader, Origins& origins) {
+  const size_t known = origins.size();
+  std::set<Symbol> binders;
+  walk(reader.value, [&](const Expr& node) {
+    for (const Binder& binder :
+         node.op() == Op::Reduce ? as_reduction(node).binders : std::vector<Binder>()) {
+      binders.insert(binder.index);
+    }
+    if (node.op() != Op::Access || node.symbol() == reader.tensor ||
+        program.tensor(node.symbol()).role == Role::Input) {
+      return true;
+    }
+    for (size_t d = 0; d < node.args().size(); ++d) {
+      const auto source = origins.find({node.symbol(), d});
+      for (size_t own = 0; own < reader.indices.size(); ++own) {
+        const Expr origin = origin_from(reader, reader.indices[own], node.arg(d),
+                                        source != origins.end() ? source->second : Expr());
+        if (origin && std::ranges::none_of(binders, [&](auto& one) { return uses(origin, one); })) {
+          origins.try_emplace({reader.tensor, own}, origin);
+        }
+      }
+    }
+    return true;
+  });
+  return origins.size() > known;
+}
+
 class ReadMeasurer {
  public:
   explicit ReadMeasurer(const Program& program)
       : program_(program),
+        origins_(find_origins(program)),
         needs_(program),
         ranges_(program, needs_, guard_against_overflow(program, needs_).bounded) {}
 
@@ -59,7 +108,7 @@ class ReadMeasurer {
  private:
   void measure(const Evaluation& reader, const Expr& access, size_t dimension, Set points) {
     solver_.start_query();
-    const Expr& subscript = access.arg(dimension);
+    const Expr subscript = from_origin(access.symbol(), dimension, access.arg(dimension));
     const Affine value = model_.value(subscript);
     points = points & value.domain();
     if (points.is_surely_empty()) {
@@ -76,8 +125,9 @@ class ReadMeasurer {
     for (size_t d = 0; reader.is_on_demand && d < reader.binders.size(); ++d) {
       const Expr index = var(reader.binders[d].index);
       read.passed_on.push_back(dimension_with(access, index, dimension));
-      const std::optional<int64_t> exact = constant_difference(subscript, index);
-      if (const auto offset = exact ? exact : offset_from(model_.value(index))) {
+      const Expr step = from_origin(reader.tensor, d, index);
+      const std::optional<int64_t> exact = constant_difference(subscript, step);
+      if (const auto offset = exact ? exact : offset_from(model_.value(step))) {
         read.past_indices.push_back({d, *offset, exact.has_value()});
       }
     }
@@ -99,6 +149,11 @@ class ReadMeasurer {
     reads_.push_back(std::move(read));
   }
 
+  Expr from_origin(const Symbol& tensor, size_t dimension, const Expr& position) const {
+    const auto origin = origins_.find({tensor, dimension});
+    return origin != origins_.end() ? minus(position, origin->second) : position;
+  }
+
   Pace pace_of(const Expr& access, size_t dimension, const Expr& count, int64_t lag) const {
     std::vector<std::optional<size_t>> owners;
     for (const Expr& subscript : count.args()) {
@@ -114,6 +169,7 @@ class ReadMeasurer {
   }
 
   const Program& program_;
+  const Origins origins_;
   const Needs needs_;
   ValueRanges ranges_;
   Solver solver_;
@@ -124,6 +180,19 @@ class ReadMeasurer {
 };
 
 }  // namespace
+
+Origins find_origins(const Program& program) {
+  Origins origins;
+  for (bool found = true; std::exchange(found, false);) {
+    for (const Statement& statement : program.statements) {
+      const auto* definition = std::get_if<Definition>(&statement.node);
+      if (definition != nullptr && !program.tensor(definition->tensor).latched_dimension) {
+        found = add_origins(program, *definition, origins) || found;
+      }
+    }
+  }
+  return origins;
+}
 
 std::vector<StepRead> find_step_reads(const Program& program) {
   Program without_checks = program;

@@ -4,9 +4,16 @@
 #include <optional>
 #include <vector>
 
+#include <map>
+#include <utility>
 #include "ir/program.h"
 
 namespace weft::frontend {
+
+/// For the dimensions whose steps do not start at 0, where they do. A cache that starts with `P`
+/// entries has step 0 at `P`. Subscripts and indices are measured from there.
+using Origins = std::map<std::pair<ir::Symbol, size_t>, ir::Expr>;
+Origins find_origins(const ir::Program& program);
 
 /// One subscript of one access.
 struct StepRead {

@@ -107,6 +107,28 @@ TEST(PhysicalPlans, RestoreAConstMatrix) {
               HasSubstr("convert(A, dense, compressed, i32)"));
 }
 
+TEST(PhysicalPlans, CopyAConstMatrixInBlocksOnlyIfTheyAreFull) {
+  const auto wish = [](const std::string& blocks) {
+    return Wish{{{"N", 40000}}, given("y", ".estimate(A, 1600000, blocks(4, " + blocks + "))")};
+  };
+  const std::string spmv = R"((const A: f32[N, N] as csr, x: f32[N]) -> (y: f32[N]) {
+    y[i] = sum[j](A[i, j] * x[j])
+  })";
+  EXPECT_THAT(scheduled(spmv, wish("110000")), HasSubstr("convert(A, bsr(4, 4))"));
+  EXPECT_THAT(scheduled(spmv, wish("400000")), Not(HasSubstr("convert")));
+  EXPECT_THAT(to_string(lowered(spmv, wish("110000")).nest.run), Not(HasSubstr("search")));
+}
+
+TEST(PhysicalPlans, MakeThePathsOfASkewedGraphRowByRow) {
+  const std::string cycles = R"((E: i64[N, N] as csr) -> (y: i64) {
+    w[a, c] = sum[b](E[a, b] * E[b, c])
+    y = sum[a, c, d](w[a, c] * E[c, d] * E[d, a])
+  })";
+  EXPECT_THAT(
+      scheduled(cycles, {{{"N", 40000}}, given("y", ".estimate(E, 400000, skews(14, 14))")}),
+      HasSubstr("row by row"));
+}
+
 TEST(PhysicalPlans, PushOrPullAsTheKernelRuns) {
   EXPECT_THAT(scheduled(R"((const G: bool[N, N] as csr, f: bool[N] as (compressed))
       -> (y: bool[N] as (compressed)) {

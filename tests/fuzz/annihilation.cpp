@@ -130,8 +130,14 @@ ir::Program with_unsettled_reductions(ir::Program program, double number) {
     if (node.op() != Op::Reduce || node.type().bytes() < 4 || !node.type().is_float()) {
       return node;
     }
-    const bool is_sum = ir::as_reduction(node).reducer == ir::Reducer::Sum;
-    const Expr probe = is_sum ? ir::make(Op::Sub, {node, node}) : node;
+    const ir::Reducer reducer = ir::as_reduction(node).reducer;
+    Expr probe = reducer == ir::Reducer::Sum ? ir::make(Op::Sub, {node, node}) : node;
+    if ((reducer == ir::Reducer::Max || reducer == ir::Reducer::Min) &&
+        ir::contains(node.args().back(), Op::Add)) {
+      const double identity =
+          std::numeric_limits<double>::infinity() * (reducer == ir::Reducer::Max ? -1 : 1);
+      probe = ir::make(Op::Add, {node, ir::real_constant(node.type(), identity)});
+    }
     return ir::make(Op::If, {ir::make(Op::Equal, {probe, probe}), node,
                              ir::real_constant(node.type(), number)});
   };

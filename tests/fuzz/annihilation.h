@@ -15,7 +15,7 @@ ir::Program with_most_annihilation(ir::Program program);
 ir::Program with_least_annihilation(ir::Program program);
 
 /// `program`, changed so that a reduction gives `number` where regrouping its terms may change its
-/// value: where it is NaN, or is an infinite sum.
+/// value: where it is NaN, an infinite sum, or a best of sums that is infinitely good.
 ir::Program with_unsettled_reductions(ir::Program program, double number);
 
 }  // namespace weft::fuzz

@@ -22,6 +22,35 @@ struct Example {
 };
 
 constexpr auto examples = std::to_array<Example>({
+    {"BlocksAreWalkedWholeAtRaggedSizes", R"(
+      # case 1 M=13 K=22 N=19
+      # case 2 M=3 K=1 N=1
+      # case 3 M=16 K=16 N=0
+      kernel k(A: f32[M, K] as bsr(4, 3), x: f32[K], w: f32[K, N]) -> (y: f32[M], z: f32[M, N]) {
+        y[i] = sum[j](A[i, j] * x[j])
+        z[i, n] = sum[j](A[i, j] * w[j, n])
+      })"},
+    {"ABlockedCopyKeepsItsPaddingAbsent", R"(
+      # case 1 M=13 K=22
+      # case 2 M=40 K=37
+      kernel k(const A: i32[M, K] as csr, x: i32[K]) -> (y: i32[M]) {
+        y[i] = sum[j](if stored(A[i, j]) then A[i, j] + x[j] else 0)
+      }
+      schedule k {
+        y.convert(A, bsr(4, 4)).split(i, i, row, 4).split(j, j, column, 4)
+         .reorder(i, j, row, column).unroll(row).vectorize(column)
+      })"},
+    {"ACacheGrowsFromASizeUntilTheLoopStops", R"(
+      # case 1 P=5 D=3
+      # case 2 P=0 D=9
+      kernel k(start: i32[D], past: i32[P, D]) -> (y: i32[D], steps: i64) {
+        let x: i32[41, D]
+        let keys: i32[P + 41, D]
+        keys[s, d] = if s < P then past[s, d] else x[s - P, d] * 2
+        x[t, d] = if t == 0 then start[d] else (sum[s in 0..P + t](keys[s, d]) + i32(t)) % 13
+        steps = until[t in 1..40](x[t, 0] == 4)
+        y[d] = x[steps, d]
+      })"},
     // Loops that `until` ends. No tensor of their whole bound could be allocated or filled.
     {"ALoopTakesOnlyItsSteps", R"(
       # case 2 N=9

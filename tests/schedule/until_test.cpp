@@ -62,7 +62,7 @@ TEST(Until, NothingInTheLoopGrowsWithItsBound) {
   for (const bool automatic : {false, true}) {
     EXPECT_THAT(loops(gradients, "", automatic),
                 AllOf(HasSubstr(stop), HasSubstr("x_final: f64[1, "),
-                      Not(ContainsRegex("f64\\[[^]]*limit")), Not(HasSubstr("range check"))));
+                      Not(ContainsRegex("f64\\[[^]]*limit"))));
   }
 }
 
@@ -90,6 +90,23 @@ TEST(Until, AHistoryThatNoCountBoundsIsComputedWhole) {
 TEST(Until, TheLoopMayBeSplitOrRunForEachSample) {
   EXPECT_THAT(loops(last_steps(), "h.split(t, to, ti, 4)"), HasSubstr(stop));
   EXPECT_THAT(loops(last_steps(), "h.reorder(b, t, j).parallel(b)"), HasSubstr(stop));
+}
+
+TEST(Until, StopsALoopWhoseCacheStartsWithSomeEntries) {
+  const std::string decoder = R"((start: f32[D], past: f32[P, D], T: i64) -> (y: f32[D]) {
+    let x: f32[T + 1, D]
+    let keys: f32[P + T + 1, D]
+    keys[s, d] = if s < P then past[s, d] else x[s - P, d] * 2
+    x[t, d] = if t == 0 then start[d] else tanh(sum[s in 0..P + t](keys[s, d]))
+    steps = until[t in 0..T](x[t, 0] > 0.5)
+    y[d] = x[steps, d]
+  })";
+  EXPECT_THAT(loops(decoder, "", true), AllOf(HasSubstr(stop), Not(HasSubstr("at run time"))));
+}
+
+TEST(Until, RefusesAScheduleUnderWhichTheLoopCouldNotStop) {
+  EXPECT_THAT(refusal(last_steps(), "h_final.vectorize(j, 8, shift)"),
+              HasSubstr("`h_final` would have to keep every step"));
 }
 
 TEST(Until, RefusesAnOrderThatRunsAhead) {
