@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "autosched/base/written_part.h"
+#include "autosched/poly/growing.h"
 #include "autosched/poly/member_loops.h"
 #include "autosched/poly/members.h"
 #include "autosched/poly/readers.h"
@@ -61,8 +62,10 @@ RecurrenceSchedule attempt(const Request& request, const Schedule& written,
   Schedule so_far = unplaced(request.program, result);
   Pipeline outlined = sketch(request.program, so_far, request.check_element);
   if (ambition == Ambition::WithReaders) {
-    const Schedule readers = bring_readers_inside(Model(request, outlined, assumptions, variant),
-                                                  outline, names_in(segments));
+    const Model model(request, outlined, assumptions, variant);
+    Schedule readers = bring_readers_inside(model, outline, names_in(segments));
+    std::ranges::move(trim_growing_members(model, names_in(segments)).chains,
+                      std::back_inserter(readers.chains));
     if (!readers.chains.empty()) {
       so_far.chains.insert(so_far.chains.end(), readers.chains.begin(), readers.chains.end());
       result.chains.insert(result.chains.end(), readers.chains.begin(), readers.chains.end());

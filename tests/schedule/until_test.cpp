@@ -104,6 +104,17 @@ TEST(Until, StopsALoopWhoseCacheStartsWithSomeEntries) {
   EXPECT_THAT(loops(decoder, "", true), AllOf(HasSubstr(stop), Not(HasSubstr("at run time"))));
 }
 
+TEST(Until, AStepScoresOnlyTheKeysSoFar) {
+  const std::string decoder = R"((start: f32[D], T: i64) -> (y: f32[D]) {
+    let x: f32[T + 1, D]
+    score[t, s] = sum[k](x[t - 1, k] * x[s, k])
+    mean[t, d] = sum[s in 0..t](score[t, s] * x[s, d])
+    x[t, d] = if t == 0 then start[d] else tanh(mean[t, d] + x[t - 1, d]) / (1 + abs(mean[t, 0]))
+    y[d] = x[until[t in 0..T](x[t, 0] > 0.5), d]
+  })";
+  EXPECT_THAT(to_string(compiled(decoder, "", true).schedule, "k"), HasSubstr("score.compute_at("));
+}
+
 TEST(Until, RefusesAScheduleUnderWhichTheLoopCouldNotStop) {
   EXPECT_THAT(refusal(last_steps(), "h_final.vectorize(j, 8, shift)"),
               HasSubstr("`h_final` would have to keep every step"));
