@@ -10,7 +10,7 @@ Cuts write_product(Draft& draft, const Task& task);
 
 /// Runs a product inside the blocks of the one stage that reads it, element by element. `axes` has,
 /// for each index of the product, the reader's that it stands for. Gives whether a tile fits.
-bool write_product_with_epilogue(Draft& draft, const Task& product, const Task& reader,
+bool write_product_with_epilogue(Draft& draft, const Task& task, const Task& reader,
                                  const Axes& axes);
 
 }  // namespace weft::autosched::gpu

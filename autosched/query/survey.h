@@ -29,10 +29,10 @@ class Survey {
   SpreadEstimator estimator_in(Space& space);
 
  private:
-  const std::vector<double>& shape_of(const ir::Symbol& tensor);
+  const std::vector<double>& shape_of(const ir::Symbol& symbol);
   std::vector<double> implied_shape(const ir::Definition& definition);
   const SparseTensor* find(const ir::Symbol& tensor);
-  std::optional<SparseTensor> estimate(const ir::Symbol& tensor);
+  std::optional<SparseTensor> estimate(const ir::Symbol& symbol);
 
   const Request& request_;
   const Sizes& sizes_;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <type_traits>
 #include "bench/gpu/device.h"
 
 /// Calls a function of a library, with the types that its header gives.
@@ -145,7 +146,7 @@ Call cublas_product(int side, bool is_half, const void* a, const void* b, float*
       cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                      const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
                      const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
-  static_assert(sizeof(static_cast<Product*>(cublasGemmEx)) > 0);
+  static_assert(std::is_same_v<decltype(static_cast<Product*>(cublasGemmEx)), Product*>);
   auto* product = find<Product>(cublas(), "cublasGemmEx");
   // cuBLAS is column-major, so it computes the transpose, as b times a. This mode never uses TF32.
   return [=] {

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include <ranges>
 #include "codegen/toolchain/embedded_files.h"
 
 namespace weft::codegen {
@@ -113,12 +114,12 @@ std::string prelude_for(std::string_view kernels) {
   Names needed = qualified_names(kernels);
   std::string body;
   // A paragraph uses only those before it.
-  for (auto paragraph = paragraphs().rbegin(); paragraph != paragraphs().rend(); ++paragraph) {
+  for (const auto& paragraph : std::views::reverse(paragraphs())) {
     const auto is_needed = [&](std::string_view name) { return needed.contains(name); };
-    if (std::ranges::any_of(paragraph->defined, is_needed)) {
-      needed.insert(paragraph->used.begin(), paragraph->used.end());
-      needed.insert(paragraph->defined.begin(), paragraph->defined.end());
-      body.insert(0, std::string(paragraph->text) + "\n\n");
+    if (std::ranges::any_of(paragraph.defined, is_needed)) {
+      needed.insert(paragraph.used.begin(), paragraph.used.end());
+      needed.insert(paragraph.defined.begin(), paragraph.defined.end());
+      body.insert(0, std::string(paragraph.text) + "\n\n");
     }
   }
   const std::string_view types = embedded_text("runtime/device/types.cuh");

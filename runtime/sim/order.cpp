@@ -13,9 +13,8 @@ std::optional<Order> parse_order(std::string_view text) {
     return Order{Order::Kind::Reverse};
   }
   Order order{Order::Kind::Seeded};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, order.seed);
-  return error == std::errc() && stop == end ? std::optional(order) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), order.seed);
+  return error == std::errc() && stop == text.end() ? std::optional(order) : std::nullopt;
 }
 
 Turns::Turns(Order order, uint64_t blocks)

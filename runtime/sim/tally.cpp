@@ -78,11 +78,12 @@ Tally::Site& Tally::site_at(int line, const Region& region, Access access, int b
     sites_by_line_.resize(line + 1);
   }
   for (Site* site : sites_by_line_[line]) {
-    if (site->buffer == region.name.data() && site->access == access && site->bytes == bytes) {
+    if (site->buffer.data() == region.name.data() && site->access == access &&
+        site->bytes == bytes) {
       return *site;
     }
   }
-  Site& site = sites_.emplace_back(Site{region.name.data(), access, bytes, counts_.sites.size()});
+  Site& site = sites_.emplace_back(Site{region.name, access, bytes, counts_.sites.size()});
   sites_by_line_[line].push_back(&site);
   counts_.sites.push_back({line, std::string(module_.line(line)), std::string(region.name),
                            region.space(), access, bytes});

@@ -7,6 +7,7 @@
 #include <deque>
 #include <vector>
 
+#include <string_view>
 #include "runtime/sim/counts.h"
 #include "runtime/sim/limits.h"
 #include "runtime/sim/module.h"
@@ -29,7 +30,7 @@ class Tally {
 
  private:
   struct Site {
-    const char* buffer;  // The name's address, which tells buffers apart.
+    std::string_view buffer;  // The address of the name tells buffers apart.
     Access access;
     int bytes;
     size_t position;  // In `counts_.sites`.

@@ -40,7 +40,7 @@ bool is_constant(const Expr& expr, const Expr& value) {
 }
 
 /// The first operation in a term that is not the reducer's own.
-const Expr& first_product(Reducer reducer, const Expr& term) {
+Expr first_product(Reducer reducer, const Expr& term) {
   const Op plus = *combining_op(reducer);
   if (term.op() == Op::If) {
     return first_product(reducer, term.arg(term.arg(1).op() == Op::Constant ? 2 : 1));
@@ -51,7 +51,7 @@ const Expr& first_product(Reducer reducer, const Expr& term) {
   if (term.op() != plus) {
     return term;
   }
-  const Expr& left = first_product(reducer, term.arg(0));
+  Expr left = first_product(reducer, term.arg(0));
   return left.op() == Op::Add ? left : first_product(reducer, term.arg(1));
 }
 

@@ -80,8 +80,8 @@ TEST(PhysicalPlans, FormNoArrayOverTwoSparseIndices) {
            "y = sum[i, j](A[i, j] * tanh(sum[r](u[i, r] * u[j, r])))",
            "W[i, k] = sum[j](A[i, j] * A[j, k])  y = sum[i, k](tanh(W[i, k]) * W[i, k])",
            "d[i, j] = sum[k](A[i, k] * u[k, 0] * u[j, 0])  y = max[i, j](d[i, j])",
-           "W[i, k] = sum[j](A[i, j] * A[j, k])  p[i, j] = sum[r](u[i, r] * u[j, r]) "
-           "y = sum[i, j](tanh(W[i, j]) * exp(p[i, j]))",
+           R"(W[i, k] = sum[j](A[i, j] * A[j, k])  p[i, j] = sum[r](u[i, r] * u[j, r])
+              y = sum[i, j](tanh(W[i, j]) * exp(p[i, j])))",
        }) {
     const std::string kernel = "(A: f32[N, N] as csr, u: f32[N, 16]) -> (y: f32) { " + body + " }";
     const Wish wish{{{"N", 1000000}}};

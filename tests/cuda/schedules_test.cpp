@@ -67,8 +67,8 @@ constexpr const char* half_product =
     "j])) }";
 constexpr const char* counts = "(x: u8[N]) -> (y: i32[256]) { y[b] = 0  y[x[k]] += 1 }";
 
-const std::vector<Example>& examples() {
-  static const std::vector<Example> all{
+std::vector<Example> reductions() {
+  return {
       {"AWarpHoldsARowInRegisters",
        centred,
        "specialize(D <= 256) {"
@@ -110,6 +110,11 @@ const std::vector<Example>& examples() {
        2,
        {"shuffle_xor"},
        {"atomic"}},
+  };
+}
+
+std::vector<Example> products() {
+  return {
       {"TilesAreFetchedAhead",
        product,
        "c.tile(i, j, io, jo, i, j, 16, 16).split(k, ko, k, 8).split(i, ti, i, 2).vectorize(j, 4)"
@@ -140,6 +145,11 @@ const std::vector<Example>& examples() {
        0,
        {"weft::mma", "load_vector<4>"},
        {"load_matrices"}},
+  };
+}
+
+std::vector<Example> others() {
+  return {
       {"AScatterIsAtomic",
        counts,
        "y.parallel(b)  y.update(0).gpu_threads(k, 64).gpu_blocks(k).atomic()",
@@ -172,7 +182,6 @@ const std::vector<Example>& examples() {
        {"threadIdx_", "EOF_"},
        {}},
   };
-  return all;
 }
 
 class GpuSchedules : public testing::TestWithParam<Example> {};
@@ -195,7 +204,11 @@ TEST_P(GpuSchedules, DoWhatTheySay) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, GpuSchedules, testing::ValuesIn(examples()),
+INSTANTIATE_TEST_SUITE_P(Reductions, GpuSchedules, testing::ValuesIn(reductions()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Products, GpuSchedules, testing::ValuesIn(products()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Others, GpuSchedules, testing::ValuesIn(others()),
                          testing::PrintToStringParamName());
 
 struct Refusal {

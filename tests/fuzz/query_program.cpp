@@ -200,7 +200,7 @@ class QueryWriter {
   }
 
   Term sum_or_product(int degree) {
-    const Term a = product(degree, random_.between(1, 2));
+    Term a = product(degree, random_.between(1, 2));
     if (random_.percent(40)) {
       return a;
     }

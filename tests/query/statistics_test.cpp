@@ -101,7 +101,7 @@ TEST(PlanCache, PlansAgainOnlyForOtherData) {
       test::parsed("kernel", "kernel k(A: f32[N, N] as csr) -> (y: f32) { y = sum[i, j](A[i, j]) }")
           .kernels.front());
   const ir::Target target = codegen::target_named("host");
-  const driver::Executable usual(driver::compile(program, {}, {.target = target}), target);
+  driver::Executable usual(driver::compile(program, {}, {.target = target}), target);
   std::vector<double> planned;
   driver::PlanCache cache(usual, target, [&](const driver::Options& options) {
     planned.push_back(options.statistics.at("A").entries.likely);
