@@ -64,12 +64,11 @@ TEST(CrossCompilation, AKernelRunsOnAArch64) {
   workspace.write("main.c", program);
   setenv("WEFT_COMMAND", WEFT_COMMAND, 1);
   workspace.run("\"$WEFT_COMMAND\" compile softmax.weft --target aarch64 -o .");
-  workspace.run(
-      "aarch64-linux-gnu-g++ -c -std=c++20 -fopenmp -fno-exceptions -I\"$WEFT\" "
-      "-I\"$WEFT/runtime/include\" \"$WEFT\"/runtime/*.cpp \"$WEFT\"/runtime/sparse/*.cpp "
-      "\"$WEFT\"/runtime/gpu/*.cpp \"$WEFT\"/runtime/gpu/sparse/*.cpp");
-  workspace.run(
-      "aarch64-linux-gnu-gcc -static -fopenmp -I\"$WEFT/runtime/include\" main.c *.o -lm");
+  workspace.run(R"(aarch64-linux-gnu-gcc -c -I"$WEFT/runtime/include" main.c)");
+  // A C compiler links it, as the runtime needs nothing of the C++ library.
+  workspace.run(R"(R="$WEFT/runtime"
+      aarch64-linux-gnu-gcc -static -std=c++20 -fopenmp -fno-exceptions -I"$WEFT" -I"$R/include" \
+        "$R"/*.cpp "$R"/sparse/*.cpp "$R"/gpu/*.cpp "$R"/gpu/sparse/*.cpp *.o -lm)");
   workspace.run("OMP_NUM_THREADS=2 qemu-aarch64 a.out >output");
   EXPECT_EQ(workspace.read("output"), "status 0, 60900 right");
 }

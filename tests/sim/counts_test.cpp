@@ -96,7 +96,7 @@ TEST(Counts, InstructionsCopiesAndTheBusiestThread) {
               testing::StartsWith(
                   "uneven\n"
                   "  launches 2, blocks 2, threads 256; the busiest thread did 36% of the work\n"
-                  "  block barriers 2, warp barriers 8, shuffles 8, mma 8\n"));
+                  "  grid barriers 0, block barriers 2, warp barriers 8, shuffles 8, mma 8\n"));
   EXPECT_EQ(counts.total().busiest_work, 2 * 73);
   EXPECT_EQ(counts.total().work, 2 * 200);
   EXPECT_EQ(counts.total().sites.at(0).code, "c[0] += x[0];");

@@ -81,7 +81,7 @@ TEST_F(Import, RefusesWhatItCannotResolve) {
            {"import \"gone.weft\"", "k.weft:1:8: error: cannot import gone.weft: No such file"},
            {"import \"my cells\"", "k.weft:1:8: error: cannot import my cells: it is not a file"},
            {"import \"\"", "k.weft:1:8: error: cannot import"},
-           {"import cells", "expected a file's name in quotation marks, found `cells`"},
+           {"import cells\n", "expected a file's name in quotation marks, found `cells`"},
            {"import \"k.weft\n", "k.weft:1:8: error: this quotation mark is never closed"},
            {"import \"k.weft\"", "a file imports itself (k.weft -> k.weft)"},
            {"import \"my cells/layer.weft\"\n" + scale_by("5", "layer"),
