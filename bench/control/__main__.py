@@ -4,6 +4,7 @@ import argparse
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from control.models import App, Autoencoder, Decode, NasRnn, Seq2Seq, SkipNet, TreeLstm
 from control.solver import ConjugateGradients
@@ -16,7 +17,7 @@ from dense.runner import Choices, Worker, compile_contenders
 from dense.suite import LIBRARY, Target, case_name, thread_counts
 from harness.environment import CommandError, describe_setting
 from harness.options import option_parser
-from harness.tables import contender_table, sections, table, with_spread
+from harness.tables import contender_table, fill_page, sections, table, with_spread
 
 BATCHES = 1, 64
 MODELS = NasRnn, Decode, Seq2Seq, SkipNet, Autoencoder, TreeLstm
@@ -39,6 +40,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--eager", action="store_true", help="leave out TorchScript and torch.compile")
     add("--generic", action="store_true", help="give Weft the models' sizes only as estimates")
+    add("--into", type=Path, metavar="PAGE", help="also put the tables in docs/performance.md")
     return parser.parse_args()
 
 
@@ -106,6 +108,8 @@ def main() -> None:
         "Failures": failure_table(run),
     }
     print(f"{run.setting}\nA ratio is the peer's time over Weft's.\n\n{sections(tables)}")
+    if options.into:
+        fill_page(options.into, "control table", {"Setting": f"{run.setting}\n", **tables})
     if any(name.startswith("Weft") for row in rows for name in row.result.failures):
         sys.exit("bench: Weft failed in some cases")
 
