@@ -39,6 +39,15 @@ Expr first_read_of(const Symbol& tensor, const Expr& term) {
   return found;
 }
 
+/// The same over indices of its own, so that it can be inlined beside the original.
+Expr apart(const Expr& reduction) {
+  Substitution renamed;
+  for (const Binder& binder : as_reduction(reduction).binders) {
+    renamed[binder.index] = var(Symbol(binder.index.name(), binder.index.type()));
+  }
+  return substitute(reduction, renamed);
+}
+
 /// A sum that is negative if less than one in `ratio` of the values of `element` is active.
 Expr surplus_of(const Reduction& reduction, const Expr& element, int64_t ratio) {
   const auto i64 = [](int64_t value) { return constant(Scalar::I64, value); };
@@ -47,7 +56,7 @@ Expr surplus_of(const Reduction& reduction, const Expr& element, int64_t ratio) 
   while (count.binders.size() > 1 && !uses(element, count.binders.back().index)) {
     count.binders.pop_back();
   }
-  return reduce(count, element->location);
+  return apart(reduce(count, element->location));
 }
 
 void refuse_unless_fit(const Call& call, const Expr& reduction) {
@@ -149,7 +158,7 @@ std::vector<std::pair<const Stage*, Expr>> add_sparse_case(const Call& call,
   const Expr is_sparse = make(Op::Less, {surplus, constant(Scalar::I64, 0)});
   const Expr nothing = identity_of(*combining_op(parts.reducer), reduction.type());
   const auto [other, result] =
-      add_beside(call, name, make(Op::If, {is_sparse, reduction, nothing}));
+      add_beside(call, name, make(Op::If, {is_sparse, apart(reduction), nothing}));
   call.stage.value = replace(call.stage.value, [&, result = result](const Expr& node) {
     return node.get() == reduction.get() ? make(Op::If, {is_sparse, result, reduction}) : Expr();
   });

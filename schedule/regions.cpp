@@ -42,7 +42,10 @@ std::vector<Binder> Regions::scope_of(const Stage& reader) const {
   if (const auto host = hosts_.find(&reader); host != hosts_.end()) {
     own = host->second;
   } else if (reader.kind == StageKind::Definition) {
-    const Box& region = regions_.at(&reader);
+    // A stage of a recurrence may come before what its `skip` reads, and have no region yet.
+    const auto known = regions_.find(&reader);
+    const Box& region =
+        known != regions_.end() ? known->second : pipeline_->domains.at(reader.tensor);
     for (size_t d = 0; d < region.size(); ++d) {
       own[d] = {own[d].index, region[d].begin, region[d].end};
     }

@@ -71,7 +71,7 @@ schedule::Schedule trim_growing_members(const Model& model, const std::set<std::
       trimmed.insert(&stage);
       ChainWriter(stage)
           .add("compute_at", {site.stage->name, site.stage->loops[site.level].variable.name()})
-          .add("auto")
+
           .because("each step reads only a part of it")
           .append_to(result);
     }

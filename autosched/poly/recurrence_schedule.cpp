@@ -63,9 +63,10 @@ RecurrenceSchedule attempt(const Request& request, const Schedule& written,
   Pipeline outlined = sketch(request.program, so_far, request.check_element);
   if (ambition == Ambition::WithReaders) {
     const Model model(request, outlined, assumptions, variant);
-    Schedule readers = bring_readers_inside(model, outline, names_in(segments));
+    const Schedule readers = bring_readers_inside(model, outline, names_in(segments));
+    // Their loops are planned as those of members.
     std::ranges::move(trim_growing_members(model, names_in(segments)).chains,
-                      std::back_inserter(readers.chains));
+                      std::back_inserter(result.chains));
     if (!readers.chains.empty()) {
       so_far.chains.insert(so_far.chains.end(), readers.chains.begin(), readers.chains.end());
       result.chains.insert(result.chains.end(), readers.chains.begin(), readers.chains.end());

@@ -76,6 +76,8 @@ uint64_t apply_to_integers(Op op, Type type, Value a, Value b) {
       return holds(Op::Less, type, a, b) ? x : y;
     case Op::Max:
       return holds(Op::Less, type, a, b) ? y : x;
+    case Op::InRange:
+      return x < y ? 1 : 0;
     case Op::Neg:
       return -x;
     case Op::Abs:

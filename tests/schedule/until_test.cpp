@@ -112,7 +112,8 @@ TEST(Until, AStepScoresOnlyTheKeysSoFar) {
     x[t, d] = if t == 0 then start[d] else tanh(mean[t, d] + x[t - 1, d]) / (1 + abs(mean[t, 0]))
     y[d] = x[until[t in 0..T](x[t, 0] > 0.5), d]
   })";
-  EXPECT_THAT(to_string(compiled(decoder, "", true).schedule, "k"), HasSubstr("score.compute_at("));
+  EXPECT_THAT(to_string(compiled(decoder, "", true).schedule, "k"),
+              testing::ContainsRegex("score.compute_at[^#]*vectorize"));
 }
 
 TEST(Until, RefusesAScheduleUnderWhichTheLoopCouldNotStop) {
