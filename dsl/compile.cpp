@@ -14,8 +14,10 @@
 #include "codegen/lower/lower.h"
 #include "codegen/passes/edge_sizes.h"
 #include "codegen/passes/estimate_work.h"
+#include "codegen/passes/join_loops.h"
 #include "codegen/passes/keep_teams.h"
 #include "codegen/passes/partition.h"
+#include "codegen/passes/peel_edges.h"
 #include "codegen/passes/transposes.h"
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
@@ -37,6 +39,9 @@ namespace weft::driver {
 namespace {
 
 using namespace codegen;
+
+/// Of loops inside one another: those over a tile's rows, its lanes and its taps, and one to spare.
+constexpr int most_peeled_loops = 4;
 
 /// One variant for each specialization, in the order in which they are tried, and one for the rest.
 void plan_variants(BlockPrograms& programs, const schedule::Schedule& schedule,
@@ -92,11 +97,15 @@ ir::Block run_loop_passes(ir::Block block, ir::Facts facts, const ir::Program& p
   if (!options.always_parallel) {
     block = estimate_work(std::move(block));
   }
+  for (int round = 0; round < most_peeled_loops && peel_edges(block); ++round) {
+    block = after("peeling edges", std::move(block));
+  }
   block = after("separating edge sizes", separate_edge_sizes(std::move(block)));
   block = after("separating full tiles", separate_full_tiles(std::move(block)));
   block = after("separating interiors", separate_interiors(std::move(block)));
   block = transpose_in_registers(vectorize(std::move(block), kernel.prepared, options.target));
-  return after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
+  block = after("vectorizing", unroll(std::move(block)), ir::Form::Expanded);
+  return join_contiguous_loops(std::move(block));
 }
 
 /// A complete schedule starts again from the whole program, just as it does when it is replayed.

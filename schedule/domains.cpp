@@ -3,6 +3,7 @@
 #include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/polynomial.h"
+#include "ir/index/simplify.h"
 #include "ir/traverse.h"
 #include "schedule/index_form.h"
 #include "schedule/reads.h"
@@ -57,6 +58,28 @@ void infer_domains(Pipeline& pipeline) {
     for (size_t d = 0; d < stage.indices.size(); ++d) {
       pipeline.domains[stage.tensor][d] = implied_range(pipeline, accesses, stage.indices[d].index);
     }
+  }
+}
+
+void drop_idle_divisions(const Pipeline& pipeline, Stage& stage) {
+  const auto domain = pipeline.domains.find(stage.tensor);
+  if (!stage.reduction || domain == pipeline.domains.end() || stage.recurrence != 0) {
+    return;
+  }
+  const auto rule = [&](const Expr& node) {
+    for (size_t d = 0;
+         (node.op() == Op::FloorDiv || node.op() == Op::Mod) && d < domain->second.size(); ++d) {
+      const Interval& range = domain->second[d];
+      if (node.arg(0) == index_var(stage.indices[d].index) && range.is_bounded() &&
+          as_integer(range.begin) == 0 && as_integer(node.arg(1) - range.end) == 0) {
+        return node.op() == Op::Mod ? node.arg(0) : index_constant(0);
+      }
+    }
+    return node;
+  };
+  const Expr body = rewrite(stage.reduction->body, rule);
+  if (body.get() != stage.reduction->body.get()) {
+    stage.reduction->body = simplify(body);
   }
 }
 

@@ -17,4 +17,8 @@ ir::Interval implied_range(const Pipeline& pipeline, const std::vector<ir::Expr>
 /// reduction can read, so that a row that nobody needs cannot run away. Takes index form.
 void narrow_data_ranges(const Pipeline& pipeline, Stage& stage);
 
+/// Replaces `m // M` by 0 and `m % M` by `m`, where the domain keeps `m` under `M`. A formula for
+/// several groups then costs nothing when there is one. The stage is in index form.
+void drop_idle_divisions(const Pipeline& pipeline, Stage& stage);
+
 }  // namespace weft::schedule

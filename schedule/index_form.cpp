@@ -11,6 +11,7 @@
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
 #include "ir/traverse.h"
+#include "schedule/padding.h"
 
 namespace weft::schedule {
 namespace {
@@ -176,7 +177,7 @@ Expr IndexForm::padded_read(const Expr& read, const Padding& padding) {
   if (padding.mode != PadMode::Value) {
     return source;
   }
-  return make(Op::If, {inside, source, value(substitute(padding.value, program_.fixed))});
+  return padded_element(inside, source, value(substitute(padding.value, program_.fixed)));
 }
 
 /// Entry checks that subscripts, bounds and shapes do not overflow, as far as they read no data.

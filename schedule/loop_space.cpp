@@ -180,6 +180,8 @@ class SpaceBuilder {
       part = {part.extent, var(derived_.back().name), fused.reduces, fused.has_lanes};
       conditions_.emplace_back(part.extent - 1, part.reduces);
     }
+    space_.fusions.push_back({variables_.at(fuse.outer).offset.symbol(),
+                              variables_.at(fuse.inner).offset.symbol(), fused.offset, width});
   }
 
   void undo(const Skew& skew) {
@@ -252,6 +254,12 @@ class SpaceBuilder {
     }
     for (const auto& [value, on_reduction] : conditions_) {
       space_.constraints.push_back({Polynomial(final_form(value)), on_reduction});
+    }
+    for (auto& [outer, inner, fused, width] : space_.fusions) {
+      outer = final_form(var(outer)).symbol();
+      inner = final_form(var(inner)).symbol();
+      fused = final_form(fused);
+      width = final_form(width);
     }
     for (const Expr& slant : slants_) {
       space_.slants.emplace_back(final_form(slant));
@@ -384,6 +392,9 @@ LoopSpace LoopSpace::unfused_inside(int level) const {
     }
     for (const Binder& part : inner->parts) {
       space.levels.push_back({part.index, part.end, inner->kind, 0, inner->reduces});
+      std::erase_if(space.fusions, [&](const Fusion& fusion) {
+        return fusion.outer == part.index || fusion.inner == part.index;
+      });
     }
   }
   return space;

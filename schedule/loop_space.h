@@ -43,12 +43,23 @@ struct Constraint {
   size_t first_level = 0;     // It must not shorten the loops outside this one.
 };
 
+/// `fused` is `outer * width + inner`.
+struct Fusion {
+  ir::Symbol outer;
+  ir::Symbol inner;
+  ir::Expr fused;
+  ir::Expr width;
+};
+
 struct LoopSpace {
   std::vector<ir::Binder> domain;  // The stage's indices, with the ranges that it was given.
   std::vector<Level> levels;
   std::vector<ir::Let> loaded;  // Data in ranges that is read inside the last loop.
   ir::Substitution values;      // Of the stage's indices.
   std::vector<Constraint> constraints;
+  /// Where one of these is negative, a term lies in padding. They only shorten the main loops.
+  std::vector<ir::Polynomial> trims;
+  std::vector<Fusion> fusions;         // The last directive's comes first.
   std::vector<ir::Polynomial> slants;  // Those of the constraints that skews bring.
   bool repeats = false;                // Some point is visited twice.
 

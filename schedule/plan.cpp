@@ -277,6 +277,7 @@ Pipeline lay_out(const Program& program, std::vector<Segment>& segments,
     rename_shadowing_indices(stage);
     form.convert(stage);
     narrow_data_ranges(pipeline, stage);
+    drop_idle_divisions(pipeline, stage);
     reset_loops(stage);
   }
   Recurrences recurrences(pipeline, segments, check_element);

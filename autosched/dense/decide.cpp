@@ -6,6 +6,7 @@
 #include "autosched/dense/prefetching.h"
 #include "autosched/dense/siblings.h"
 #include "autosched/nest/lookahead.h"
+#include "autosched/nest/natural_axes.h"
 #include "autosched/nest/plan_writer.h"
 #include "autosched/nest/search.h"
 
@@ -25,8 +26,11 @@ AxisSet first_axes(size_t count) {
 Decision in_place(const Model& model, const Written& written, const Stage& stage,
                   const Freedom& freedom) {
   std::vector<Extent> extents = model.estimates.loop_extents(stage, freedom.region);
+  const bool is_free =
+      freedom.pinned_loops == 0 && freedom.host == nullptr && !written.caution().covers(stage.name);
   Decision decision{
-      describe_nest(model.estimates, stage, extents, first_axes(freedom.pinned_loops))};
+      is_free ? describe_natural_nest(model, stage, extents)
+              : describe_nest(model.estimates, stage, extents, first_axes(freedom.pinned_loops))};
   decision.nest.may_use_threads = freedom.may_use_threads && freedom.pinned_loops == 0;
 
   // A product whose rows are written to be parallel still needs several of them for a tile.
@@ -86,7 +90,7 @@ Decisions decide_loops(const Model& model, const Written& written, const Freedom
   for (Decision& decision : decisions) {
     passes[decision.group].push_back(&decision);
     if (decision.group == nullptr && decision.sibling == nullptr && !decision.is_cautious &&
-        freedoms.at(&decision.stage()).host == nullptr) {
+        !decision.nest.is_regrouped() && freedoms.at(&decision.stage()).host == nullptr) {
       decision.prefetches = elements_ahead(model, decision.nest, decision.plan, decision.streams);
     }
   }

@@ -36,7 +36,7 @@ std::map<const Stage*, int> depths_of(const schedule::Pipeline& pipeline) {
 }
 
 bool have_same_loops(const Nest& a, const Nest& b) {
-  return a.widest_bytes == b.widest_bytes &&
+  return a.widest_bytes == b.widest_bytes && !a.is_regrouped() && !b.is_regrouped() &&
          std::ranges::equal(a.axes, b.axes, [](const Axis& x, const Axis& y) {
            return x.extent == y.extent && x.unknowns == y.unknowns && x.reduces == y.reduces &&
                   !x.is_steered && !y.is_steered;

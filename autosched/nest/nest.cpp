@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "autosched/nest/operands.h"
+#include "autosched/nest/windows.h"
 #include "ir/index/arithmetic.h"
+#include "ir/index/polynomial.h"
 #include "ir/index/simplify.h"
 #include "ir/traverse.h"
 #include "schedule/reduction_stages.h"
@@ -24,6 +26,16 @@ constexpr uint32_t max_compared_size = 2000;
 
 const Expr& body_of(const Stage& stage) {
   return stage.reduction ? stage.reduction->body : stage.value;
+}
+
+Expr written_element(const Stage& stage) {
+  std::vector<Expr> subscripts = stage.subscripts;
+  if (stage.kind == schedule::StageKind::Definition) {
+    for (const Binder& binder : stage.indices) {
+      subscripts.push_back(index_var(binder.index));
+    }
+  }
+  return access(stage.tensor, std::move(subscripts));
 }
 
 bool is_data(const Expr& node) {
@@ -77,6 +89,31 @@ std::vector<Axis> axes_of(const Stage& stage, const std::vector<Extent>& extents
   find_steering(stage, axes);
   return axes;
 }
+
+/// The expressions of a stage over the axes of its nest.
+class OverAxes {
+ public:
+  /// Adds the axis of the groups.
+  void split(Nest& nest, const Groups& groups) {
+    Axis& place = nest.axes[groups.axis];
+    const Axis group{.index = Symbol("group", Scalar::Index),
+                     .extent = ceil_divide(place.extent, groups.size),
+                     .unknowns = std::exchange(place.unknowns, 0),
+                     .group_size = groups.size};
+    place.extent = groups.size;
+    values_[place.index] = var(group.index) * groups.size + index_var(place.index);
+    facts_.assume_range(place.index, index_constant(0), index_constant(groups.size));
+    nest.axes.insert(nest.axes.begin() + static_cast<ptrdiff_t>(groups.axis), group);
+  }
+
+  Expr operator()(const Expr& expr) {
+    return values_.empty() ? expr : simplify(substitute(expr, values_), facts_);
+  }
+
+ private:
+  Substitution values_;
+  Facts facts_;
+};
 
 /// Adds up the operations and the reads of an expression, each shared node once.
 class WorkCounter {
@@ -230,6 +267,16 @@ AxisSet Nest::reducing_axes() const {
   return set;
 }
 
+bool Nest::is_regrouped() const {
+  return std::ranges::any_of(
+      axes, [](const Axis& axis) { return axis.group_size != 0 || axis.takes_previous; });
+}
+
+bool Nest::is_on_pixels() const {
+  return is_regrouped() ||
+         std::ranges::any_of(axes, [](const Axis& axis) { return axis.window.has_value(); });
+}
+
 double Nest::points() const {
   double count = 1;
   for (const Axis& axis : axes) {
@@ -273,21 +320,26 @@ Symbol unit_index(const Stage& stage, const Symbol& variable) {
 }
 
 Nest describe_nest(const Estimates& estimates, const Stage& stage,
-                   const std::vector<Extent>& extents, AxisSet pinned,
-                   const StorageOf& storage_of) {
+                   const std::vector<Extent>& extents, AxisSet pinned, const StorageOf& storage_of,
+                   const std::vector<Groups>& groups) {
   Nest nest{.stage = &stage, .axes = axes_of(stage, extents, pinned)};
-  OperandFinder operands(estimates, nest, storage_of);
+  OverAxes over_axes;
+  for (const Groups& one : groups) {
+    over_axes.split(nest, one);
+  }
+  OperandFinder operands(estimates, nest, storage_of, over_axes(written_element(stage)));
   WorkCounter counter(estimates, nest, operands, false);
-  const WorkCounter::Value body = counter.visit(body_of(stage));
+  const WorkCounter::Value body = counter.visit(over_axes(body_of(stage)));
   for (const Expr& subscript : stage.subscripts) {
     counter.visit(subscript);
   }
   if (stage.reduction) {
-    WorkCounter(estimates, nest, operands, true).visit(stage.value);
+    WorkCounter(estimates, nest, operands, true).visit(over_axes(stage.value));
   } else {
     nest.widest_bytes = std::max(nest.widest_bytes, nest.result().bytes);
   }
   operands.finish();
+  find_windows(nest);
   nest.may_stream = defines_whole_lines(estimates, stage);
   nest.latency = body.latency;
   nest.live_values = std::max(body.live, 1);

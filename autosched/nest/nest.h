@@ -20,6 +20,15 @@ constexpr bool has(AxisSet axes, size_t axis) {
   return (axes >> axis & 1) != 0;
 }
 
+/// A subscript `element * stride + tap * dilation`, over two axes.
+struct Window {
+  size_t element = 0;
+  size_t tap = 0;
+  double stride = 1;
+  double dilation = 1;
+  bool is_padded = false;  // It reaches past an end of its tensor.
+};
+
 /// One loop of the stage.
 struct Axis {
   std::string name;
@@ -32,14 +41,20 @@ struct Axis {
   bool is_steered = false;  // Its own range is picked so.
   bool scatters = false;    // It reduces, and yet moves the element that is written.
   double shared_work = 0;   // The part of one iteration's work that the next one repeats.
+  std::optional<Window> window;  // One that it takes part in.
+
+  // See `natural_axes.h`.
+  int64_t group_size = 0;       // If not 0, it counts the groups of so many of the next axis.
+  bool takes_previous = false;  // It is fused with the axis before it.
 };
 
 /// The reads of one tensor that move together, or the element that is written.
 struct Operand {
   struct Step {
     size_t axis = 0;
-    double stride = 0;  // In elements.
-    double halo = 0;    // How much further its reads reach along the axis.
+    double stride = 0;   // In elements.
+    double halo = 0;     // How much further its reads reach along the axis.
+    double repeats = 1;  // So many iterations in a row read the same element.
   };
 
   ir::Expr access;          // The first of them.
@@ -47,8 +62,9 @@ struct Operand {
   AxisSet axes = 0;         // Those that move it.
   AxisSet irregular = 0;    // Those that move it by no constant stride.
   std::vector<Step> steps;  // From the shortest stride on.
-  double reads = 1;         // For each iteration.
-  double copies = 1;        // Distinct places that no axis leads to, such as colour planes.
+  std::vector<Window> windows;
+  double reads = 1;   // For each iteration.
+  double copies = 1;  // Distinct places that no axis leads to, such as colour planes.
   double tensor_bytes = 0;
   Level home = Memory;
   bool is_result = false;
@@ -91,6 +107,10 @@ struct Nest {
   const Operand& result() const { return operands.front(); }
   AxisSet reducing_axes() const;
   double points() const;
+  /// Whether its axes are not the stage's loops.
+  bool is_regrouped() const;
+  /// Whether it has windows or is regrouped, as only the products over images tend to be.
+  bool is_on_pixels() const;
   /// Whether a reduction uses what it loads for more than one element, as a matrix product does.
   bool is_contraction() const;
   /// Whether lanes along the axis would cross the rows of some operand.
@@ -107,10 +127,17 @@ struct Storage {
 };
 using StorageOf = std::function<std::optional<Storage>(const ir::Symbol& tensor)>;
 
+/// An axis that is to be described as two: its groups of `size`, and the place in a group.
+struct Groups {
+  size_t axis = 0;
+  int64_t size = 1;
+};
+
 /// `extents` has one for each of the stage's loops, and `pinned` says which of them to leave alone.
+/// `groups` goes from the last axis to the first.
 Nest describe_nest(const Estimates& estimates, const schedule::Stage& stage,
                    const std::vector<Extent>& extents, AxisSet pinned,
-                   const StorageOf& storage_of = {});
+                   const StorageOf& storage_of = {}, const std::vector<Groups>& groups = {});
 
 /// The index that moves by 1 with a loop, if there is one.
 ir::Symbol unit_index(const schedule::Stage& stage, const ir::Symbol& variable);

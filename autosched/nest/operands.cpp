@@ -21,27 +21,36 @@ constexpr double random_slope = 1021;
 constexpr uint32_t max_subscript_size = 500;
 constexpr int64_t most_places = 32;
 
-Expr written_element(const Stage& stage) {
-  std::vector<Expr> subscripts = stage.subscripts;
-  if (stage.kind == schedule::StageKind::Definition) {
-    for (const Binder& binder : stage.indices) {
-      subscripts.push_back(index_var(binder.index));
-    }
-  }
-  return access(stage.tensor, std::move(subscripts));
+/// `n`, if the access uses `index` only as `index // n`.
+double repeats_along(const Expr& access, const Symbol& index) {
+  int64_t divisor = 1;
+  bool is_only = true;
+  walk(access, [&](const Expr& node) {
+    const bool divides = node.op() == Op::FloorDiv && node.arg(0) == index_var(index);
+    divisor = divides ? as_integer(node.arg(1)).value_or(1) : divisor;
+    is_only &= !(node == index_var(index));
+    return !divides;
+  });
+  return is_only ? static_cast<double>(std::max<int64_t>(divisor, 1)) : 1;
 }
 
 }  // namespace
 
-OperandFinder::OperandFinder(const Estimates& estimates, Nest& nest, const StorageOf& storage_of)
+OperandFinder::OperandFinder(const Estimates& estimates, Nest& nest, const StorageOf& storage_of,
+                             const Expr& written)
     : estimates_(estimates),
       nest_(nest),
       storage_of_(storage_of),
-      middle_(estimates.scope_of(*nest.stage, estimates.region(*nest.stage))) {
-  for (auto& [index, range] : middle_) {
-    range = range.middle();
+      whole_(estimates.scope_of(*nest.stage, estimates.region(*nest.stage))) {
+  for (const Axis& axis : nest.axes) {
+    if (axis.group_size != 0) {
+      whole_.emplace_back(axis.index, Range());
+    }
   }
-  add_read(written_element(*nest.stage), 1, false);
+  for (const auto& [index, range] : whole_) {
+    middle_.emplace_back(index, range.middle());
+  }
+  add_read(written, 1, false);
   nest.operands.front().is_result = true;
   nest.operands.front().can_pack = false;
 }
@@ -185,6 +194,7 @@ void OperandFinder::find_steps(Operand& operand, const Pattern& pattern) const {
       }
     }
     if (has(operand.axes, a)) {
+      step.repeats = repeats_along(operand.access, nest_.axes[a].index);
       operand.steps.push_back(step);
     }
   }
@@ -193,6 +203,27 @@ void OperandFinder::find_steps(Operand& operand, const Pattern& pattern) const {
   }
   operand.copies = std::min(operand.copies, operand.reads);
   std::ranges::stable_sort(operand.steps, {}, &Operand::Step::stride);
+}
+
+void OperandFinder::find_windows(Operand& operand, const Pattern& pattern) const {
+  const size_t rank = pattern.strides.size();
+  for (size_t d = 0; d < rank; ++d) {
+    std::vector<size_t> moving;
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      if (pattern.slopes[a * rank + d] != 0 && nest_.axes[a].extent > 1) {
+        moving.push_back(a);
+      }
+    }
+    if (moving.size() != 2 || nest_.axes[moving[0]].reduces || !nest_.axes[moving[1]].reduces ||
+        nest_.axes[moving[0]].group_size != 0 || has(operand.irregular, moving[0])) {
+      continue;
+    }
+    const Range reach = estimates_.sizes().range_of(operand.access.arg(d), whole_);
+    const Range& stored = estimates_.shape(operand.tensor())[d];
+    operand.windows.push_back({moving[0], moving[1], std::abs(pattern.slopes[moving[0] * rank + d]),
+                               std::abs(pattern.slopes[moving[1] * rank + d]),
+                               reach.first < stored.first || reach.last > stored.last});
+  }
 }
 
 /// The prepare step has to know the tensor, and the range of each loop that moves through it.
@@ -212,6 +243,7 @@ void OperandFinder::finish() {
     Operand& operand = nest_.operands[n];
     find_storage(operand, patterns_[n]);
     find_steps(operand, patterns_[n]);
+    find_windows(operand, patterns_[n]);
     operand.is_const = is_prepared_with(operand);
     operand.is_packed =
         !operand.is_result &&

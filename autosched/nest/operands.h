@@ -12,7 +12,8 @@ namespace weft::autosched {
 /// Fills in `Nest::operands`, starting with the result.
 class OperandFinder {
  public:
-  OperandFinder(const Estimates& estimates, Nest& nest, const StorageOf& storage_of);
+  OperandFinder(const Estimates& estimates, Nest& nest, const StorageOf& storage_of,
+                const ir::Expr& written);
 
   /// Makes known the index of a reduction that is not among the nest's loops.
   Extent enter(const ir::Binder& binder);
@@ -31,12 +32,14 @@ class OperandFinder {
   double slope_of(const ir::Expr& subscript, const ir::Symbol& index, bool& is_regular) const;
   void find_storage(Operand& operand, Pattern& pattern) const;
   void find_steps(Operand& operand, const Pattern& pattern) const;
+  void find_windows(Operand& operand, const Pattern& pattern) const;
   bool can_pack(const ir::Expr& access) const;
   bool is_prepared_with(const Operand& operand) const;
 
   const Estimates& estimates_;
   Nest& nest_;
   const StorageOf& storage_of_;
+  Scope whole_;
   Scope middle_;
   std::vector<ir::Symbol> inner_indices_;
   std::vector<Pattern> patterns_;

@@ -19,13 +19,18 @@ bool has_lanes(const Operand& operand, const Plan& plan) {
   return plan.vector && has(operand.axes, *plan.vector);
 }
 
+/// Whether a copy would repeat what windows share, though the operand can be read where it lies.
+bool has_overlaps(const Nest& nest, const Operand& operand, const Plan& plan) {
+  return !operand.windows.empty() && (!has_lanes(operand, plan) || !nest.axes[*plan.vector].window);
+}
+
 /// A copy pays if it is read again, or costs nothing.
 bool may_gain_from_packing(const Nest& nest, const Operand& operand, const Plan& plan) {
   const AxisSet reducing = nest.reducing_axes();
   // Lanes on the reduction are for reading the operands where they lie. Each read gets a copy of
   // its own, so those that overlap are better left too.
-  if (!operand.can_pack || operand.reads > operand.copies || operand.steps.empty() ||
-      (plan.vector && has(reducing, *plan.vector))) {
+  if (!operand.can_pack || operand.reads > operand.copies || has_overlaps(nest, operand, plan) ||
+      operand.steps.empty() || (plan.vector && has(reducing, *plan.vector))) {
     return false;
   }
   // A row that is broadcast term by term is read along memory as it is.
@@ -55,7 +60,9 @@ Plan with_packing(const Nest& nest, Plan plan, Packing in_lanes, Packing broadca
   std::ranges::fill(plan.packing, Packing::None);
   for (const bool lanes : {false, true}) {
     for (const Operand& operand : nest.operands) {
-      const Packing packing = lanes ? in_lanes : broadcast;
+      // The model sees no gain in packing a filter that stays in the cache, but there is some.
+      const bool is_filter = lanes && operand.is_const && nest.is_on_pixels();
+      const Packing packing = is_filter ? Packing::Whole : lanes ? in_lanes : broadcast;
       if (has_lanes(operand, plan) == lanes && packing != Packing::None &&
           may_gain_from_packing(nest, operand, plan)) {
         pack_tensor(nest, operand, operand.is_const ? Packing::Whole : packing, plan);

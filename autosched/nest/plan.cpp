@@ -42,7 +42,8 @@ bool has_blocks(const Nest& nest, const Plan& plan, size_t axis) {
 
 bool shifts_last_vector(const Nest& nest, const Plan& plan) {
   if (!plan.vector || nest.axes[*plan.vector].reduces ||
-      nest.stage->kind != schedule::StageKind::Definition || !nest.stage->relations.empty()) {
+      nest.stage->kind != schedule::StageKind::Definition || !nest.stage->relations.empty() ||
+      nest.is_regrouped()) {
     return false;
   }
   for (size_t a = 0; a < nest.axes.size(); ++a) {

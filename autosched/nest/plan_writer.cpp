@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "autosched/nest/natural_axes.h"
 #include "autosched/nest/plan_cost.h"
 #include "autosched/nest/tile_cost.h"
+#include "autosched/nest/windows.h"
 #include "ir/index/polynomial.h"
 
 namespace weft::autosched {
@@ -58,6 +60,11 @@ class PlanWriter {
     write_packs(outer.empty() ? "" : outer.back());
     prefetch_results(joined({outer, tiles}), blocks.size());
     prefetch_rows(tiles);
+    for (const ChainWriter::Element& element : next_pixels(nest_, plan_, model_.machine)) {
+      if (!tiles.empty()) {
+        loops_.chain().add("prefetch", {element, tiles.back()});
+      }
+    }
     std::erase_if(steps, [&](const std::string& loop) { return unrolled_.contains(loop); });
     return joined({outer, tiles, steps});
   }
@@ -178,7 +185,9 @@ class PlanWriter {
     }
     const bool is_far =
         nest_.result().home >= L3 && (nest_.is_contraction() || reduction_blocks > 0);
-    if (is_far && cycles >= least_cycles_to_prefetch_results && has_rows()) {
+    const bool streams_out =
+        nest_.is_on_pixels() && nest_.is_contraction() && nest_.result().home == Memory;
+    if (is_far && (cycles >= least_cycles_to_prefetch_results || streams_out) && has_rows()) {
       ChainWriter::Element element{stage.tensor.name()};
       for (const ir::Binder& binder : stage.indices) {
         element.subscripts.push_back({binder.index.name()});
@@ -225,7 +234,9 @@ class PlanWriter {
 std::string names_of(const Nest& nest, const std::vector<size_t>& axes) {
   std::vector<std::string> names;
   for (const size_t a : axes) {
-    names.push_back("`" + nest.axes[a].name + "`");
+    if (nest.axes[a].extent > 1 || axes.size() == 1 || nest.axes[a].unknowns != 0) {
+      names.push_back("`" + nest.axes[a].name + "`");
+    }
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }
@@ -285,7 +296,7 @@ std::string memory_reason(const Nest& nest, const Plan& plan, const Machine& mac
 
 std::vector<std::string> write_plan(const Model& model, const Nest& nest, const Plan& plan,
                                     LoopWriter& loops) {
-  return PlanWriter(model, nest, plan, loops).write();
+  return PlanWriter(model, write_natural_axes(nest, loops), plan, loops).write();
 }
 
 bool can_stream(const Model& model, const Nest& nest, const Plan& plan) {

@@ -7,6 +7,7 @@
 
 #include "autosched/nest/packing.h"
 #include "autosched/nest/tile_cost.h"
+#include "autosched/nest/windows.h"
 #include "ir/index/polynomial.h"
 #include "ir/limits.h"
 
@@ -82,10 +83,13 @@ class TileLister {
       return {};
     }
     const int64_t lanes = machine_.lanes(nest_.widest_bytes);
-    // A gather can be transposed in registers, and a scatter cannot.
+    // A gather can be transposed in registers, and a scatter cannot. Lanes across pixels would also
+    // need a copy of the image.
     for (const Operand::Step& step : nest_.result().steps) {
-      if (reductions_.empty() && step.axis != a && nest_.result().is_contiguous(step.axis) &&
-          can_run_in_step(step.axis) && nest_.axes[step.axis].extent >= lanes) {
+      const int64_t least = reductions_.empty() ? lanes : lanes / 2;
+      if ((reductions_.empty() || (nest_.is_on_pixels() && !axis.reduces)) && step.axis != a &&
+          nest_.result().is_contiguous(step.axis) && can_run_in_step(step.axis) &&
+          nest_.axes[step.axis].extent >= least) {
         return {};
       }
     }
@@ -99,6 +103,13 @@ class TileLister {
       }
     }
     return counts;
+  }
+
+  /// Whether no later axis of elements has a window, so that a tile's windows lie side by side.
+  bool is_innermost_row(size_t a, const Plan& plan) const {
+    return std::ranges::none_of(element_axes(nest_, plan), [&](size_t later) {
+      return later > a && nest_.axes[later].window;
+    });
   }
 
   /// Unrolled copies gain where they share a read, or overlap the latency of their reductions.
@@ -121,7 +132,13 @@ class TileLister {
         nest_.result().stride(*plan.vector) > 1) {
       counts.push_back(axis.extent);
     }
-    if (nest_.is_contraction() && std::ranges::any_of(nest_.operands, is_shared)) {
+    const bool slides = axis.window && !nest_.axes[*plan.vector].window;
+    const auto jumps = [&](const Operand& operand) { return has(operand.irregular, a); };
+    if ((slides && !is_innermost_row(a, plan)) ||
+        (nest_.is_regrouped() && std::ranges::any_of(nest_.operands, jumps))) {
+      return counts;
+    }
+    if (slides || (nest_.is_contraction() && std::ranges::any_of(nest_.operands, is_shared))) {
       const int64_t most = machine_.target().vector_registers > 16 ? 14 : most_rows;
       for (int64_t count = 2; count <= std::min(most, axis.extent); ++count) {
         counts.push_back(count);
@@ -185,16 +202,30 @@ class TileLister {
     return true;
   }
 
+  /// With no loop around them, a product's loads are hoisted or shared past what registers can
+  /// hold.
+  bool must_stay_a_loop(size_t a) const {
+    return nest_.is_on_pixels() && nest_.is_contraction() && nest_.axes[a].extent > 1 &&
+           std::ranges::all_of(reductions_, [&](size_t other) {
+             return other >= a || nest_.axes[other].extent == 1;
+           });
+  }
+
   /// From the innermost on. Gives whether it unrolled any.
   bool unroll_short_reductions(Plan& plan, double instructions) const {
     int64_t terms = 1;
     for (const size_t a : std::views::reverse(reductions_)) {
       const Axis& axis = nest_.axes[a];
       if (a == plan.vector || axis.unknowns != 0 || terms * axis.extent > most_unrolled_terms ||
-          static_cast<double>(terms * axis.extent) * (instructions - 3) > most_instructions) {
+          static_cast<double>(terms * axis.extent) * (instructions - 3) > most_instructions ||
+          is_trimmed_whole(nest_, plan, a) || must_stay_a_loop(a)) {
         break;
       }
       plan.tile[a] = axis.extent;
+      if (axis.window && step_cost(nest_, plan, machine_).spills > 0) {
+        plan.tile[a] = 1;
+        break;
+      }
       terms *= axis.extent;
     }
     return terms > 1;

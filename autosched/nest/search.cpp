@@ -8,6 +8,7 @@
 #include "autosched/nest/plan_cost.h"
 #include "autosched/nest/register_tiles.h"
 #include "autosched/nest/tile_cost.h"
+#include "autosched/nest/windows.h"
 #include "ir/index/polynomial.h"
 
 namespace weft::autosched {
@@ -21,6 +22,7 @@ constexpr size_t searched_tiles = 7;
 constexpr int most_sweeps = 3;
 constexpr int64_t least_terms_in_block = 240;
 constexpr int64_t least_rows_in_band = 128;
+constexpr int64_t longest_unblocked_row = 1024;
 constexpr double least_row_bytes = 4 << 10;
 constexpr double least_run_bytes = 24 << 10;
 constexpr int64_t least_transposed_bytes = 1 << 10;
@@ -35,6 +37,10 @@ bool may_have_blocks(const Nest& nest, const Plan& plan, size_t a) {
   if (!axis.is_pinned && !axis.reduces && a == element_axes(nest, plan).front() &&
       !nest.may_use_threads && !nest.is_contraction() && plan.vector && a != plan.vector &&
       !nest.transposes(*plan.vector)) {
+    return false;
+  }
+  const bool is_short_tap = axis.reduces && axis.window && axis.extent < least_terms_in_block;
+  if (is_short_tap || (has_padded_tiles(nest, plan, a) && axis.extent <= longest_unblocked_row)) {
     return false;
   }
   const auto is_irregular = [](const Axis& other) { return other.is_steered || other.scatters; };
@@ -134,7 +140,8 @@ bool narrow(const Nest& nest, Plan& plan) {
     const size_t a = axes[n];
     const int64_t tiles = std::max<int64_t>(ceil_divide(least_block(nest, plan, a), plan.tile[a]),
                                             nest.reducing_axes() != 0 ? 4 : 2);
-    if (tiles * plan.tile[a] < nest.axes[a].extent && !nest.picks_scattered_slice(a)) {
+    if (tiles * plan.tile[a] < nest.axes[a].extent && !nest.picks_scattered_slice(a) &&
+        !has_padded_tiles(nest, plan, a)) {
       plan.block[a] = tiles * plan.tile[a];
       return true;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "autosched/nest/windows.h"
 
 namespace weft::autosched {
 namespace {
@@ -19,6 +20,8 @@ constexpr double chain_margin = 1.35;
 constexpr double tile_exit_cycles = 35;
 constexpr double across_lanes_cycles = 4;
 constexpr double masked_store_cycles = 20;
+constexpr double blend_cycles = 0.25;
+constexpr double masked_tile_cost = 1.25;
 
 double real(int64_t count) {
   return static_cast<double>(count);
@@ -89,6 +92,12 @@ double lacking_registers(const Nest& nest, const Plan& plan, const Machine& mach
     const double temporaries = std::max(nest.live_values - 2, 0) * width;
     needed = partial_results + held_values(nest, plan, machine) + temporaries +
              (nest.combine.cycles > 0 ? 1 : 0);
+    for (const Operand& operand : nest.operands) {
+      // An operand that is not in the lanes has a value for each term that is unrolled further in.
+      const double inner =
+          has(operand.axes, plan.vector.value_or(0)) ? width : real(plan.tile.back());
+      needed += std::max(held_for_neighbours(operand, plan) * inner - 1, 0.0);
+    }
   }
   return std::max(needed - machine.target().vector_registers, 0.0);
 }
@@ -117,6 +126,20 @@ double chain_cycles(const Nest& nest, const Plan& plan) {
     }
   }
   return chain_margin * nest.combine.latency * in_step * std::min(in_tile / unhidden_chain, 1.0);
+}
+
+/// That of a partial tile of lanes, in whole ones. One that is peeled has only the registers it
+/// needs.
+double last_vector_cost(const Nest& nest, const Plan& plan, const Machine& machine) {
+  if (!plan.vector || !nest.is_on_pixels() || has_blocks(nest, plan, *plan.vector) ||
+      nest.axes[*plan.vector].unknowns != 0 || nest.axes[*plan.vector].reduces) {
+    return masked_tile_cost;
+  }
+  const int64_t lanes = plan.tile[*plan.vector];
+  const double share =
+      machine.registers(nest.axes[*plan.vector].extent % lanes, nest.widest_bytes) /
+      machine.registers(lanes, nest.widest_bytes);
+  return std::max(share, 0.65) + 0.05;
 }
 
 /// The tiles along an axis, with a partial one counted by what it costs.
@@ -167,6 +190,13 @@ double read_cycles(const Operand& operand, const Plan& plan, const Machine& mach
   if (operand.is_contiguous(*plan.vector)) {
     return load_cycles;
   }
+  const double repeats =
+      std::ranges::find(operand.steps, *plan.vector, &Operand::Step::axis)->repeats;
+  if (const double lanes = lanes_in_register(operand, plan, machine);
+      repeats > 1 && std::fmod(real(plan.tile[*plan.vector]), repeats) == 0) {
+    return std::min(std::ceil(lanes / repeats) * load_cycles, 2.0) +
+           (repeats < lanes ? blend_cycles : 0);
+  }
   const double stride = operand.stride(*plan.vector);
   if (stride <= most_shuffled_stride && !has(operand.irregular, *plan.vector)) {
     return shuffled_load_cycles * stride;
@@ -195,7 +225,8 @@ StepCost step_cost(const Nest& nest, const Plan& plan, const Machine& machine) {
     if (!operand.is_in_epilogue && (operand.axes & moving) != 0) {
       const bool is_packed = operand.is_packed || plan.packing[n] != Packing::None;
       loads += operand.reads * count_in_tile(operand.axes, operand.bytes, plan, machine) *
-               (is_packed ? load_cycles : read_cycles(operand, plan, machine));
+               (is_packed ? load_cycles
+                          : read_cycles(operand, plan, machine) * unshared_reads(operand, plan));
     }
   }
   StepCost step;
@@ -233,7 +264,8 @@ double compute_cycles(const Nest& nest, const Plan& plan, const StepCost& step,
   double masked_rows = 0;
   size_t innermost = nest.axes.size();
   for (size_t a = 0; a < nest.axes.size(); ++a) {
-    const double count = tiles_along(nest, plan, a, extents[a], shifts ? 1 : 1.25);
+    const double count =
+        tiles_along(nest, plan, a, extents[a], shifts ? 1 : last_vector_cost(nest, plan, machine));
     if (nest.axes[a].reduces) {
       steps *= count;
       flushes *= std::ceil(real(extents[a]) / real(plan.block[a]));

@@ -10,6 +10,7 @@
 #include "autosched/base/chain_writer.h"
 #include "autosched/base/written_part.h"
 #include "autosched/model/model.h"
+#include "autosched/query/convolutions.h"
 #include "autosched/query/demand.h"
 #include "autosched/query/substitutions.h"
 #include "ir/traverse.h"
@@ -93,6 +94,7 @@ class LogicalPlanner {
         rankings_(rankings) {}
 
   std::vector<schedule::Chain> run() {
+    settle_convolutions();
     const Substitutions substitutions = choose_substitutions();
     const std::vector<Statement> statements = draft_.program().statements;
     Demand demand(draft_.program());
@@ -104,7 +106,8 @@ class LogicalPlanner {
       }
       const Symbol& tensor = definition->tensor;
       if (substitutions.by_reader.contains(tensor)) {
-        write_substitutions(*definition, substitutions.by_reader.at(tensor));
+        write_substitutions(*definition, substitutions.by_reader.at(tensor),
+                            "Its terms can be regrouped together with those of what it reads.");
       }
       demand.add(draft_.find(tensor)->value, mask);
       if (latitude_.rewritable.contains(tensor)) {
@@ -116,6 +119,23 @@ class LogicalPlanner {
   }
 
  private:
+  void settle_convolutions() {
+    if (survey_.is_sparse_kernel()) {
+      return;
+    }
+    for (const auto& [reader, chain] : find_epilogues(draft_.program(), latitude_)) {
+      write_substitutions(*draft_.find(reader), chain,
+                          "It finishes the sums while they are in registers.");
+    }
+    for (const Statement& statement : draft_.program().statements) {
+      const auto* definition = std::get_if<Definition>(&statement.node);
+      if (definition != nullptr && is_guarded_convolution(*definition)) {
+        latitude_.rewritable.erase(definition->tensor);
+        latitude_.removable.erase(definition->tensor);
+      }
+    }
+  }
+
   /// The rank to take among those that are worth measuring.
   size_t pick(const std::string& key, PlanRanking ranking) {
     std::vector<size_t> offered;
@@ -156,12 +176,13 @@ class LogicalPlanner {
     return ranked[pick(last_reader + "/substitutions", std::move(ranking))];
   }
 
-  void write_substitutions(const Definition& reader, const std::vector<Symbol>& temporaries) {
+  void write_substitutions(const Definition& reader, const std::vector<Symbol>& temporaries,
+                           const std::string& reason) {
     ChainWriter chain({.name = reader.tensor.name(), .location = reader.location});
     for (const Symbol& temporary : temporaries) {
       chain.add("substitute", {temporary.name()});
     }
-    apply(chain.because("Its terms can be regrouped together with those of what it reads."));
+    apply(chain.because(reason));
   }
 
   /// False if it is refused, which leaves a valid plan that is not the best.

@@ -4,6 +4,10 @@
 #include <cstdlib>
 #include <limits>
 
+#include <bit>
+#include <optional>
+#include <set>
+#include <vector>
 #include "codegen/llvm/conversion.h"
 #include "codegen/llvm/lane_copy.h"
 #include "codegen/llvm/target_features.h"
@@ -138,6 +142,46 @@ Value load_and_shuffle(Builder& builder, const Access& access, int step) {
   return result;
 }
 
+/// The lanes of a vector of integers, or nothing unless they are all constants.
+std::vector<int64_t> constant_lanes(Builder& builder, Value vector) {
+  std::vector<int64_t> values;
+  for (int lane = 0; vector != nullptr && LLVMIsConstant(vector) != 0 && lane < lanes_of(vector);
+       ++lane) {
+    const std::optional<int64_t> value = builder.constant_of(builder.lane(vector, lane));
+    if (!value) {
+      return {};
+    }
+    values.push_back(*value);
+  }
+  return values;
+}
+
+/// For lanes that share a few elements: one load if those are neighbours, or else a broadcast of
+/// each.
+Value load_shared(Builder& builder, const Access& access, const std::vector<int64_t>& offsets) {
+  const int lanes = access.type.lanes;
+  const std::set<int64_t> distinct(offsets.begin(), offsets.end());
+  const auto address = [&](int64_t offset) {
+    return element_address(builder, access, builder.i64(offset));
+  };
+  const int64_t first = *distinct.begin();
+  if (const int count = static_cast<int>(distinct.size());
+      count * 4 > lanes && count > 1 && *distinct.rbegin() - first < count) {
+    Value run = plain_load(builder, access, access.type.with_lanes(count), address(first));
+    return builder.shuffle(run, run, lanes,
+                           [&](int lane) { return static_cast<int>(offsets[lane] - first); });
+  }
+  Value result = LLVMGetPoison(builder.memory_type(access.type));
+  for (const int64_t offset : distinct) {
+    Value all =
+        builder.splat(plain_load(builder, access, access.type.element(), address(offset)), lanes);
+    result = builder.shuffle(result, all, lanes, [&](int lane) {
+      return offsets[lane] == offset ? lanes + lane : lane;
+    });
+  }
+  return result;
+}
+
 /// How an access to scattered elements is made.
 enum class Scattered : uint8_t { Intrinsic, Unrolled, Helper };
 
@@ -189,7 +233,32 @@ Value load_stored_form(Builder& builder, const Access& access) {
   if (step > 0 && step <= largest_shuffled_stride && access.mask == nullptr) {
     return load_and_shuffle(builder, access, static_cast<int>(step));
   }
+  const std::vector<int64_t> offsets = constant_lanes(builder, access.indices);
+  if (access.mask == nullptr && std::ranges::adjacent_find(offsets) != offsets.end()) {
+    return load_shared(builder, access, offsets);
+  }
   return gather(builder, access);
+}
+
+/// Masked stores are slow, so lanes that are known to be the first few go in narrower ones. Gives
+/// whether they are.
+bool store_first_lanes(Builder& builder, const Access& access, Value value) {
+  const std::vector<int64_t> mask = constant_lanes(builder, access.mask);
+  const auto is_on = [](int64_t lane) { return lane != 0; };
+  if (mask.empty() || !std::ranges::is_partitioned(mask, is_on)) {
+    return false;
+  }
+  const auto count = static_cast<int>(std::ranges::count_if(mask, is_on));
+  for (int done = 0; done < count;) {
+    const auto lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(count - done)));
+    Value piece = lanes == 1
+                      ? builder.lane(value, done)
+                      : builder.shuffle(value, value, lanes, [&](int lane) { return done + lane; });
+    builder.store(piece, element_address(builder, access, builder.i64(done)), access.type.bytes(),
+                  access.tag);
+    done += lanes;
+  }
+  return true;
 }
 
 void store_contiguous(Builder& builder, const Access& access, Value value) {
@@ -198,6 +267,8 @@ void store_contiguous(Builder& builder, const Access& access, Value value) {
     store();
   } else if (!access.type.is_vector()) {
     builder.if_else(access.mask, store);
+  } else if (store_first_lanes(builder, access, value)) {
+    return;
   } else if (has_masked_moves(builder.target(), access.type.bytes())) {
     call_masked(builder, "llvm.masked.store", access, access.start, value);
   } else {

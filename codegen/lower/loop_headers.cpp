@@ -143,6 +143,10 @@ std::vector<Header> main_headers(const LoopSpace& space, size_t reduction_level,
         writer.require(constraint);
       }
     }
+    for (const Polynomial& trim :
+         position == reduction_level ? space.trims : std::vector<Polynomial>()) {
+      writer.require({trim});
+    }
     if (position == space.levels.size()) {
       writer.bind(space.loaded, headers.back());
       break;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/lower/fused_offsets.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/interval.h"
 #include "ir/index/simplify.h"
@@ -14,7 +15,7 @@ using namespace ir;
 Block NestContext::partial_nest(const Header& header, Facts& facts,
                                 const std::function<Block()>& body) const {
   const auto lower = [&](const Expr& expr) { return surroundings.memory().lower_anywhere(expr); };
-  return clone(enclose(header, facts, lower, body));
+  return clone(rejoined(space, enclose(header, facts, lower, body)));
 }
 
 Expr NestContext::extent_inside(int site, size_t level, const Location& cause, Facts& facts) const {

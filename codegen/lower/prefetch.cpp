@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "codegen/lower/fused_offsets.h"
 #include "codegen/lower/inner_reads.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
@@ -122,7 +123,7 @@ Block lower_prefetch(const NestContext& context, const schedule::PrefetchRequest
                   "prefetch an input, or a stage that is computed further out");
     } else {
       const Storage& storage = context.surroundings.memory().storage(read.symbol());
-      address = load(storage.buffer, storage.offset(read.args()));
+      address = load(storage.buffer, rejoined(context.space, storage.offset(read.args())));
     }
     address = substitute(context.space.expanded(address), ahead);
     const int level = prefetch_level(context, request);

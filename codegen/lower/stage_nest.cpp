@@ -10,17 +10,21 @@
 #include "codegen/lower/accumulation.h"
 #include "codegen/lower/entry_writer.h"
 #include "codegen/lower/float_rewrites.h"
+#include "codegen/lower/fused_offsets.h"
 #include "codegen/lower/matrix_product.h"
 #include "codegen/lower/pack.h"
 #include "codegen/lower/prefetch.h"
 #include "codegen/lower/stopping.h"
 #include "ir/index/arithmetic.h"
+#include "ir/index/inequality.h"
 #include "ir/index/simplify.h"
 #include "ir/limits.h"
 #include "ir/traverse_loops.h"
+#include "schedule/padding.h"
 #include "schedule/recurrence/members.h"
 #include "schedule/reduction_stages.h"
 #include "schedule/sparsity.h"
+#include "schedule/supports.h"
 
 namespace weft::codegen {
 namespace {
@@ -80,6 +84,50 @@ Expr condition_of_terms(const Stage& stage) {
   return stage.reduction ? both(stage.where, stage.reduction->where) : stage.where;
 }
 
+/// Has padding shorten the loops of the reduction. Gives the tests that no bound can stand for.
+/// Lanes and the threads of a GPU do better to stay in step, so they keep their guards.
+std::vector<Expr> trim_padding(const Stage& stage, LoopSpace& space, const Target& target) {
+  std::vector<Expr> others;
+  for (const Expr& test : target.gpu ? std::vector<Expr>() : tests_of_padding(stage)) {
+    const Expr over_loops = simplify(substitute(test, space.values));
+    if (over_loops->reads_memory ||
+        std::ranges::any_of(space.levels_of(over_loops), [&](size_t level) {
+          return space.levels[level].kind == LoopKind::Vectorized;
+        })) {
+      continue;
+    }
+    const std::vector<Polynomial> bounds = implied_inequalities(over_loops);
+    if (bounds.size() == 1) {
+      space.trims.push_back(bounds.front());
+    } else {
+      others.push_back(over_loops);
+    }
+  }
+  return others;
+}
+
+/// `body` without the divisions that the loops decide, as `(g * 24 + m) // 24` is `g`. A pack or a
+/// prefetch then sees that `m` does not move the read.
+Expr with_settled_divisions(const LoopSpace& space, const Expr& body, Facts& facts) {
+  if (!contains(body, Op::FloorDiv) && !contains(body, Op::Mod)) {
+    return body;
+  }
+  const Facts::Scope scope(facts);
+  for (const Level& level : space.levels) {
+    if (!level.is_by_position()) {
+      facts.assume_range(level.index, index_constant(0), level.extent);
+    }
+  }
+  for (const Constraint& constraint : space.constraints) {
+    facts.assume_non_negative(constraint.value);
+  }
+  return simplify(rewrite(body, [&](const Expr& node) {
+    const bool divides = node.op() == Op::FloorDiv || node.op() == Op::Mod;
+    return divides && node.type() == Scalar::Index && !node->reads_memory ? simplify(node, facts)
+                                                                          : node;
+  }));
+}
+
 /// `value` without its tests of what `condition` already requires to be stored. A product that they
 /// guarded can then fuse with the sum around it.
 Expr where_stored(const Expr& condition, const Expr& value) {
@@ -134,8 +182,10 @@ Expr with_results(const Expr& expr, const schedule::OwnReduction& reduction,
 
 class NestBuilder {
  public:
-  /// `outer` gives the indices of the `for` blocks around the stage.
-  NestBuilder(const NestContext& context, Substitution outer, const Target& target)
+  /// `outer` gives the indices of the `for` blocks around the stage. Only terms that pass `tests`
+  /// count.
+  NestBuilder(const NestContext& context, Substitution outer, const std::vector<Expr>& tests,
+              const Target& target)
       : context_(context),
         stage_(context.stage),
         space_(context.space),
@@ -147,6 +197,9 @@ class NestBuilder {
     values_.insert(space_.values.begin(), space_.values.end());
     body_ = over_loops(where_stored(condition_of_terms(stage_),
                                     stage_.reduction ? stage_.reduction->body : stage_.value));
+    if (stage_.reduction && !has_sparse_tensors(context.surroundings.pipeline())) {
+      body_ = with_settled_divisions(space_, body_, facts_);
+    }
     for (size_t d = 0; stage_.tensor && d < memory_.storage(stage_.tensor).dimensions.size(); ++d) {
       const bool is_update = stage_.kind == StageKind::Update;
       subscripts_.push_back(
@@ -160,6 +213,9 @@ class NestBuilder {
     place_supports(reduction_level);
     place_condition(place_early_tests(over_loops(condition_of_terms(stage_)), reduction_level),
                     reduction_level);
+    for (const Expr& test : tests) {
+      place_condition(test, reduction_level);
+    }
     if (stage_.tensor && context.surroundings.pipeline().program.tensor(stage_.tensor).format) {
       entries_.emplace(context, memory_.storage(stage_.tensor).relative(subscripts_));
     }
@@ -406,11 +462,15 @@ Nest lower_stage(const Stage& stage, const schedule::Box& region, Surroundings& 
   space.domain = std::move(domain);
   find_limits(stage, space, surroundings.facts());
   keep_within_domain(surroundings.pipeline(), stage, space);
+  const std::vector<Expr> tests = has_sparse_tensors(surroundings.pipeline())
+                                      ? std::vector<Expr>()
+                                      : trim_padding(stage, space, target);
 
   const NestContext context{stage, space, surroundings};
   check_unrolling(context);
   Nest nest{remark_on_searches(surroundings.pipeline(), stage)};
-  append(nest.block, NestBuilder(context, std::move(outer), target).build());
+  append(nest.block,
+         rejoined(space, NestBuilder(context, std::move(outer), tests, target).build()));
   for (const Level& level : space.levels) {
     nest.loops.push_back(level.index);
   }

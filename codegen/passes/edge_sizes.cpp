@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/passes/tails.h"
 #include "ir/index/arithmetic.h"
 #include "ir/traverse_loops.h"
 
@@ -56,8 +57,12 @@ For* partial_tile_in(For& loop) {
 Block one_loop_for_each_size(const For& loop, For& tile) {
   const Expr size = tile.end;
   const int64_t largest = tile.limit;
+  const std::optional<int64_t> tail = only_tail(tile);
   Block smaller;
   for (int64_t count = 1; count <= largest; ++count) {
+    if (tail && count != tail && count != largest) {
+      continue;
+    }
     tile.end = index_constant(count);
     tile.limit = count;
     smaller = {{Branch{less_equal(tile.end, size), clone({{loop}}), std::move(smaller)}}};

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "codegen/passes/unroll.h"
 #include "codegen/passes/usual_case.h"
 #include "ir/early_exit.h"
 #include "ir/index/arithmetic.h"
@@ -43,17 +44,6 @@ bool has_threads_inside(const For& loop) {
 
 bool is_full(const For& loop) {
   return as_integer(loop.begin) && as_integer(loop.end);
-}
-
-int64_t unrolled_size(const Block& block) {
-  int64_t size = 0;
-  for (const Stmt& stmt : block) {
-    const auto* loop = std::get_if<For>(&stmt.node);
-    const int64_t copies = loop != nullptr && loop->kind == LoopKind::Unrolled ? loop->limit : 1;
-    size += 1;
-    for_each_block(stmt, [&](const Block& inner) { size += copies * unrolled_size(inner); });
-  }
-  return size;
 }
 
 bool has_plain_loop(const Block& block) {

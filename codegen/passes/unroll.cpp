@@ -9,6 +9,17 @@ namespace weft::codegen {
 
 using namespace ir;
 
+int64_t unrolled_size(const Block& block) {
+  int64_t size = 0;
+  for (const Stmt& stmt : block) {
+    const auto* loop = std::get_if<For>(&stmt.node);
+    const int64_t copies = loop != nullptr && loop->kind == LoopKind::Unrolled ? loop->limit : 1;
+    size += 1;
+    for_each_block(stmt, [&](const Block& inner) { size += copies * unrolled_size(inner); });
+  }
+  return size;
+}
+
 Block unroll(Block block) {
   Block result;
   for (Stmt& stmt : block) {

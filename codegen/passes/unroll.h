@@ -7,4 +7,7 @@ namespace weft::codegen {
 
 ir::Block unroll(ir::Block block);
 
+/// The number of statements that `unroll` would give.
+int64_t unrolled_size(const ir::Block& block);
+
 }  // namespace weft::codegen

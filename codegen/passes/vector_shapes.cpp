@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <algorithm>
+#include "codegen/passes/tails.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/polynomial.h"
 #include "ir/traverse_loops.h"
@@ -45,11 +47,24 @@ bool can_run_every_lane(const For& loop, const Store& store, const Buffers& buff
   return is_harmless;
 }
 
-/// Spares the inner loop of an edge tile a branch for each of its pieces.
-Block with_every_lane(const For& loop) {
+/// Spares the inner loop of an edge tile a branch for each of its registers, which have `lanes`.
+Block with_every_lane(const For& loop, int64_t lanes) {
   const Expr zero = index_constant(0);
+  const int64_t needed =
+      std::clamp<int64_t>(as_integer(loop.end).value_or(loop.limit), 1, loop.limit);
+  const int64_t count = std::min(ceil_divide(needed, lanes) * lanes, loop.limit);
   return guarded(less(loop.begin, loop.end),
-                 {piece_of(loop, zero, zero, index_constant(loop.limit), loop.limit)});
+                 {piece_of(loop, zero, zero, index_constant(count), count)});
+}
+
+/// A mask that is a constant needs no masked store.
+Block whole_or_tail(const For& loop, int64_t tail) {
+  const Expr zero = index_constant(0);
+  const auto first = [&](int64_t count) {
+    return Block{piece_of(loop, zero, zero, index_constant(count), loop.limit)};
+  };
+  return {{Branch{less_equal(index_constant(loop.limit), loop.end), first(loop.limit),
+                  guarded(less(zero, loop.end), first(tail))}}};
 }
 
 /// A tile stays in registers only while all of its offsets are constants.
@@ -86,6 +101,15 @@ Block in_even_pieces(const For& loop, int64_t lanes) {
              count};
   const Expr first = var(pieces.index) * lanes;
   const Expr begin = as_integer(loop.begin) == 0 ? zero : maximum(loop.begin - first, zero);
+  if (const auto known = as_integer(loop.end);
+      known && known != loop.limit && as_integer(loop.begin) == 0) {
+    Block block;
+    for (int64_t done = 0; done < *known; done += lanes) {
+      block.push_back(piece_of(loop, index_constant(done), zero,
+                               index_constant(std::min(*known - done, lanes)), lanes));
+    }
+    return block;
+  }
   const Expr end = as_integer(loop.end) == loop.limit
                        ? index_constant(lanes)
                        : minimum(loop.end - first, index_constant(lanes));
@@ -96,10 +120,14 @@ Block in_even_pieces(const For& loop, int64_t lanes) {
 /// For a loop that may stop short, and whose body is one plain store.
 std::optional<Block> reshape_tail(const For& loop, const Store& store, const Buffers& buffers,
                                   const Target& target) {
-  if (can_run_every_lane(loop, store, buffers)) {
-    return with_every_lane(loop);
-  }
   const int64_t lanes = target.vector_bytes / store.buffer.type().bytes();
+  if (can_run_every_lane(loop, store, buffers)) {
+    return with_every_lane(loop, lanes);
+  }
+  if (const auto tail = as_integer(loop.end) ? std::nullopt : only_tail(loop);
+      tail && touches_a_tile(store, buffers)) {
+    return whole_or_tail(loop, *tail);
+  }
   if (loop.limit > lanes && as_integer(loop.begin) == 0 && !loop.end->reads_memory &&
       !touches_a_tile(store, buffers)) {
     return register_by_register(loop, lanes);
@@ -111,6 +139,9 @@ std::optional<Block> reshape_tail(const For& loop, const Store& store, const Buf
 
 std::optional<Block> reshape_vector_loop(const For& loop, const Buffers& buffers,
                                          const Target& target) {
+  if (as_integer(loop.end).value_or(1) <= 0) {
+    return Block();
+  }
   if (loop.limit == 1) {
     return Block{{For{loop.index, loop.begin, loop.end, LoopKind::Unrolled, loop.body, 1}}};
   }

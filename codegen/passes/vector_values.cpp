@@ -117,12 +117,30 @@ Expr VectorValues::convert(const Expr& expr, const Mask& mask) {
 Expr VectorValues::as_ramp(const Expr& expr, const Mask& mask) {
   const auto parts = Polynomial(expr).linear_in(index_);
   if (!parts) {
-    return {};
+    return as_pattern(expr, mask);
   }
   const Expr base = parts->rest.to_expr();
   const Expr stride = parts->coefficient.to_expr();
   return varies(base) || varies(stride) ? Expr()
                                         : ramp(visit(base, mask), visit(stride, mask), lanes_);
+}
+
+/// A base and constant offsets from it, such as `lane // 4 * 4`, which a load makes by shuffles.
+Expr VectorValues::as_pattern(const Expr& expr, const Mask& mask) {
+  const Polynomial whole(expr);
+  Polynomial offsets;
+  for (const Polynomial::Term& term : whole.terms()) {
+    const Expr part = Polynomial(term).to_expr();
+    if (varies(part) && (part->reads_memory || free_variables(part) != std::set{index_})) {
+      return {};
+    }
+    offsets = varies(part) ? offsets + Polynomial(term) : offsets;
+  }
+  if (offsets == whole) {
+    return {};
+  }
+  return make(Op::Add, {broadcast(visit((whole - offsets).to_expr(), mask), lanes_),
+                        visit(offsets.to_expr(), mask)});
 }
 
 /// `lane < n` and `n < lane`, which are cheap in narrow lanes.

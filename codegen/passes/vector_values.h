@@ -43,6 +43,7 @@ class VectorValues {
   ir::Expr convert(const ir::Expr& expr, const Mask& mask);
   ir::Expr under(const ir::Expr& expr, const Mask& mask);
   ir::Expr as_ramp(const ir::Expr& expr, const Mask& mask);
+  ir::Expr as_pattern(const ir::Expr& expr, const Mask& mask);
   ir::Expr lane_comparison(const ir::Expr& expr) const;
   ir::Expr choice(const ir::Expr& expr, const Mask& mask);
   ir::Expr load_lanes(const ir::Expr& expr, const Mask& mask);

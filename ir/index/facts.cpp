@@ -92,6 +92,9 @@ class Facts::Search {
         return best;
       }
     }
+    if (atom.op() == Op::FloorDiv && direction != 0) {
+      reached(by_dividend(atom, *parts, direction, goal));
+    }
     if (atom.op() == Op::If || (atom.op() == Op::Min && direction >= 0) ||
         (atom.op() == Op::Max && direction <= 0)) {
       reached(by_cases(atom, *parts, goal));
@@ -117,6 +120,20 @@ class Facts::Search {
     const Bound bound = lower_bound(
         scaled, goal == best_possible ? goal : ((Polynomial(goal) - 1) * scale + 1).constant());
     return bound ? Bound(ceil_divide(*bound, scale)) : std::nullopt;
+  }
+
+  /// The quotient of a variable by a constant is whole, so its axioms alone bound it too loosely.
+  Bound by_dividend(const Expr& atom, const Polynomial::Linear& parts, int direction,
+                    int64_t goal) {
+    const int64_t divisor = as_integer(atom.arg(1)).value_or(0);
+    const Bound least = divisor > 0 && atom.arg(0).op() == Op::Var
+                            ? lower_bound(Polynomial(atom.arg(0)) * direction, best_possible)
+                            : std::nullopt;
+    if (!least) {
+      return std::nullopt;
+    }
+    const int64_t quotient = floor_divide((Polynomial(*least) * direction).constant(), divisor);
+    return lower_bound(parts.rest + parts.coefficient * quotient, goal);
   }
 
   /// The atom equals one of its last two operands.

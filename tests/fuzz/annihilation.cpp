@@ -106,6 +106,24 @@ ir::Program with_most_annihilation(ir::Program program) {
   return program;
 }
 
+ir::Program without_padded_products(ir::Program program) {
+  const Rule decided = [&](const Expr& node) {
+    bool may_be_padding = false;
+    for (size_t n = 0; node.op() == Op::Mul && node.type().is_float() && n < 2; ++n) {
+      ir::walk(node.arg(n), [&](const Expr& part) {
+        may_be_padding |=
+            part.op() == Op::Access && program.tensor(part.symbol()).role != ir::Role::Input;
+        return part.op() != Op::Access;
+      });
+    }
+    return may_be_padding ? Annihilator(program).annihilating(node) : node;
+  };
+  for (ir::Statement& statement : program.statements) {
+    change(statement, decided);
+  }
+  return program;
+}
+
 ir::Program with_least_annihilation(ir::Program program) {
   // What comes out of a reduction is never absent.
   const Rule through_reduction = [&](const Expr& node) {

@@ -10,6 +10,10 @@ namespace weft::fuzz {
 /// known to be no fill. An element on which the two programs agree has just one valid value.
 ir::Program with_most_annihilation(ir::Program program);
 
+/// `program`, changed so that a zero decides its product in the terms of a sum, if it may be
+/// padding.
+ir::Program without_padded_products(ir::Program program);
+
 /// `program`, changed so that a value is no longer absent after an `if` whose sides have different
 /// fills, where the language also allows two results.
 ir::Program with_least_annihilation(ir::Program program);

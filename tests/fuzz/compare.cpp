@@ -141,6 +141,15 @@ void compare_case(const ir::Program& program, const Compiled& kernel, const Case
   const CaseData expected(program, given, Floats::Exact);
   const Refusal expected_refusal = run_interpreter(program, expected);
   std::list<CaseData> allowed;
+  const auto is_padded = [](const auto& entry) {
+    return entry.second.padding && entry.second.padding->value;
+  };
+  if (!has_sparse_tensors(program) && std::ranges::any_of(program.tensors, is_padded) &&
+      !expected_refusal &&
+      run_interpreter(without_padded_products(program),
+                      allowed.emplace_back(program, given, Floats::Exact))) {
+    return;
+  }
   if (has_sparse_tensors(program) && !expected_refusal) {
     for (const auto change : {with_most_annihilation, with_least_annihilation}) {
       if (run_interpreter(change(program), allowed.emplace_back(program, given, Floats::Exact))) {

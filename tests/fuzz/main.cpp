@@ -33,11 +33,13 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t max_listed_pairs = 12;
 
 constexpr const char* usage =
-    R"(usage: weft-fuzz [--sparse | --recurrences | --loops | --queries] [--automatic] [--gpu] [OPTION VALUE]...
+    R"(usage: weft-fuzz [--sparse | --recurrences | --loops | --queries | --windows]
+                 [--automatic] [--gpu] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
   --recurrences       give every trial a recurrence, not one in four
   --loops             give every trial a recurrence that `until` ends
   --queries           give every trial contractions for the logical planner, not one in sixteen
+  --windows           give every trial a convolution or a pooling, not one in sixteen
   --automatic         leave most of every schedule to the automatic scheduler
   --gpu               compile for a GPU, and run on the simulator
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
@@ -66,7 +68,8 @@ Settings parse_settings(std::vector<std::string> words) {
                               .loops = std::erase(words, "--loops") > 0,
                               .automatic = std::erase(words, "--automatic") > 0,
                               .gpu = std::erase(words, "--gpu") > 0,
-                              .queries = std::erase(words, "--queries") > 0}};
+                              .queries = std::erase(words, "--queries") > 0,
+                              .windows = std::erase(words, "--windows") > 0}};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";

@@ -22,6 +22,7 @@
 #include "tests/fuzz/recurrence_writer.h"
 #include "tests/fuzz/softmax_program.h"
 #include "tests/fuzz/sparse_program.h"
+#include "tests/fuzz/window_program.h"
 
 namespace weft::fuzz {
 namespace {
@@ -32,10 +33,15 @@ constexpr int fixed_cases = 2;  // They can differ only in their data.
 constexpr int query_cases = 3;
 
 bool is_query(uint64_t seed, Focus focus) {
-  return focus.queries || (!focus.sparse && !focus.recurrences && !focus.loops && seed % 16 == 3);
+  return focus.queries ||
+         (!focus.sparse && !focus.recurrences && !focus.loops && !focus.windows && seed % 16 == 3);
 }
 
 RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+  const bool is_open = !focus.sparse && !focus.recurrences && !focus.loops && !focus.queries;
+  if (focus.windows || (is_open && seed % 16 == 9)) {
+    return random_window_program(random);
+  }
   if (focus.loops || (!focus.sparse && !focus.queries && seed % 32 == 10)) {
     return random_loop_program(random);
   }

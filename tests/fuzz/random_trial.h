@@ -16,6 +16,7 @@ struct Focus {
   bool automatic = false;  // The automatic scheduler, with no schedule or a short one to complete.
   bool gpu = false;        // No other trial has this.
   bool queries = false;    // Contractions for the logical planner, with random statistics.
+  bool windows = false;    // Convolutions and poolings.
 };
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.
