@@ -6,7 +6,7 @@ list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(weft_commands STATIC ${sources})
 target_compile_definitions(weft_commands PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_commands
-  PUBLIC weft_parse
+  PUBLIC weft_parse weft_dsl
   PRIVATE weft_driver weft_toolchain weft_interpreter weft_io CLI11::CLI11 OpenMP::OpenMP_CXX)
 weft_enable_warnings(weft_commands)
 # CLI11 is slow to optimize, and runs once.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include <set>
 #include "autosched/model/model.h"
 #include "frontend/parse/parse.h"
 #include "ir/interpreter/host_types.h"
@@ -14,6 +15,7 @@
 #include "tools/sizes.h"
 #include "tools/statistics.h"
 #include "tools/tensor_files.h"
+#include "tools/weights.h"
 
 namespace weft::tools {
 namespace {
@@ -93,11 +95,12 @@ io::Array read_literal(const ir::Tensor& tensor, const std::string& text) {
 
 }  // namespace
 
-Arguments read_arguments(const ir::Program& program, const std::vector<Assignment>& assignments) {
+Arguments read_arguments(const ir::Program& program, const Request& request) {
   Arguments arguments;
   TensorFiles files;
-  for (const Assignment& assignment : assignments) {
-    const ir::Symbol symbol = find_settable(program, assignment.name);
+  std::set<ir::Symbol> given;
+  for (const Assignment& assignment : request.values) {
+    const ir::Symbol symbol = *given.insert(find_settable(program, assignment.name)).first;
     if (!program.tensors.contains(symbol)) {
       arguments.values[symbol] = read_size(program, assignment);
       continue;
@@ -106,7 +109,12 @@ Arguments read_arguments(const ir::Program& program, const std::vector<Assignmen
     const bool is_literal = tensor.shape.empty() && !io::is_tensor_file_name(assignment.value);
     files[symbol] = is_literal ? io::TensorFile{.contents = read_literal(tensor, assignment.value)}
                                : read_file_for(tensor, assignment.value);
-    if (tensor.role == ir::Role::Scalar) {
+  }
+  if (!request.weights.empty()) {
+    files.merge(read_weights(program, request.weights, given));
+  }
+  for (const auto& [symbol, tensor] : program.tensors) {
+    if (tensor.role == ir::Role::Scalar && files.contains(symbol)) {
       const io::Array scalar = dense_input(tensor, std::move(files.extract(symbol).mapped()));
       arguments.values[symbol] = interpreter::load(symbol.type(), scalar.data());
     }

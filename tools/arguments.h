@@ -19,7 +19,7 @@ struct Arguments {
   std::map<ir::Symbol, io::SparseArray> sparse_tensors;
 };
 
-Arguments read_arguments(const ir::Program& program, const std::vector<Assignment>& assignments);
+Arguments read_arguments(const ir::Program& program, const Request& request);
 
 std::map<std::string, int64_t> read_estimates(const ir::Program& program,
                                               const std::vector<Assignment>& assignments);

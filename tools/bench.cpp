@@ -80,7 +80,7 @@ void bench_command(const Request& request) {
   const ir::Program& program = source.program;
   const driver::Options options = compile_options(request, program);
   driver::require_device(options.target);
-  const Call call(program, completed_at_random(program, read_arguments(program, request.values)));
+  const Call call(program, completed_at_random(program, read_arguments(program, request)));
 
   // Never from the cache of code, so that these times are those of the compiler.
   const Clock::time_point start = Clock::now();

@@ -76,7 +76,7 @@ void explain_command(const Request& request) {
     io::write_files({{request.html, report_page(request, source)}});
     return;
   }
-  Arguments arguments = read_arguments(source.program, request.values);
+  Arguments arguments = read_arguments(source.program, request);
   const ir::Program program = with_fixed_values(source.program, arguments);
   driver::Options options = compile_options(request, program);
   measure_statistics(arguments.sparse_tensors, options.statistics);

@@ -40,6 +40,9 @@ CLI::App& add_command(CLI::App& app, Command command, const char* name, const ch
   sub.add_option("FILE", request.file, "A .weft source file")->required();
   sub.add_option("VALUES", raw.values, "A size, a scalar, or a tensor's .npy, .mtx or .tns file")
       ->type_name("NAME=VALUE");
+  sub.add_option("--weights", request.weights,
+                 "Take other inputs from this safetensors file, by name")
+      ->type_name("FILE");
   sub.add_option("--kernel", request.kernel, "The kernel, if FILE has several")->type_name("NAME");
   sub.add_option("--schedule", request.schedule_file, "Take the schedule from this file")
       ->type_name("FILE");

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "frontend/parse/parse.h"
+#include "dsl/ops/library.h"
 
 namespace weft::tools {
 
@@ -25,8 +25,9 @@ using SourceReader = frontend::SourceUnit (*)(const std::string& file);
 struct Request {
   Command command = Command::Check;
   std::string file;
-  SourceReader read_source = frontend::parse_file;
+  SourceReader read_source = ops::parse_file;
   std::vector<Assignment> values;
+  std::string weights;  // A safetensors file, or empty.
 
   std::string kernel;  // Empty if the file is to have just one.
   std::string schedule_file;

@@ -63,7 +63,7 @@ void run_command(const Request& request) {
   if (!request.reference) {
     driver::require_device(target);
   }
-  Arguments arguments = read_arguments(program, request.values);
+  Arguments arguments = read_arguments(program, request);
   add_defaults(program, arguments);
   Call call(program, std::move(arguments));
 

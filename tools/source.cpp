@@ -57,7 +57,7 @@ std::vector<const syntax::Kernel*> choose_kernels(const Request& request,
                      "choose one with --kernel NAME");
   }
   // Values are meant for the callers, whose callees may have other names for them.
-  if (request.command != Command::Check || !request.values.empty()) {
+  if (request.command != Command::Check || !request.values.empty() || !request.weights.empty()) {
     return outermost;
   }
   std::vector<const syntax::Kernel*> all;
@@ -101,7 +101,7 @@ std::vector<KernelSource> load_kernels(const Request& request) {
   require_kernels(unit, unit);
   const bool has_own_file = !request.schedule_file.empty();
   const frontend::SourceUnit schedules =
-      has_own_file ? frontend::parse_file(request.schedule_file) : unit;
+      has_own_file ? ops::parse_file(request.schedule_file) : unit;
   require_kernels(schedules, unit);
 
   std::vector<std::string> files = unit.imported_files;
@@ -141,7 +141,7 @@ driver::Options compile_options(const Request& request, const ir::Program& progr
 }
 
 driver::Compilation compile_as_requested(const Request& request, const KernelSource& source) {
-  Arguments arguments = read_arguments(source.program, request.values);
+  Arguments arguments = read_arguments(source.program, request);
   const ir::Program program = with_fixed_values(source.program, arguments);
   const driver::Options options = compile_options(request, program, arguments.sparse_tensors);
   return compile_tuned(program, source.schedule, options,

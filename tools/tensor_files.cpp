@@ -65,14 +65,17 @@ interpreter::Shape declared_shape(const ir::Tensor& tensor, interpreter::Shape s
 
 io::TensorFile read_file_for(const ir::Tensor& tensor, const std::string& path) {
   const weft_dtype dtype = interpreter::dtype_for(tensor.symbol.type());
-  io::TensorFile file = io::is_tensor_file_name(path)
-                            ? io::read_tensor_file(path, dtype, tensor.rank)
-                            : io::TensorFile{path, io::read_npy(path)};
+  return with_rank_of(tensor, io::is_tensor_file_name(path)
+                                  ? io::read_tensor_file(path, dtype, tensor.rank)
+                                  : io::TensorFile{path, io::read_npy(path)});
+}
+
+io::TensorFile with_rank_of(const ir::Tensor& tensor, io::TensorFile file) {
   if (file.shape().size() != tensor.shape.size()) {
     throw ir::Error(
         tensor.location,
         fmt::format("`{}` is declared with rank {}, but {} has shape {}", tensor.symbol.name(),
-                    tensor.shape.size(), path, io::bracketed(file.shape())));
+                    tensor.shape.size(), file.path, io::bracketed(file.shape())));
   }
   return file;
 }

@@ -12,6 +12,9 @@ namespace weft::tools {
 
 using TensorFiles = std::map<ir::Symbol, io::TensorFile>;
 
+/// Gives `file`, unless it has another rank.
+io::TensorFile with_rank_of(const ir::Tensor& tensor, io::TensorFile file);
+
 /// Refuses a file of another rank. One whose name does not tell its kind is read as .npy.
 io::TensorFile read_file_for(const ir::Tensor& tensor, const std::string& path);
 

@@ -243,7 +243,7 @@ void tune(const Request& request, const KernelSource& source,
   const Clock::time_point start = Clock::now();
   driver::Options options = compile_options(request, source.program);
   driver::require_device(options.target);
-  Arguments arguments = read_arguments(source.program, request.values);
+  Arguments arguments = read_arguments(source.program, request);
   measure_statistics(arguments.sparse_tensors, options.statistics);
   const ir::Program program = with_fixed_values(source.program, arguments);
   for (const auto& [symbol, value] :

@@ -287,8 +287,7 @@ void Function::call(std::initializer_list<detail::Argument> arguments, detail::W
   });
 }
 
-Function Function::bind(std::initializer_list<detail::Argument> arguments,
-                        detail::Where where) const {
+Function Function::bind(std::span<const detail::Argument> arguments, detail::Where where) const {
   detail::FunctionData bound{.executable = data_->executable, .plans = data_->plans};
   std::vector<detail::Slot> constants;
   for (const detail::Slot& slot : data_->slots) {

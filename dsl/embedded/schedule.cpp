@@ -6,6 +6,7 @@
 #include "dsl/embedded/format.h"
 #include "dsl/embedded/sources.h"
 #include "dsl/embedded/terms.h"
+#include "dsl/ops/library.h"
 #include "ir/print_syntax.h"
 #include "ir/resolve_format.h"
 
@@ -87,7 +88,7 @@ Schedule& Schedule::operator=(const Schedule& other) {
 
 Schedule Schedule::load(const std::string& path, const std::string& kernel, detail::Where where) {
   return detail::with_public_errors([&] {
-    return Schedule(ScheduleData{detail::pick_schedule(frontend::parse_file(path), kernel, where)});
+    return Schedule(ScheduleData{detail::pick_schedule(ops::parse_file(path), kernel, where)});
   });
 }
 

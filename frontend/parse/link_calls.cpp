@@ -89,6 +89,21 @@ class Linker {
 
 }  // namespace
 
+std::set<std::string> applied_names(const std::vector<syntax::Kernel>& kernels) {
+  std::set<std::string> names;
+  for (const syntax::Kernel& kernel : kernels) {
+    for (const syntax::Statement& statement : kernel.body) {
+      const auto* definition = std::get_if<syntax::Definition>(&statement.node);
+      if (const auto* call = std::get_if<syntax::KernelCall>(&statement.node)) {
+        names.insert(call->kernel.text);
+      } else if (definition != nullptr && definition->value->kind == syntax::Kind::Call) {
+        names.insert(definition->value->text);
+      }
+    }
+  }
+  return names;
+}
+
 KernelsByName link_calls(std::vector<syntax::Kernel>& kernels, const KernelsByName& imported) {
   Linker linker(kernels, imported);
   KernelsByName linked;

@@ -6,11 +6,15 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "ir/syntax.h"
 
 namespace weft::frontend {
 
 using KernelsByName = std::map<std::string, std::shared_ptr<const syntax::Kernel>>;
+
+/// The names that statements of `kernels` may be calls of.
+std::set<std::string> applied_names(const std::vector<syntax::Kernel>& kernels);
 
 /// Gives each call in `kernels` its callee, which is one of them or of `imported`. A definition
 /// whose whole value applies a kernel becomes a call. Returns `kernels` as other files may call

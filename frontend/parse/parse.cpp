@@ -105,6 +105,8 @@ std::shared_ptr<const ir::SourceFile> read_source(const std::string& path) {
 /// Parses a file and those that it imports, each once.
 class Loader {
  public:
+  explicit Loader(Library library) : library_(library) {}
+
   SourceUnit run(std::shared_ptr<const ir::SourceFile> file, const fs::path& folder) {
     importers_.push_back(file->name);
     SourceUnit unit = parse_alone(std::move(file));
@@ -116,7 +118,12 @@ class Loader {
  private:
   KernelsByName link(SourceUnit& unit, const fs::path& folder) {
     KernelsByName imported;
+    bool has_library = false;
     for (const syntax::Name& import : unit.imports) {
+      if (library_ != nullptr && import.text == library_import) {
+        has_library = true;
+        continue;
+      }
       for (const auto& [name, kernel] : load(folder / import.text, import.location)) {
         const syntax::Kernel* own = unit.find_kernel(name);
         const syntax::Kernel* first =
@@ -129,7 +136,22 @@ class Loader {
         }
       }
     }
+    if (has_library) {
+      add_library_kernels(unit, imported);
+    }
     return link_calls(unit.kernels, imported);
+  }
+
+  /// They yield to any other of their names, so a library that grows breaks no program.
+  void add_library_kernels(const SourceUnit& unit, KernelsByName& imported) const {
+    for (const std::string& name : applied_names(unit.kernels)) {
+      const bool is_open = unit.find_kernel(name) == nullptr && !imported.contains(name);
+      if (std::string text = is_open ? library_(name) : ""; !text.empty()) {
+        const ir::SourceFile file{fmt::format("{}({})", library_import, name), std::move(text)};
+        SourceUnit own = parse_alone(std::make_shared<const ir::SourceFile>(file));
+        imported.merge(link_calls(own.kernels, {}));
+      }
+    }
   }
 
   const KernelsByName& load(const fs::path& path, const ir::Location& import) {
@@ -171,6 +193,7 @@ class Loader {
     }
   }
 
+  Library library_;
   std::vector<std::string> importers_;  // Outermost first.
   std::vector<std::string> paths_;
   std::map<fs::path, KernelsByName> loaded_;
@@ -208,12 +231,13 @@ std::vector<const syntax::Kernel*> SourceUnit::outermost_kernels() const {
   return outermost;
 }
 
-SourceUnit parse(std::shared_ptr<const ir::SourceFile> file, const std::string& folder) {
-  return Loader().run(std::move(file), folder);
+SourceUnit parse(std::shared_ptr<const ir::SourceFile> file, const std::string& folder,
+                 Library library) {
+  return Loader(library).run(std::move(file), folder);
 }
 
-SourceUnit parse_file(const std::string& path) {
-  return parse(read_source(path), fs::path(path).parent_path());
+SourceUnit parse_file(const std::string& path, Library library) {
+  return parse(read_source(path), fs::path(path).parent_path(), library);
 }
 
 syntax::Expr parse_expression(std::shared_ptr<const ir::SourceFile> file) {

@@ -1,1 +1,1 @@
-weft_tests(docs_tests weft_test_project weft_driver weft_parse)
+weft_tests(docs_tests weft_test_project weft_driver weft_parse weft_dsl)

@@ -20,6 +20,7 @@
 
 #include "codegen/llvm/targets.h"
 #include "dsl/executable.h"
+#include "dsl/ops/library.h"
 #include "frontend/check/check.h"
 #include "frontend/parse/parse.h"
 #include "tests/cmake/project.h"
@@ -101,8 +102,8 @@ std::string as_program(const std::string& source) {
 class Examples : public testing::TestWithParam<std::string> {
  protected:
   void compile_text(const std::string& name, const std::string& text) {
-    const frontend::SourceUnit unit =
-        frontend::parse(std::make_shared<const ir::SourceFile>(ir::SourceFile{name, text}));
+    const frontend::SourceUnit unit = frontend::parse(
+        std::make_shared<const ir::SourceFile>(ir::SourceFile{name, text}), {}, ops::text_of);
     EXPECT_FALSE(unit.kernels.empty() && unit.schedules.empty());
     for (const syntax::Kernel& kernel : unit.kernels) {
       programs_[kernel.name.text] = frontend::check(kernel);

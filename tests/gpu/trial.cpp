@@ -39,7 +39,7 @@ tools::Arguments values_of(const ir::Program& program, const std::string& text) 
   for (std::string word; words >> word;) {
     assignments.push_back({word.substr(0, word.find('=')), word.substr(word.find('=') + 1)});
   }
-  tools::Arguments arguments = tools::read_arguments(program, assignments);
+  tools::Arguments arguments = tools::read_arguments(program, {.values = assignments});
   constexpr int64_t sizes[] = {37, 45, 19, 23};
   for (size_t n = 0; n < program.sizes.size(); ++n) {
     arguments.values.emplace(program.sizes[n].size, sizes[n % std::size(sizes)]);

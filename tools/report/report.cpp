@@ -73,7 +73,7 @@ void measure(Report& report, const Call& call) {
 }  // namespace
 
 std::string report_page(const Request& request, const KernelSource& source) {
-  Arguments arguments = read_arguments(source.program, request.values);
+  Arguments arguments = read_arguments(source.program, request);
   const driver::Options options =
       compile_options(request, source.program, arguments.sparse_tensors);
   ir::Program program = with_fixed_values(source.program, arguments);

@@ -11,6 +11,8 @@
 #include <weft/expr.h>
 #include <weft/sparse_view.h>
 #include <weft/view.h>
+#include <span>
+#include <vector>
 
 // NOLINTBEGIN(google-explicit-constructor): the conversions capture the caller's place.
 namespace weft {
@@ -93,7 +95,19 @@ class Function {
   /// the other arguments.
   template <class... Rest>
   [[nodiscard]] Function prepare(const detail::Argument& first, Rest&&... rest) const {
-    return bind({first, detail::Argument(rest, first.where)...}, first.where);
+    const std::initializer_list<detail::Argument> all{first,
+                                                      detail::Argument(rest, first.where)...};
+    return bind({all.begin(), all.size()}, first.where);
+  }
+  /// For tensors whose number is known only as the program runs, such as a network's weights.
+  [[nodiscard]] Function prepare(const std::vector<weft_tensor>& tensors,
+                                 detail::Where where = detail::Where::current()) const {
+    std::vector<detail::Argument> all;
+    all.reserve(tensors.size());
+    for (const weft_tensor& tensor : tensors) {
+      all.emplace_back(tensor, where);
+    }
+    return bind(all, where);
   }
 
   /// The same function, queueing its work on a `cudaStream_t` and not on the default stream.
@@ -105,7 +119,7 @@ class Function {
 
  private:
   void call(std::initializer_list<detail::Argument> arguments, detail::Where where) const;
-  Function bind(std::initializer_list<detail::Argument> arguments, detail::Where where) const;
+  Function bind(std::span<const detail::Argument> arguments, detail::Where where) const;
 
   std::shared_ptr<const detail::FunctionData> data_;
   void* stream_ = nullptr;
