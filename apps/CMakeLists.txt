@@ -41,3 +41,23 @@ weft_add_app(logistic_join SOURCE logistic_join/kernel.weft)
 weft_add_app(subgraphs SOURCE subgraphs/kernel.weft)
 weft_add_app(bfs SOURCE bfs/kernel.weft)
 weft_add_app(pagerank SOURCE pagerank/kernel.weft)
+
+weft_add_app(gated_resnet SOURCE gated_resnet/kernel.weft SIZES Q=8 C=16)
+
+# These build their kernels as they run.
+function(weft_add_jit_app name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE APP_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+  target_link_libraries(${name} PRIVATE Weft::weft weft_io)
+  weft_enable_warnings(${name})
+endfunction()
+
+weft_add_jit_app(convolution)
+weft_add_jit_app(classify)
+add_test(NAME app.convolution COMMAND convolution)
+add_test(NAME app.resnet50 COMMAND classify resnet50)
+add_test(NAME app.mobilenet_v2 COMMAND classify mobilenet_v2)
+set_tests_properties(app.convolution app.resnet50 app.mobilenet_v2
+                     PROPERTIES ENVIRONMENT "WEFT_CACHE=off;WEFT_TUNING=off")

@@ -23,6 +23,7 @@ endif()
 
 # Each app is its own main.cpp. The header that it includes for its kernel is app_header.h.in.
 file(GLOB mains CONFIGURE_DEPENDS ${root}/apps/*/main.cpp)
+set(sizes_of_gated_resnet SIZES Q=8 C=16)  # For any size, its 31 kernels take minutes to compile.
 foreach(main IN LISTS mains)
   cmake_path(GET main PARENT_PATH folder)
   cmake_path(GET folder FILENAME name)
@@ -32,7 +33,8 @@ foreach(main IN LISTS mains)
     set(schedule ${PROJECT_BINARY_DIR}/${name}/automatic.weft)
     file(CONFIGURE OUTPUT ${schedule} CONTENT "schedule ${name} {\n}\n")
   endif()
-  weft_add_kernel(${name} SOURCE ${source} SCHEDULE ${schedule} TARGETS ${WEFT_TARGET})
+  weft_add_kernel(${name} SOURCE ${source} SCHEDULE ${schedule} TARGETS ${WEFT_TARGET}
+                  ${sizes_of_${name}})
   configure_file(app_header.h.in ${name}/${name}.h @ONLY)
 
   add_executable(${name}_app ${main})
