@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
@@ -60,3 +61,9 @@ def environment_for(threads: int) -> dict[str, str]:
         "MALLOC_TRIM_THRESHOLD_": "2000000000",
         "MALLOC_MMAP_MAX_": "0",
     }
+
+
+def restart_in_environment(threads: int) -> None:
+    """Libraries read it as they load, so this process starts again unless it already has it."""
+    if (wanted := environment_for(threads)) != dict(os.environ):
+        os.execve(sys.executable, sys.orig_argv, wanted)

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include <algorithm>
+#include <vector>
 #include "bench/dense/native/operator.h"
 
 namespace weft::bench {
@@ -102,6 +104,31 @@ class Blas {
   In b_;
 };
 
+/// Gives each pixel of the result a row, which holds all that is under the filter there.
+void gather_patches(const Convolution& c, In image, float* patches) {
+  const int64_t rows = c.rows();
+  const int64_t columns = c.columns();
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < c.batch * rows * columns; ++pixel) {
+    float* patch = patches + pixel * c.filter_h * c.filter_w * c.channels;
+    const int64_t sample = pixel / columns / rows;
+    for (int64_t r = 0; r < c.filter_h; ++r) {
+      const int64_t h = pixel / columns % rows * c.stride_h + r * c.dilation_h - c.pad_h;
+      const int64_t left = pixel % columns * c.stride_w - c.pad_w;
+      const bool is_one_run = c.dilation_w == 1 && left >= 0 && left + c.filter_w <= c.width;
+      const int64_t taps = is_one_run ? c.filter_w : 1;
+      for (int64_t s = 0; s < c.filter_w; s += taps) {
+        const int64_t w = left + s * c.dilation_w;
+        const bool is_inside = h >= 0 && h < c.height && w >= 0 && w < c.width;
+        patch = is_inside
+                    ? std::copy_n(image + ((sample * c.height + h) * c.width + w) * c.channels,
+                                  taps * c.channels, patch)
+                    : std::fill_n(patch, taps * c.channels, 0.0F);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" Operator* blas_product(void* library, const Product* product) {
@@ -131,6 +158,24 @@ extern "C" Operator* openblas_transpose(void* library, int rows, int columns) {
     return [=, call = find<OpenBlasCopy>(library, "cblas_somatcopy")](In from, float* to) {
       call(row_major, transposed, rows, columns, 1, from, columns, to, rows);
     };
+  });
+}
+
+/// For one group.
+extern "C" Operator* im2col_convolution(void* library, const Convolution* layer, float* patches) {
+  return new_operator([&] {
+    return
+        [c = *layer, patches, gemm = find<Gemm>(library, "cblas_sgemm")](In image, float* result) {
+          const auto pixels = static_cast<int>(c.batch * c.rows() * c.columns());
+          const auto depth = static_cast<int>(c.filter_h * c.filter_w * c.channels);
+          const auto filters = static_cast<int>(c.filters);
+          gather_patches(c, image, patches);
+          for (int64_t pixel = 0; c.bias != nullptr && pixel < pixels; ++pixel) {
+            std::copy_n(c.bias, filters, result + pixel * filters);
+          }
+          gemm(row_major, as_is, as_is, pixels, filters, depth, 1, patches, depth, c.weights,
+               filters, c.bias != nullptr ? 1 : 0, result, filters);
+        };
   });
 }
 

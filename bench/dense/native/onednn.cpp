@@ -150,6 +150,41 @@ extern "C" Operator* onednn_inner_product(const Product* product) {
   });
 }
 
+/// With `picks_layouts` it works on images of its own, in whatever layout it likes best, and
+/// ignores those of a call. They start as the layer's.
+extern "C" Operator* onednn_convolution(const Convolution* layer, bool picks_layouts) {
+  return new_operator([&, c = *layer]() -> Operator {
+    const Shape input{c.batch, c.channels, c.height, c.width};
+    const Shape output{c.batch, c.filters, c.rows(), c.columns()};
+    const Descriptor given =
+        c.groups == 1 ? floats({c.filters, c.channels, c.filter_h, c.filter_w}, Tag::hwio)
+                      : floats({c.groups, c.filters / c.groups, c.channels / c.groups, c.filter_h,
+                                c.filter_w},
+                               Tag::hwigo);
+    const Tag layout = picks_layouts ? Tag::any : Tag::nhwc;
+    const dnnl::convolution_forward::primitive_desc plan(
+        engine(), inference, dnnl::algorithm::convolution_auto, floats(input, layout),
+        floats(given.get_dims(), Tag::any),
+        c.bias != nullptr ? floats({c.filters}, Tag::a) : Descriptor(), floats(output, layout),
+        {c.stride_h, c.stride_w}, {c.dilation_h - 1, c.dilation_w - 1}, {c.pad_h, c.pad_w},
+        {c.pad_h, c.pad_w});
+    Memories memories{{DNNL_ARG_WEIGHTS, reordered(c.weights, given, plan.weights_desc())}};
+    if (c.bias != nullptr) {
+      memories[DNNL_ARG_BIAS] = vector_at(c.bias, c.filters);
+    }
+    Operator run = bound(plan, memories);
+    if (!picks_layouts) {
+      return run;
+    }
+    const dnnl::memory source = reordered(c.input, floats(input, Tag::nhwc), plan.src_desc());
+    const dnnl::memory destination(plan.dst_desc(), engine());
+    return [=](const float* /*input*/, float* /*output*/) {
+      run(static_cast<float*>(source.get_data_handle()),
+          static_cast<float*>(destination.get_data_handle()));
+    };
+  });
+}
+
 /// LayerNorm, or RMSNorm if `shift` is null.
 extern "C" Operator* onednn_normalization(int rows, int columns, float epsilon, float* scale,
                                           float* shift) {

@@ -25,6 +25,34 @@ struct Product {
   float* weights;
 };
 
+/// Of NHWC images, with HWIO weights.
+struct Convolution {
+  int64_t batch;
+  int64_t channels;
+  int64_t height;
+  int64_t width;
+  int64_t filters;
+  int64_t filter_h;
+  int64_t filter_w;
+  int64_t pad_h;
+  int64_t pad_w;
+  int64_t stride_h;
+  int64_t stride_w;
+  int64_t dilation_h;
+  int64_t dilation_w;
+  int64_t groups;
+  float* input;
+  float* weights;
+  float* bias;  // May be null.
+
+  int64_t rows() const {
+    return (height + 2 * pad_h - dilation_h * (filter_h - 1) - 1) / stride_h + 1;
+  }
+  int64_t columns() const {
+    return (width + 2 * pad_w - dilation_w * (filter_w - 1) - 1) / stride_w + 1;
+  }
+};
+
 /// The operator that `make` gives, for `operator_release` to delete; null if `make` throws.
 template <class Make>
 Operator* new_operator(const Make& make) {

@@ -27,6 +27,12 @@ extern "C" int operator_run(void** arguments) {
   return 0;
 }
 
+/// The arguments are a kernel's `run` function, its prepared state, its input and its output.
+extern "C" int prepared_run(void** arguments) {
+  return reinterpret_cast<int (*)(void*, void*, void*)>(arguments[0])(arguments[1], arguments[2],
+                                                                      arguments[3]);
+}
+
 extern "C" void operator_release(Operator* released) {
   delete released;
 }

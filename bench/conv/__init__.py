@@ -1,0 +1,1 @@
+"""The benchmarks of convolution: real layers, and whole networks."""

@@ -1,0 +1,124 @@
+"""A sweep as tables by class of layer, and as a plot."""
+
+import math
+import statistics
+from collections.abc import Callable
+
+from conv.layers import CLASSES, Layer
+from conv.results import IM2COL, LIMIT, NHWC, PREFERRED, THREAD_COUNTS, Result
+from dense.chart import bar, text
+from harness.tables import duration, table
+
+Sweep = dict[Layer, Result]
+
+ONEDNN = NHWC, PREFERRED
+TARGETS = {"all": 1.15, "depthwise": 1.2, "grouped": 1.5}  # Any other class has 1.
+IM2COL_TARGET = 1.4
+FLOOR = 0.85  # For 95% of all layers.
+
+PLOTTED = {
+    "1x1": "#2b6cb0",
+    "larger than 1x1": "#dd8a2e",
+    "depthwise": "#38a169",
+    "grouped": "#c53030",
+}
+PANEL, HEIGHT, LEFT, TOP = 330, 260, 44, 50
+TICKS = 0.5, 1, 2, 4, 8
+
+
+def ratios(
+    sweep: Sweep, is_member: Callable[[Layer], bool], peers: tuple[str, ...], threads: int
+) -> list[float]:
+    found = (result.ratio(peers, threads) for layer, result in sweep.items() if is_member(layer))
+    return sorted(filter(None, found))
+
+
+def class_table(sweep: Sweep) -> str:
+    rows = []
+    cases = [(name, member, ONEDNN, TARGETS.get(name, 1.0)) for name, member in CLASSES.items()]
+    against_im2col = "larger than 1x1, against im2col and OpenBLAS", CLASSES["larger than 1x1"]
+    for name, is_member, peers, target in (*cases, (*against_im2col, (IM2COL,), IM2COL_TARGET)):
+        for threads in THREAD_COUNTS:
+            if found := ratios(sweep, is_member, peers, threads):
+                mean = statistics.geometric_mean(found)
+                share = sum(ratio > FLOOR for ratio in found) / len(found)
+                limit = statistics.median(ratios(sweep, is_member, (LIMIT,), threads))
+                is_met = mean >= target and (name != "all" or share >= 0.95)
+                figures = (
+                    f"{mean:.2f}",
+                    f"{found[0]:.2f}",
+                    f"{share:.1%}",
+                    f"{limit:.0%}",
+                    f"{target:g}",
+                )
+                rows.append(
+                    [name, str(len(found)), str(threads), *figures, "yes" if is_met else "no"]
+                )
+    header = (
+        "Class",
+        "Layers",
+        "Threads",
+        "Geometric mean",
+        "Worst",
+        f"Above {FLOOR}",
+        "Median share of FMA peak",
+        "Target",
+        "Met",
+    )
+    return table([*header], rows)
+
+
+def check_table(sweep: Sweep) -> str:
+    right = [result for result in sweep.values() if not result.failure]
+    seconds = [result.compile_seconds for result in right] or [0.0]
+    scratch = [result.scratch_bytes for result in right] or [0]
+    return table(
+        ["Layers", "Agree with oneDNN", "Median compile", "Longest", "Use scratch", "Most scratch"],
+        [
+            [str(len(sweep)), str(len(right))]
+            + [duration(statistics.median(seconds)), duration(max(seconds))]
+            + [str(sum(map(bool, scratch))), f"{max(scratch) / 1024:.0f} KiB"]
+        ],
+    )
+
+
+def tables(sweep: Sweep) -> dict[str, str]:
+    failures = [[layer.name, result.failure] for layer, result in sweep.items() if result.failure]
+    return {
+        "Classes": class_table(sweep),
+        "Checks": check_table(sweep),
+        "Failures": table(["Layer", "Failure"], failures),
+    }
+
+
+def height_of(ratio: float) -> float:
+    share = math.log(ratio / TICKS[0]) / math.log(TICKS[-1] / TICKS[0])
+    return TOP + HEIGHT * (1 - min(max(share, 0), 1))
+
+
+def plot(sweep: Sweep) -> str:
+    """A panel for each number of threads, in which each class is a curve of its sorted ratios."""
+    title = "oneDNN's time over Weft's, for each layer of a class from the worst to the best"
+    parts = ['<rect width="100%" height="100%" fill="white"/>', text(LEFT, 16, title)]
+    for place, (name, colour) in enumerate(PLOTTED.items()):
+        parts += [bar(LEFT + 140 * place, 26, 16, colour), text(LEFT + 140 * place + 22, 35, name)]
+    for place, threads in enumerate(THREAD_COUNTS):
+        left = LEFT + place * (PANEL + LEFT)
+        for tick in TICKS:
+            stroke = "#333" if tick == 1 else "#ddd"
+            parts.append(f'<path d="M{left} {height_of(tick):.1f}h{PANEL}" stroke="{stroke}"/>')
+            parts.append(text(left - 6, height_of(tick) + 4, f"{tick}x", 'text-anchor="end"'))
+        label = f"{threads} thread{'s' * (threads > 1)}"
+        parts.append(text(left + PANEL / 2, TOP + HEIGHT + 18, label, 'text-anchor="middle"'))
+        for name, colour in PLOTTED.items():
+            if found := ratios(sweep, CLASSES[name], ONEDNN, threads):
+                heights = (height_of(found[x * len(found) // PANEL]) for x in range(PANEL))
+                points = " ".join(f"{left + x},{y:.0f}" for x, y in enumerate(heights))
+                parts.append(
+                    f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
+                )
+    size = f'width="{2 * (PANEL + LEFT) + 10}" height="{TOP + HEIGHT + 28}"'
+    start = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
+    return "\n".join([start, *parts, "</svg>\n"])
