@@ -106,6 +106,14 @@ std::vector<Factoring> ranked_factorings(const Model& model, Nest nest) {
   return options;
 }
 
+/// Such a nest looks far slower than it is once its groups are split, and they give threads work.
+bool has_groups(const Nest& nest) {
+  return nest.is_contraction() && std::ranges::any_of(nest.operands, [](const Operand& operand) {
+           return std::ranges::any_of(operand.steps,
+                                      [](const Operand::Step& step) { return step.repeats > 1; });
+         });
+}
+
 std::string fresh_tensor(const Stage& stage, std::set<std::string>& taken) {
   std::string name = stage.name.substr(0, stage.name.find('.')) + "_part";
   while (!taken.insert(name).second) {
@@ -168,8 +176,9 @@ bool factor_reductions(const Model& model, const Written& written, schedule::Sch
     const Nest nest =
         describe_nest(model.estimates, stage,
                       model.estimates.loop_extents(stage, model.estimates.region(stage)), 0);
-    const std::vector<Factoring> options =
-        can_factor(model, stage, nest) ? ranked_factorings(model, nest) : std::vector<Factoring>();
+    const std::vector<Factoring> options = can_factor(model, stage, nest) && !has_groups(nest)
+                                               ? ranked_factorings(model, nest)
+                                               : std::vector<Factoring>();
     const Factoring chosen = options.empty() ? Factoring() : model.pick(stage, "rfactor", options);
     if (chosen.terms == 0) {
       continue;
