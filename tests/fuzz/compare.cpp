@@ -21,8 +21,8 @@
 #include "ir/print.h"
 #include "tests/fuzz/annihilation.h"
 #include "tests/fuzz/case_data.h"
+#include "tests/fuzz/gpu_run.h"
 #include "tests/fuzz/random_schedule.h"
-#include "tests/fuzz/simulated_run.h"
 #include "tests/fuzz/sleeping_team.h"
 #include "tests/fuzz/sparse_program.h"
 
@@ -73,7 +73,7 @@ Refusal run_compiled(const Compiled& kernel, const CaseData& data, const Case& g
   const SleepingTeam team(threads);
   const GuardedScratch scratch(guarding_of(given));
   Refusal refusal = kernel.target.gpu
-                        ? run_simulated(kernel.executable, kernel.target, data, given, threads)
+                        ? run_on_gpu(kernel.executable, kernel.target, data, given, threads)
                         : run_on_host(kernel.executable, data, threads);
 
   if (refusal && scratch.has_run_out()) {
@@ -323,7 +323,7 @@ ir::Program program_of(const Trial& trial) {
 }
 
 driver::Options options_of(const Trial& trial) {
-  return {.target = codegen::target_named(is_for_gpu(trial) ? "cuda-sim" : trial.target),
+  return {.target = codegen::target_named(is_simulated(trial) ? "cuda-sim" : trial.target),
           .automatic = trial.automatic,
           .always_parallel = true,
           .verify = true,

@@ -43,6 +43,7 @@ constexpr const char* usage =
   --integers          give every trial narrow products or a table, not one in thirty-two
   --automatic         leave most of every schedule to the automatic scheduler
   --gpu               compile for a GPU, and run on the simulator
+  --device TARGET     the same, but run on this machine's GPU, such as cuda:sm_90
   --seed N            the seed of the first trial; the next has N + 1 (default 1)
   --cases N           stop once this many cases have computed the same values
   --kernels N         stop once this many distinct kernels have had such a case
@@ -59,7 +60,7 @@ struct Settings {
   std::map<std::string, int64_t> numbers = {
       {"--seed", 1}, {"--cases", 0},    {"--kernels", 0},         {"--seconds", 0},
       {"--jobs", 1}, {"--failures", 1}, {"--shrink-seconds", 60}, {"--show", -1}};
-  std::map<std::string, std::string> paths = {{"--out", ""}, {"--replay", ""}};
+  std::map<std::string, std::string> texts = {{"--out", ""}, {"--replay", ""}, {"--device", ""}};
   Focus focus;
 };
 
@@ -77,8 +78,8 @@ Settings parse_settings(std::vector<std::string> words) {
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";
     const bool is_number =
         value.size() < 19 && value.find_first_not_of("0123456789") == std::string::npos;
-    if (!value.empty() && settings.paths.contains(option)) {
-      settings.paths[option] = value;
+    if (!value.empty() && settings.texts.contains(option)) {
+      settings.texts[option] = value;
     } else if (!value.empty() && is_number && settings.numbers.contains(option)) {
       settings.numbers[option] = std::stoll(value);
     } else {
@@ -89,6 +90,11 @@ Settings parse_settings(std::vector<std::string> words) {
       0) {
     settings.numbers["--seconds"] = 60;
   }
+  settings.focus.device = settings.texts["--device"];
+  if (!settings.focus.device.empty() && !settings.focus.device.starts_with("cuda")) {
+    throw std::invalid_argument(usage);
+  }
+  settings.focus.gpu |= !settings.focus.device.empty();
   return settings;
 }
 
@@ -195,7 +201,7 @@ class Campaign {
     const std::string text = fmt::format("# seed {}\n{}", seed, describe(failure));
     fmt::print("{}\n", text);
     std::fflush(stdout);
-    if (const std::filesystem::path folder = settings_.paths.at("--out"); !folder.empty()) {
+    if (const std::filesystem::path folder = settings_.texts.at("--out"); !folder.empty()) {
       std::filesystem::create_directories(folder);
       io::write_files({{folder / fmt::format("seed-{}.weft", seed), text}});
     }
@@ -275,14 +281,15 @@ bool show(const Outcome& outcome) {
 }
 
 bool run(const Settings& settings) {
-  if (const std::string& path = settings.paths.at("--replay"); !path.empty()) {
+  if (const std::string& path = settings.texts.at("--replay"); !path.empty()) {
     return show(compare_in_child(read_trial(path)));
   }
   if (const int64_t seed = settings.numbers.at("--show"); seed >= 0) {
     return show(Child(run_seed(seed, settings)).finish());
   }
-  if (settings.focus.gpu) {
-    driver::sparse_library(codegen::target_named("cuda-sim"));  // Once, for all the children.
+  if (const Focus& focus = settings.focus; focus.gpu) {
+    // Once, for all the children.
+    driver::sparse_library(codegen::target_named(focus.device.empty() ? "cuda-sim" : focus.device));
   }
   return Campaign(settings).run();
 }

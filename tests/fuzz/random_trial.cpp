@@ -33,17 +33,17 @@ constexpr int fixed_cases = 2;  // They can differ only in their data.
 
 constexpr int query_cases = 3;
 
-bool is_query(uint64_t seed, Focus focus) {
+bool is_query(uint64_t seed, const Focus& focus) {
   return focus.queries || (!focus.sparse && !focus.recurrences && !focus.loops && !focus.windows &&
                            !focus.integers && seed % 16 == 3);
 }
 
-bool is_narrow(uint64_t seed, Focus focus) {
+bool is_narrow(uint64_t seed, const Focus& focus) {
   return focus.integers || (!focus.sparse && !focus.recurrences && !focus.loops && !focus.queries &&
                             !focus.windows && seed % 32 == 17);
 }
 
-RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
+RandomProgram program_for(uint64_t seed, const Focus& focus, Random& random) {
   const bool is_open = !focus.sparse && !focus.recurrences && !focus.loops && !focus.queries;
   if (is_narrow(seed, focus)) {
     return random_narrow_program(random);
@@ -72,7 +72,7 @@ RandomProgram program_for(uint64_t seed, Focus focus, Random& random) {
   return seed % 32 == 7 ? random_softmax_program(random) : random_program(random);
 }
 
-std::string random_target(Focus focus, Random& random) {
+std::string random_target(const Focus& focus, Random& random) {
   if (focus.gpu) {
     return random.percent(80) ? "cuda-sim" : random.pick({"cuda:sm_80", "cuda:sm_90"});
   }
@@ -123,7 +123,7 @@ bool has_valid_order(const ir::Program& program, const ir::Program& guarded,
 
 }  // namespace
 
-Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
+Trial random_trial(uint64_t seed, const Focus& focus, const Announce& announce) {
   Random random(seed);
   RandomProgram written = program_for(seed, focus, random);
   if (seed % 11 == 3) {
@@ -132,6 +132,10 @@ Trial random_trial(uint64_t seed, Focus focus, const Announce& announce) {
   Trial trial = parse_trial(written.text);
   trial.automatic = random.percent(50) || focus.automatic;
   trial.target = random_target(focus, random);
+  if (!focus.device.empty()) {
+    trial.target = focus.device;
+    trial.is_on_device = true;
+  }
   add_cases(written, random, trial);
 
   announce(trial);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "tests/fuzz/child.h"
 #include "tests/fuzz/trial.h"
@@ -18,9 +19,10 @@ struct Focus {
   bool queries = false;    // Contractions for the logical planner, with random statistics.
   bool windows = false;    // Convolutions and poolings.
   bool integers = false;   // Narrow products, and rows that data picks.
+  std::string device;  // With `gpu`: the target of a real GPU to run on.
 };
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.
-Trial random_trial(uint64_t seed, Focus focus, const Announce& announce);
+Trial random_trial(uint64_t seed, const Focus& focus, const Announce& announce);
 
 }  // namespace weft::fuzz

@@ -28,6 +28,8 @@ void parse_comment(const std::string& comment, Trial& trial) {
   words >> key;
   if (key == "target") {
     words >> trial.target;
+  } else if (key == "on-device") {
+    trial.is_on_device = true;
   } else if (key == "no-auto") {
     trial.automatic = false;
   } else if (key == "fixed") {
@@ -45,7 +47,7 @@ void parse_comment(const std::string& comment, Trial& trial) {
 
 std::string to_string(const Trial& trial) {
   std::string text =
-      fmt::format("# target {}\n{}", trial.target, trial.automatic ? "" : "# no-auto\n");
+      fmt::format("# target {}\n{}{}", trial.target, trial.is_on_device ? "# on-device\n" : "", trial.automatic ? "" : "# no-auto\n");
   if (!trial.fixed.empty()) {
     text += "# fixed " + join({trial.fixed.begin(), trial.fixed.end()}, " ") + "\n";
   }

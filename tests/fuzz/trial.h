@@ -23,20 +23,22 @@ struct Case {
 struct Trial {
   syntax::Kernel kernel;
   schedule::Schedule schedule;
-  std::string target = "host";  // Code for a real GPU is compiled, and then simulated.
+  std::string target = "host";
+  bool is_on_device = false;  // Otherwise code for a real GPU is compiled, and then simulated.
   bool automatic = true;
   std::set<std::string> fixed;  // Known at compile time. Every case has the same values for them.
   std::vector<Case> cases;
   std::map<std::string, size_t> choices;  // The ranks that the automatic scheduler is made to take.
 };
 
-inline bool is_for_gpu(const Trial& trial) {
-  return trial.target.starts_with("cuda");
+inline bool is_simulated(const Trial& trial) {
+  return trial.target.starts_with("cuda") && !trial.is_on_device;
 }
 
 /// An ordinary .weft file, with all the rest in comments:
 ///
 ///     # target host
+///     # on-device
 ///     # no-auto
 ///     # fixed N
 ///     # choose y/plan 2

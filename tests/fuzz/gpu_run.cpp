@@ -1,4 +1,4 @@
-#include "tests/fuzz/simulated_run.h"
+#include "tests/fuzz/gpu_run.h"
 
 #include <weft/view.h>
 
@@ -29,7 +29,7 @@ std::string kind_of_fault(const std::string& report) {
 
 }  // namespace
 
-std::optional<std::string> run_simulated(const driver::Executable& executable,
+std::optional<std::string> run_on_gpu(const driver::Executable& executable,
                                          const ir::Target& target, const CaseData& data,
                                          const Case& given, int attempt) {
   sim::set_order(order_for(given, attempt));
@@ -57,7 +57,7 @@ std::optional<std::string> run_simulated(const driver::Executable& executable,
 
 void require_nvrtc_compiles(const driver::Compilation& compilation, const Trial& trial) {
   const ir::Target target = codegen::target_named(trial.target);
-  if (target.gpu && !target.gpu->is_simulated && codegen::has_nvrtc()) {
+  if (target.gpu && !target.gpu->is_simulated && !trial.is_on_device && codegen::has_nvrtc()) {
     const codegen::DeviceCode& code = *compilation.kernel.device;
     codegen::compile_device_code(code.source, code.kernels, target);
   }
