@@ -27,6 +27,7 @@
 #include "codegen/passes/unroll.h"
 #include "codegen/passes/vectorize.h"
 #include "dsl/block_programs.h"
+#include "dsl/target_conditions.h"
 #include "frontend/check/check.h"
 #include "frontend/graph/requirements.h"
 #include "frontend/loops/stopping_loops.h"
@@ -150,7 +151,8 @@ void schedule_loops(const autosched::Request& request, const schedule::Schedule&
 }
 
 Compilation lower_checked(const ir::Program& checked, const ir::Program& guarded,
-                          const schedule::Schedule& written, const Options& options) {
+                          const schedule::Schedule& for_any_target, const Options& options) {
+  const schedule::Schedule written = for_target(for_any_target, checked, options.target);
   const ir::Program whole = frontend::with_stopping_loops(frontend::with_simple_requirements(
       options.target.gpu ? guarded : frontend::with_screened_checks(guarded)));
   if (!options.automatic) {

@@ -25,4 +25,10 @@ inline bool gathers_under_a_mask(const Target& target, int64_t lanes) {
   return lanes % 8 == 0 && target.features.find("+avx512vl") != std::string::npos;
 }
 
+/// AMD's processors take over twice as long for a gather or a scatter as for an access in each
+/// lane.
+inline bool has_fast_gathers(const Target& target, int64_t lanes) {
+  return gathers_under_a_mask(target, lanes) && !target.cpu.starts_with("znver");
+}
+
 }  // namespace weft::ir

@@ -138,6 +138,7 @@ struct For {
   int64_t entries = 0;              // Take this many at once, one for each lane of an inner loop.
   bool is_lane_of_entries = false;  // That inner loop, which until then has one iteration.
   int64_t entries_per_task = 0;     // Share out the loop inside; until then it has one iteration.
+  int64_t rows_per_bundle = 0;      // Parallel: take this many rows at once, one in each lane.
 };
 
 struct While {

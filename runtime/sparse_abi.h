@@ -36,6 +36,26 @@ int64_t weft_rt_hash_find(const weft_sparse* tensor, int32_t level, int64_t pare
 weft_sparse* weft_rt_convert(weft_rt_arena* arena, const weft_sparse* source, const char* format,
                              int32_t index_bits);
 
+/// Rows of a matrix in bundles of like lengths. A bundle has a *step* for each entry of its longest
+/// row, and a step has one entry of each row, or zeros. Arrays of no stated type have the matrix's.
+struct weft_rt_bundles {
+  int64_t tasks;                // Pieces of about WEFT_RT_BUNDLED_TASK entries.
+  const int64_t* task_bundles;  // Where each starts among the bundles, and where the last ends.
+  const int64_t* task_rows;     // The same in `rows`, for those that are in no bundle.
+  const int64_t* bundle_steps;  // The same for each bundle, among the steps.
+  const void* rows;             // Those of each bundle, and then the others.
+  const void* lengths;          // Of the rows in bundles.
+  const void* coordinates;      // By step.
+  const void* values;
+};
+
+enum { WEFT_RT_BUNDLED_TASK = 4096 };
+
+/// For the segments [begin, end) of level 1, as far as it has them.
+const weft_rt_bundles* weft_rt_bundle_rows(weft_rt_arena* arena, const weft_sparse* matrix,
+                                           int64_t begin, int64_t end, int32_t lanes,
+                                           int32_t with_values);
+
 /// A sparse tensor that is being computed. Entries come in fibers, runs in which only coordinate
 /// `fiber_dimension` changes, from any threads and in any order. One that comes twice has the same
 /// value both times. They cost least in the format's order.

@@ -43,6 +43,7 @@ std::span<const Symbol> symbols() {
       WEFT_SYMBOL(weft_rt_gallop64),
       WEFT_SYMBOL(weft_rt_hash_find),
       WEFT_SYMBOL(weft_rt_convert),
+      WEFT_SYMBOL(weft_rt_bundle_rows),
       WEFT_SYMBOL(weft_rt_start_assembly),
       WEFT_SYMBOL(weft_rt_open_fiber),
       WEFT_SYMBOL(weft_rt_grow_fiber),

@@ -249,6 +249,7 @@ constexpr auto table = std::to_array<Entry>({
     {"gpu_lanes(loop[, n])", 1, 2, gpu_lanes, loops(1)},
     {"tensorize(rows, columns, depth)", 3, 3, tensorize},
     {"split_pos(loop, outer, inner, n)", 4, 4, split_pos, loops(1, 2)},
+    {"bundle(loop, n)", 2, 2, bundle, loops(1)},
     {"merge(loop, fingers | gallop | lookup)", 2, 2, merge},
     {"convert(input, csr)` or `convert(input, dense, hash)", 2, max_rank + 3, convert},
     {"if_sparse(operand, new_stage, n)", 3, 3, automatic},  // `plan` has made this rewrite.

@@ -60,6 +60,7 @@ void parallel(const Call& call);
 /// Like `split`, but each outer iteration takes a range with about `n` stored entries: those of the
 /// level that the loop walks, or of the rows that it runs over. It balances threads.
 void split_pos(const Call& call);
+void bundle(const Call& call);
 /// `fingers` suits operands of like length, `gallop` a short one against a long one, and `lookup`
 /// an operand that many iterations of an outer loop share. Any is valid on any loop.
 void merge(const Call& call);

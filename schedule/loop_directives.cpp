@@ -16,6 +16,7 @@ namespace {
 using namespace ir;
 
 constexpr int64_t max_skew_factor = 1024;
+constexpr int64_t most_bundled_rows = 32;
 
 /// Names for new loops, from the arguments at `positions`. They may reuse those of `replaced`.
 std::vector<std::string> new_names(const Call& call, const std::vector<size_t>& positions,
@@ -128,6 +129,11 @@ void split_pos(const Call& call) {
   const std::vector<std::string> names = new_names(call, {1, 2}, {call.name(0).text});
   split_loop(call, position, names[0], names[1], call.integer(3, 1, max_split_factor), Tail::Guard,
              ByPosition::Outer);
+}
+
+void bundle(const Call& call) {
+  parallel(call);
+  call.stage.loops[call.loop(0)].rows_per_bundle = call.integer(1, 2, most_bundled_rows);
 }
 
 void merge(const Call& call) {

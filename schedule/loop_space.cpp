@@ -125,7 +125,7 @@ class SpaceBuilder {
   }
 
   For sparse_requests(const Loop& loop) const {
-    For requests{.merge = loop.merge};
+    For requests{.merge = loop.merge, .rows_per_bundle = loop.rows_per_bundle};
     for (const Relation& relation : stage_.relations) {
       const auto* split = std::get_if<Split>(&relation);
       const ByPosition part = split != nullptr ? split->by_position : ByPosition::No;

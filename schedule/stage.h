@@ -70,6 +70,7 @@ struct Loop {
   bool is_by_position = false;  // The part of such a split that has one iteration.
   ir::MergeMethod merge = ir::MergeMethod::Automatic;
   ir::GpuUnit unit = ir::GpuUnit::None;  // Of a parallel loop.
+  int64_t rows_per_bundle = 0;           // The same.
 };
 
 /// Inside loop `level` of `stage`, or just before its loops if that is -1. With no stage: root.

@@ -22,7 +22,7 @@ constexpr int64_t sparse_tile_vectors = 4;
 /// The argument of the last `parallel` in a chain.
 std::string parallel_loop_of(const schedule::Chain& chain) {
   for (const schedule::Directive& directive : std::views::reverse(chain.directives)) {
-    if (directive.name.text == "parallel") {
+    if (directive.name.text == "parallel" || directive.name.text == "bundle") {
       return directive.arguments[0]->text;
     }
   }

@@ -30,7 +30,12 @@ constexpr double most_even_skew = 1.1;
 /// Where one instruction gathers under a mask, there is no second loop.
 constexpr int64_t gathered_lanes = 8;
 constexpr double least_entries_to_gather = 3.5;
-constexpr double task_cycles = 8000;
+constexpr double least_rows_to_bundle = 64;
+constexpr double most_entries_to_bundle = 256;
+/// A task should dwarf the search for its bounds, as far as that leaves enough of them to balance.
+constexpr double least_task_cycles = 8000;
+constexpr double most_task_cycles = 64000;
+constexpr double wanted_tasks = 32;
 /// A dense product reads all of its other operand for each strip.
 constexpr int64_t least_rows_of_a_product = 32;
 /// For a result whose fibers run along the loop that is shared: each task opens one.
@@ -64,8 +69,11 @@ class CpuMapper {
       add_tile();
     } else if (reduces && may_reassociate && is_plain(last, Kind::Dense)) {
       add_partial_sums(last);
+    } else if (reduces && suits_bundles(last) &&
+               model_.decide(stage_, "bundles", gains_from_bundles(last), true)) {
+      loops_.rows_per_bundle = model_.pick<int64_t>(stage_, "rows in a bundle", {8, 16, 4});
     } else if (reduces && may_reassociate && is_plain(last, Kind::Walk) && suits_lanes(last)) {
-      const bool gathers = gathers_under_a_mask(model_.machine.target(), gathered_lanes);
+      const bool gathers = has_fast_gathers(model_.machine.target(), gathered_lanes);
       loops_.lanes = {last.axis, gathers ? gathered_lanes : std::min(entry_lanes, lanes_)};
       if (!model_.decide(stage_, "lanes", has_long_rows(last, gathers), true)) {
         loops_.lanes.reset();
@@ -150,6 +158,37 @@ class CpuMapper {
            !contains(stage_.reduction->body, Op::Reduce) &&
            std::ranges::none_of(conjuncts_of(stage_.reduction->where), tests_more) &&
            std::ranges::none_of(plan_.guests, is_hosted_here);
+  }
+
+  /// Whether the stage is one walk for each row of a `const` matrix, with the rows in any order.
+  bool suits_bundles(const Step& walk) const {
+    if (!stage_.reduction || steps_.size() != plan_.carrying + 2 || plan_.pinned > plan_.carrying ||
+        !is_plain(walk, Kind::Walk) || !suits_lanes(walk) || !plan_.guests.empty() ||
+        plan_.place() != Place::Root ||
+        (stage_.recurrence != 0 && plan_.ordering.sharing != Ordering::Sharing::Elements)) {
+      return false;
+    }
+    const Step& rows = steps_[plan_.carrying];
+    const Traversal::Operand& matrix = traversal_.operands[walk.driver];
+    const std::vector<LevelFormat>& levels = plan_.ordering.formats[walk.driver]->levels;
+    const auto varies = [&](const Traversal::Operand& operand) {
+      const Tensor& tensor = model_.pipeline.program.tensor(operand.tensor);
+      return tensor.role != Role::Input || !tensor.is_const;
+    };
+    const Indices both = bit(rows.axis) | bit(walk.axis);
+    return is_dense_element(rows) && levels.size() == 2 && levels[0].kind == LevelKind::Dense &&
+           matrix.used == both && matrix.plain == both && !varies(matrix) &&
+           std::ranges::any_of(traversal_.operands, varies);
+  }
+
+  /// A long row fills vectors by itself, and one that is far longer than the rest stays scalar.
+  bool gains_from_bundles(const Step& walk) const {
+    const Statistics& statistics = traversal_.operands[walk.driver].statistics;
+    const int top = plan_.ordering.formats[walk.driver]->levels.front().dimension;
+    const Statistics::Dimension& rows = statistics.dimensions[top];
+    return rows.extent >= least_rows_to_bundle &&
+           statistics.entries.likely <= most_entries_to_bundle * rows.extent &&
+           rows.degree.likely <= statistics.entries.likely / 4;
   }
 
   bool has_long_rows(const Step& walk, bool gathers) const {
@@ -280,7 +319,9 @@ void write_tasks(const StagePlan& plan, const CpuLoops& loops, ChainWriter& chai
   const bool opens_fibers = plan.ordering.has_sparse_result && plan.stage().indices.size() == 1;
   if (entries > 0) {
     const std::string task = chain.fresh_loop("task");
-    const double per_task = task_cycles * entries / std::max(plan.ordering.loop_cycles, 1.0);
+    const double cycles = std::max(plan.ordering.loop_cycles, 1.0);
+    const double per_task =
+        std::clamp(cycles / wanted_tasks, least_task_cycles, most_task_cycles) * entries / cycles;
     chain.add("split_pos", {name, task, name, power_of_two(per_task, 16, 4096)})
         .add("parallel", {task});
   } else if (opens_fibers && plan.ordering.steps.front().kind == Kind::Dense) {

@@ -24,6 +24,7 @@ struct CpuLoops {
   std::vector<size_t> order;  // Of the axes. One with a group stands here for its outer part.
   std::optional<Group> lanes;
   std::optional<Group> copies;
+  int64_t rows_per_bundle = 0;  // Of the last loop but one.
   std::vector<Prefetch> prefetches;
 };
 

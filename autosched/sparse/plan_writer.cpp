@@ -215,6 +215,9 @@ class PlanWriter {
       if (shares_elements) {
         chain.add("parallel", {site.strip});
       }
+    } else if (loops.rows_per_bundle > 0) {
+      chain.add("bundle",
+                {plan.traversal.axes[loops.order[plan.carrying]].name, loops.rows_per_bundle});
     } else if (shares_elements && plan.carrying > 0) {
       chain.add("parallel", {plan.traversal.axes[loops.order[plan.carrying]].name});
     } else if (shares_elements && !plan.is_dense) {
@@ -238,8 +241,9 @@ class PlanWriter {
     // are.
     const bool has_long_rows = loops.lanes && loops.order.size() == plan.carrying + 2 &&
                                plan.traversal.axes[loops.lanes->axis].reduces;
-    const bool is_pulled_step =
-        stage.recurrence != 0 && plan.ordering.sharing == Sharing::Elements && !has_long_rows;
+    const bool is_pulled_step = stage.recurrence != 0 &&
+                                plan.ordering.sharing == Sharing::Elements && !has_long_rows &&
+                                loops.rows_per_bundle == 0;
     const bool is_left = plan.is_dense || is_pulled_step || !is_for_cpu_;
     write_place(plan, chain);
     if (!is_left && is_bold_ && !push && !draft_.permissions.written().has(stage.name, "convert") &&

@@ -305,11 +305,13 @@ Value load_shared(Builder& builder, const Access& access, const std::vector<int6
 enum class Scattered : uint8_t { Intrinsic, Unrolled, Helper };
 
 Scattered choose_scattered(const Builder& builder, const Access& access) {
-  if (access.type.bytes() >= 4 && gathers_under_a_mask(builder.target(), access.type.lanes)) {
+  const int lanes = access.type.lanes;
+  const bool can_unroll = access.mask == nullptr && lanes <= most_unrolled_lanes;
+  const auto is_best = can_unroll ? ir::has_fast_gathers : ir::gathers_under_a_mask;
+  if (access.type.bytes() >= 4 && is_best(builder.target(), lanes)) {
     return Scattered::Intrinsic;
   }
-  return access.mask == nullptr && access.type.lanes <= most_unrolled_lanes ? Scattered::Unrolled
-                                                                            : Scattered::Helper;
+  return can_unroll ? Scattered::Unrolled : Scattered::Helper;
 }
 
 Value gather(Builder& builder, const Access& access) {

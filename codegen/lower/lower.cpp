@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "codegen/lower/bundles.h"
 #include "codegen/lower/pipeline_lowering.h"
 #include "codegen/lower/reducer.h"
 #include "codegen/lower/row_guards.h"
@@ -46,7 +47,8 @@ Expr has_work(const schedule::Pipeline& pipeline) {
   return any;
 }
 
-Block lower_sparse_loops(Block block, const Program& program, const Target& target, Facts& facts) {
+Block lower_sparse_loops(Block block, const Program& program, const Target& target, Facts& facts,
+                         PrepareStep& prepare_step) {
   std::set<Symbol> inputs;
   for (const Symbol& parameter : program.parameters) {
     if (program.tensor(parameter).role == Role::Input) {
@@ -58,7 +60,8 @@ Block lower_sparse_loops(Block block, const Program& program, const Target& targ
   if (target.gpu) {
     block = assemble_on_device(simplify(std::move(block), facts));
   }
-  return simplify(serialize_where_needed(std::move(block)), facts);
+  block = simplify(serialize_where_needed(std::move(block)), facts);
+  return target.gpu ? block : bundle_rows(std::move(block), prepare_step);
 }
 
 Block lower_variants(std::span<const Variant> variants, const Target& target, Facts& facts,
@@ -107,7 +110,7 @@ LoweredKernel lower(const Program& program, const std::vector<Variant>& variants
 
   if (std::ranges::any_of(variants,
                           [](const Variant& one) { return has_sparse_tensors(one.pipeline); })) {
-    kernel.run = lower_sparse_loops(std::move(kernel.run), program, target, facts);
+    kernel.run = lower_sparse_loops(std::move(kernel.run), program, target, facts, prepare_step);
   }
   Facts prepare_facts = facts_for_prepare(program);
   kernel.prepare = simplify(std::move(kernel.prepare), prepare_facts);

@@ -87,7 +87,7 @@ class RowWriter {
   }
 
   void remember(const Let& let) {
-    if (!binds_sparse_array(let)) {
+    if (!as_sparse_array(let.value)) {
       lets_[let.name] = let.value;
     } else if (let.value.arg(0).symbol() == tensor_) {
       const int64_t which = let.value.arg(2)->integer;

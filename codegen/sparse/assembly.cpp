@@ -13,15 +13,11 @@ namespace {
 
 using namespace ir;
 
-Expr field(size_t offset) {
-  return index_constant(static_cast<int64_t>(offset / sizeof(int64_t)));
-}
-
 /// The variables that change when the arrays move, and their present values.
 std::vector<Assign> arrays_of(const Assembly::Fiber& fiber) {
-  return {{fiber.coordinates, load(fiber.pointers, field(offsetof(weft_rt_fiber, coordinates)))},
-          {fiber.values, load(fiber.pointers, field(offsetof(weft_rt_fiber, values)))},
-          {fiber.capacity, load(fiber.numbers, field(offsetof(weft_rt_fiber, capacity)))}};
+  return {{fiber.coordinates, load(fiber.pointers, field_at(offsetof(weft_rt_fiber, coordinates)))},
+          {fiber.values, load(fiber.pointers, field_at(offsetof(weft_rt_fiber, values)))},
+          {fiber.capacity, load(fiber.numbers, field_at(offsetof(weft_rt_fiber, capacity)))}};
 }
 
 }  // namespace
@@ -56,7 +52,7 @@ Assembly::Fiber Assembly::open(std::vector<Expr> point, Block& block) const {
     block.push_back({Declare{array.name, array.value}});
   }
   block.push_back(
-      {Declare{fiber.count, load(fiber.numbers, field(offsetof(weft_rt_fiber, count)))}});
+      {Declare{fiber.count, load(fiber.numbers, field_at(offsetof(weft_rt_fiber, count)))}});
   return fiber;
 }
 
@@ -79,7 +75,7 @@ Block Assembly::append(const Fiber& fiber, const Expr& coordinate, const Expr& v
 }
 
 Stmt Assembly::close(const Fiber& fiber) {
-  return {Store{fiber.numbers, field(offsetof(weft_rt_fiber, count)), read(fiber.count)}};
+  return {Store{fiber.numbers, field_at(offsetof(weft_rt_fiber, count)), read(fiber.count)}};
 }
 
 Expr Assembly::finish(const Expr& output, Block& block) const {

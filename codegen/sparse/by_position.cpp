@@ -1,6 +1,7 @@
 #include "codegen/sparse/by_position.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <iterator>
 #include <optional>
@@ -110,18 +111,52 @@ Block* block_with_lanes(For& loop) {
   return nullptr;
 }
 
+/// The loop that does all the work of `tasks`, so that each of them can take a part, or null.
+/// Around it a parallel task may have what it needs for itself, such as a fiber to append to.
+For* divisible_loop(For& tasks) {
+  const auto loop = std::ranges::find_if(
+      tasks.body, [](const Stmt& stmt) { return std::holds_alternative<For>(stmt.node); });
+  if (loop == tasks.body.end()) {
+    return nullptr;
+  }
+  std::set<Symbol> own;
+  bool is_alone = true;
+  for (const Stmt& stmt : tasks.body) {
+    if (&stmt == &*loop || std::holds_alternative<Comment>(stmt.node)) {
+      continue;
+    }
+    own.insert(declared_symbol(stmt));
+    const auto* store = std::get_if<Store>(&stmt.node);
+    const auto* branch = std::get_if<Branch>(&stmt.node);
+    const bool may_fail = branch != nullptr && branch->else_body.empty() &&
+                          branch->then_body.size() == 1 &&
+                          std::holds_alternative<Return>(branch->then_body[0].node);
+    const bool is_private = store != nullptr
+                                ? own.contains(store->buffer)
+                                : &stmt < &*loop && (may_fail || declared_symbol(stmt));
+    is_alone &= tasks.kind == LoopKind::Parallel && is_private;
+  }
+  return is_alone ? &std::get<For>(loop->node) : nullptr;
+}
+
 }  // namespace
 
 void balance_tasks(For& tasks, Block& block) {
   const int64_t entries = std::exchange(tasks.entries_per_task, 0);
-  For* loop = tasks.body.empty() ? nullptr : std::get_if<For>(&tasks.body.back().node);
-  if (loop == nullptr || loop != only_loop_in(tasks.body) || loop->limit > 0 ||
-      loop->begin->reads_memory || loop->end->reads_memory) {
+  For* loop = divisible_loop(tasks);
+  if (loop == nullptr || loop->limit > 0 || loop->begin->reads_memory || loop->end->reads_memory) {
     return;
   }
   std::optional<Weights> weights = weights_of_level(*loop);
   weights = weights ? weights : weights_of_rows(*loop);
-  if (!weights) {
+  std::set<Symbol> own;
+  std::ranges::transform(tasks.body, std::inserter(own, own.end()), declared_symbol);
+  own.erase(Symbol());
+  const auto is_own = [&](const Expr& expr) { return uses_any(expr, own); };
+  if (!weights ||
+      std::ranges::any_of(std::array{loop->begin, loop->end, weights->are_known, weights->begin,
+                                     weights->end, weights->index_at(index_constant(0))},
+                          is_own)) {
     return;
   }
   const auto or_zero = [&](const Expr& value) {
@@ -180,7 +215,7 @@ Block spread_over_lanes(For& positions, const Target& target) {
   // A thread's partial results are its own, so nothing may run outside the thread loop. For a
   // vector, one masked step costs less than a loop whose length cannot be predicted.
   if (lanes->gpu.is_within_block() ||
-      (lanes->kind == LoopKind::Vectorized && gathers_under_a_mask(target, count))) {
+      (lanes->kind == LoopKind::Vectorized && has_fast_gathers(target, count))) {
     groups = ceil_divide(entries, count);
     lanes->end = minimum(lanes->end, positions.end - first);
   } else {

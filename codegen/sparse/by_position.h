@@ -22,8 +22,8 @@ std::optional<ir::For> take_lane_loop(ir::For& loop);
 
 /// For `vectorize`, `unroll` and a GPU's thread loops: gives the loop inside a loop over positions
 /// one position for each of its lanes. Gives the loop over the entries that are left, which take
-/// the first lane one by one. Threads leave none, nor do vectors that the target can gather under a
-/// mask: their last group is shorter.
+/// the first lane one by one. Threads leave none, nor do vectors that the target gathers quickly
+/// under a mask: their last group is shorter.
 ir::Block spread_over_lanes(ir::For& positions, const ir::Target& target);
 
 }  // namespace weft::codegen

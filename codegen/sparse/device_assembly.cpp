@@ -202,7 +202,7 @@ class NestAssembler {
                return tensors.insert(declared_symbol(stmt)).second;
              }
              const auto* let = std::get_if<Let>(&stmt.node);
-             return let != nullptr && binds_sparse_array(*let) &&
+             return let != nullptr && as_sparse_array(let->value) &&
                     tensors.contains(let->value.arg(0).symbol());
            }));
   }

@@ -67,7 +67,7 @@ class EntryIterator {
   void emit(Block statements, Frame& frame) {
     for (const Stmt& stmt : statements) {
       depths_[declared_symbol(stmt)] = frame.depth;
-      if (const auto* let = std::get_if<Let>(&stmt.node); let && binds_sparse_array(*let)) {
+      if (const auto* let = std::get_if<Let>(&stmt.node); let && as_sparse_array(let->value)) {
         constant_.insert(let->name);
       }
     }

@@ -171,8 +171,15 @@ Stmt bind_sparse_array(const Symbol& array, const Expr& descriptor, size_t level
                           {descriptor, int32(static_cast<int64_t>(level)), int32(which)})}};
 }
 
-bool binds_sparse_array(const Let& let) {
-  return let.value.op() == Op::Call && let.value.symbol().name() == array_function;
+std::optional<SparseArray> as_sparse_array(const Expr& value) {
+  if (value.op() != Op::Call || value.symbol().name() != array_function) {
+    return std::nullopt;
+  }
+  return SparseArray{value.arg(0), value.arg(1)->integer, value.arg(2)->integer};
+}
+
+std::string matrix_name(const Symbol& array) {
+  return array.name().substr(0, array.name().rfind('_'));
 }
 
 }  // namespace weft::codegen

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -85,7 +86,17 @@ ir::Expr part_of(const ir::Expr& index, const ir::LevelFormat& level);
 ir::Stmt bind_sparse_array(const ir::Symbol& array, const ir::Expr& descriptor, size_t level,
                            int which);
 
-/// Whether a Let binds an array of a sparse tensor, which nothing writes.
-bool binds_sparse_array(const ir::Let& let);
+/// An array of a sparse tensor, which nothing writes. The values come after the last level.
+struct SparseArray {
+  ir::Expr descriptor;
+  int64_t level = 0;
+  int64_t which = 0;
+};
+
+/// From the value that such a statement binds.
+std::optional<SparseArray> as_sparse_array(const ir::Expr& value);
+
+/// `A` for `A_coordinates1`.
+std::string matrix_name(const ir::Symbol& array);
 
 }  // namespace weft::codegen

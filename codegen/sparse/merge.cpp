@@ -15,10 +15,8 @@ namespace {
 using namespace ir;
 using Body = std::function<Block(const Found&)>;
 
-/// `A` for `A_coordinates1`.
 std::string name_of(const Iterator& iterator) {
-  const std::string& array = iterator.search.coordinates.name();
-  return array.substr(0, array.rfind('_'));
+  return matrix_name(iterator.search.coordinates);
 }
 
 Expr coordinate_for(const Iterator& iterator, const Expr& index) {

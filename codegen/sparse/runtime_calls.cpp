@@ -42,6 +42,10 @@ Expr rare(const Expr& call) {
   return Expr(std::move(node));
 }
 
+Expr field_at(size_t offset) {
+  return index_constant(static_cast<int64_t>(offset / sizeof(int64_t)));
+}
+
 Expr index_array(const std::string& name, const std::vector<Expr>& values, Block& block) {
   const Symbol array(name, Scalar::Index);
   block.push_back({Allocate{array, {index_constant(std::ssize(values))}}});

@@ -22,6 +22,9 @@ void call_or_fail(const ir::Expr& call, ir::Block& block);
 /// Sets `integer` in a Call that is seldom reached, so that loops keep their values in registers.
 ir::Expr rare(const ir::Expr& call);
 
+/// The subscript of a field, in a struct of pointers and 64-bit numbers.
+ir::Expr field_at(size_t offset);
+
 /// Puts Index values in an array on the stack, and gives its address.
 ir::Expr index_array(const std::string& name, const std::vector<ir::Expr>& values,
                      ir::Block& block);

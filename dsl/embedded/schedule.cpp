@@ -73,6 +73,11 @@ Expr entries(const Name& input) {
       {argument(input)});
 }
 
+Expr vector_bits(detail::Where where) {
+  return detail::make_expr(
+      {.kind = syntax::Kind::Call, .location = locate(where), .text = "vector_bits"}, {});
+}
+
 Schedule::Schedule() : Schedule(ScheduleData{}) {}
 
 Schedule::Schedule(const Schedule& other) : Schedule(*other.data_) {}
@@ -312,6 +317,10 @@ Stage Stage::if_sparse(const Name& operand, const Name& new_stage, int64_t n) co
 
 Stage Stage::split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const {
   return record("split_pos", arguments({loop, outer, inner}, {n}), loop.where);
+}
+
+Stage Stage::bundle(const Name& loop, int64_t n) const {
+  return record("bundle", arguments({loop}, {n}), loop.where);
 }
 
 Stage Stage::merge(const Name& loop, Merge method) const {

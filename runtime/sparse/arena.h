@@ -3,6 +3,7 @@
 
 #include "runtime/gpu/sparse/list.h"
 #include "runtime/sparse/assembly.h"
+#include "runtime/sparse/bundles.h"
 #include "runtime/sparse/per_thread.h"
 #include "runtime/sparse/workspace.h"
 
@@ -37,6 +38,7 @@ struct weft_rt_arena {
   weft_rt_gpu* gpu = nullptr;  // If the kernel runs on one.
   weft::runtime::PerThread<weft::runtime::SparseArgument> arguments;
   weft::runtime::PerThread<weft_rt_assembly> assemblies;
+  weft::runtime::PerThread<weft::runtime::Bundles> bundles;
   weft::runtime::PerThread<weft::runtime::Workspace> workspaces;
   weft::runtime::PerThread<weft_rt_list> lists;
 };

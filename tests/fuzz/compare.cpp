@@ -361,7 +361,8 @@ Outcome compare(const Trial& trial) {
   for (const Case& given : trial.cases) {
     try {
       compare_case(*program, kernel, given, outcome);
-      if ((target.gpu || directives.contains("parallel")) && !directives.contains("atomic")) {
+      if ((target.gpu || directives.contains("parallel") || directives.contains("bundle")) &&
+          !directives.contains("atomic")) {
         compare_thread_counts(kernel, given);
       }
       if (!target.gpu && &given == &trial.cases.back()) {

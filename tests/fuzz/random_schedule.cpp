@@ -177,6 +177,7 @@ class ScheduleWriter {
         {6 * is_temporary, [&] { return skip(); }},
         {2, [&] { return random_.pick({".strict()", ".stream()"}); }},
         {is_sparse_ ? 10 * has_loop : 0, [&] { return split_positions(); }},
+        {is_sparse_ ? 10 * has_loop * reduces : 0, [&] { return bundle(); }},
         {is_sparse_ ? 14 * has_loop : 0, [&] { return merge(); }},
         {is_sparse_ ? 14 * is_temporary : 0, [&] { return format(); }},
         {is_sparse_ ? 10 * reads : 0, [&] { return convert(); }},
@@ -401,6 +402,11 @@ class ScheduleWriter {
     const int count = factor();
     return fmt::format(".split_pos({}, {})", join(names), count) +
            (random_.percent(40) ? ".parallel(" + names[1] + ")" : "");
+  }
+
+  Move bundle() {
+    const std::string loop = (random_.percent(70) ? loops().front() : random_.pick(loops())).name;
+    return fmt::format(".bundle({}, {})", loop, random_.pick({2, 2, 3, 4, 8}));
   }
 
   Move merge() {

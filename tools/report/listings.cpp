@@ -16,8 +16,8 @@ namespace {
 constexpr int max_statement_lines = 12;
 
 const char* class_of(const std::string& word) {
-  static const std::set<std::string> speed = {"parallel", "vectorized", "unrolled", "vectorize",
-                                              "unroll"};
+  static const std::set<std::string> speed = {"parallel",  "vectorized", "unrolled",
+                                              "vectorize", "unroll",     "bundle"};
   static const std::set<std::string> keywords = {
       "kernel", "schedule", "specialize", "let",  "var",  "allocate", "const", "inout", "for",
       "while",  "in",       "if",         "then", "else", "where",    "and",   "or",    "not"};

@@ -147,6 +147,8 @@ class Stage {
   Stage format(const Format& format, Where where = Where::current()) const;
   /// Splits a loop into runs of `n` stored entries.
   Stage split_pos(const Name& loop, const Name& outer, const Name& inner, int64_t n) const;
+  /// Like `parallel`, and takes `n` rows of a `const` matrix at once, one in each lane.
+  Stage bundle(const Name& loop, int64_t n) const;
   Stage merge(const Name& loop, Merge method) const;
   /// Reads a sparse input from a copy in `format`, which has no fill.
   Stage convert(const Name& input, const Format& format) const;
@@ -190,6 +192,9 @@ class Stage {
 
 /// The number of values that a sparse input stores, for the condition of `specialize`.
 Expr entries(const Name& input);
+
+/// The width of the target's vectors, for the same.
+Expr vector_bits(detail::Where where = detail::Where::current());
 
 /// A value: a copy goes its own way. Stages that it does not mention are scheduled automatically.
 class Schedule {
