@@ -5,6 +5,7 @@
 #include "autosched/dense/attention.h"
 #include "autosched/dense/decide.h"
 #include "autosched/dense/fusion.h"
+#include "autosched/dense/pixels.h"
 #include "autosched/dense/planes.h"
 #include "autosched/dense/reductions.h"
 #include "autosched/dense/shaping.h"
@@ -32,6 +33,7 @@ Schedule complete(const Attempt& attempt, std::vector<Variant>* variants) {
   const auto [attention, query_size] = schedule_attention(shaping.model(), written);
   shaping.add_written(attention);
   shaping.detach_and_inline(storing_cycles);
+  shaping.add_written(fuse_pixels(shaping.model(), written));
   if (separate_planes(shaping.model(), written, shaping.result())) {
     shaping.replan();
   }
