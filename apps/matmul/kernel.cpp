@@ -25,7 +25,14 @@ std::vector<Kernel> weft_kernels() {
   Schedule deep = s;
   deep[c].split(k, block, k, 768).reorder(block, io, jo).pack(b, block);
   s[c].unroll(k, 4).pack(b, task);
-  s.specialize(K > 1280, deep);
+
+  // With 32 registers of 16 lanes, the tile is as wide as the strip.
+  Schedule wide;
+  wide[c].tile(i, j, band, strip, i, j, 516, 64).fuse(band, strip, task).parallel(task);
+  wide[c].split(i, io, ii, 6).split(k, block, k, 2048).reorder(block, io, k, ii, j);
+  wide[c].unroll(ii).vectorize(j).unroll(k, 2).prefetch(c(i, j), io).pack(b, block);
+
+  s.specialize(vector_bits() >= 512, wide).specialize(K > 1280, deep);
 
   return {matmul.scheduled(s)};
 }

@@ -9,7 +9,7 @@ namespace weft::runtime {
 namespace {
 
 /// A bundle in which fewer steps than one in so many are real is slower than its rows one by one.
-constexpr int64_t most_padding = 4;
+constexpr int64_t most_padding = 3;
 /// Lengths that agree in so many leading bits are alike: they differ by under an eighth.
 constexpr int significant_bits = 4;
 constexpr size_t classes = 64 << (significant_bits - 1);

@@ -170,6 +170,22 @@ TEST(EverydayPrograms, PointsThatAllPairsReadGetPlanes) {
   expect_agreement(kernel, {{"N", 70}});
 }
 
+TEST(EverydayPrograms, PlanesAreMixedInRegisters) {
+  const auto kernel = [](const std::string& total) {
+    return R"((f: i32[3, H, W]) -> (g: i32[3, H, W]) {
+      let torus = pad(f, wrap)
+      step[q] = q // 2 * 3 - q % 2
+      moved[q, y, x] = torus[q, y, x - step[q]] // 3
+      total[y, x] = sum[q in 0..3](moved[q, y, x] * moved[q, y, x]) // 7
+      g[q, y, x] = moved[q, y, x] + )" +
+           total + "\n}";
+  };
+  EXPECT_THAT(scheduled(kernel("total[y, x]")),
+              AllOf(HasSubstr("total.compute_at(g, x)"), HasSubstr("step.compute_inline()")));
+  EXPECT_THAT(scheduled(kernel("total[y, max(x - 1, 0)]")), Not(HasSubstr("pixels")));
+  expect_agreement(kernel("total[y, x]"), {{"H", 3}, {"W", 77}});
+}
+
 TEST(EverydayPrograms, APackTakesItsArithmeticAlong) {
   const std::string kernel = R"((x: f64[N, D], mean: f64[D]) -> (y: f64[D, D]) {
     y[i, j] = sum[n]((x[n, i] - mean[i]) * (x[n, j] - mean[j]))

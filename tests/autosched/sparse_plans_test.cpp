@@ -23,7 +23,7 @@ std::string transposed_product(const std::string& qualifier) {
 TEST(PhysicalPlans, TransposeOnlyWhereThatIsFree) {
   EXPECT_THAT(scheduled(transposed_product("")), HasSubstr("y.reorder(i, j)"));
   EXPECT_THAT(scheduled(transposed_product("const")),
-              AllOf(HasSubstr("`A` is copied ahead"), HasSubstr("parallel(task)")));
+              AllOf(HasSubstr("`A` is copied ahead"), HasSubstr("bundle(j, 8)")));
 }
 
 TEST(PhysicalPlans, TakeLanesOnLongRowsAlone) {

@@ -33,14 +33,15 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t max_listed_pairs = 12;
 
 constexpr const char* usage =
-    R"(usage: weft-fuzz [--sparse | --recurrences | --loops | --queries | --windows | --integers]
-                 [--automatic] [--gpu] [OPTION VALUE]...
+    R"(usage: weft-fuzz [--sparse | --recurrences | --loops | --queries | --windows | --integers |
+                  --lanes] [--automatic] [--gpu] [OPTION VALUE]...
   --sparse            give every trial sparse tensors, not one in four
   --recurrences       give every trial a recurrence, not one in four
   --loops             give every trial a recurrence that `until` ends
   --queries           give every trial contractions for the logical planner, not one in sixteen
   --windows           give every trial a convolution or a pooling, not one in sixteen
   --integers          give every trial narrow products or a table, not one in thirty-two
+  --lanes             give every trial sparse rows or planes, not one in thirty-two
   --automatic         leave most of every schedule to the automatic scheduler
   --gpu               compile for a GPU, and run on the simulator
   --device TARGET     the same, but run on this machine's GPU, such as cuda:sm_90
@@ -72,7 +73,8 @@ Settings parse_settings(std::vector<std::string> words) {
                               .gpu = std::erase(words, "--gpu") > 0,
                               .queries = std::erase(words, "--queries") > 0,
                               .windows = std::erase(words, "--windows") > 0,
-                              .integers = std::erase(words, "--integers") > 0}};
+                              .integers = std::erase(words, "--integers") > 0,
+                              .lanes = std::erase(words, "--lanes") > 0}};
   for (size_t position = 0; position < words.size(); position += 2) {
     const std::string& option = words[position];
     const std::string value = position + 1 < words.size() ? words[position + 1] : "";

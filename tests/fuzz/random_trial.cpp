@@ -13,6 +13,7 @@
 #include "tests/fuzz/calling_program.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/control_program.h"
+#include "tests/fuzz/lane_program.h"
 #include "tests/fuzz/loop_program.h"
 #include "tests/fuzz/narrow_program.h"
 #include "tests/fuzz/planning_moves.h"
@@ -45,6 +46,9 @@ bool is_narrow(uint64_t seed, const Focus& focus) {
 
 RandomProgram program_for(uint64_t seed, const Focus& focus, Random& random) {
   const bool is_open = !focus.sparse && !focus.recurrences && !focus.loops && !focus.queries;
+  if (focus.lanes || (is_open && !focus.windows && !focus.integers && seed % 32 == 23)) {
+    return random_lane_program(random);
+  }
   if (is_narrow(seed, focus)) {
     return random_narrow_program(random);
   }

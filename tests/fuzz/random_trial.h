@@ -19,7 +19,8 @@ struct Focus {
   bool queries = false;    // Contractions for the logical planner, with random statistics.
   bool windows = false;    // Convolutions and poolings.
   bool integers = false;   // Narrow products, and rows that data picks.
-  std::string device;  // With `gpu`: the target of a real GPU to run on.
+  bool lanes = false;      // A sparse row or a pixel for each lane.
+  std::string device;      // With `gpu`: the target of a real GPU to run on.
 };
 
 /// Finding a schedule runs the compiler, which may crash, so each attempt is announced first.

@@ -1,4 +1,5 @@
 // What sparse loops visit, read from the loop nest. The fuzzer checks that the values are right.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <string>
@@ -106,6 +107,33 @@ TEST(SparseLoops, BalanceTasksByEntries) {
   EXPECT_THAT(nest, HasSubstr("weft_rt_search32(A_starts1"));
 }
 
+TEST(SparseLoops, BalanceTasksThatEachAppendToAVector) {
+  const std::string kernel = R"((A: f32[M, N] as csr) -> (y: f32[M] as (compressed)) {
+    y[i] = sum[j](A[i, j])
+  })";
+  EXPECT_THAT(loops(kernel, "y.split_pos(i, task, i, 100).parallel(task)"),
+              HasSubstr("parallel for task in 0..tasks"));
+}
+
+TEST(Bundles, GiveEachLaneARowOfAConstMatrix) {
+  const auto nest = [](const std::string& matrix, const std::string& range = "0..N") {
+    return compiled(fmt::format(
+                        "({}, x: f32[N]) -> (y: f32[M]) {{ y[i] = sum[j in {}](A[i, j] * x[j]) }}",
+                        matrix, range),
+                    "y.bundle(i, 8)")
+        .nest;
+  };
+  for (const char* matrix : {"const A: f32[M, N] as csr", "const A: f32[M, N] as csc"}) {
+    EXPECT_THAT(to_string(nest(matrix).prepare), HasSubstr("weft_rt_bundle_rows"));
+    EXPECT_THAT(to_string(nest(matrix).run), HasSubstr("vectorized(8) for i_lane in 0..8:"));
+  }
+  for (const auto& plain :
+       {nest("A: f32[M, N] as csr"), nest("const A: f32[M, N] as csr", "1..N")}) {
+    EXPECT_THAT(to_string(plain.run), HasSubstr("parallel for i in 0..M:"));
+    EXPECT_THAT(to_string(plain.prepare), Not(HasSubstr("weft_rt_bundle_rows")));
+  }
+}
+
 TEST(SparseLoops, StopOnceAnyIsDecided) {
   EXPECT_THAT(loops("(A: bool[M, N] as csr) -> (y: bool[M]) { y[i] = any[j](A[i, j]) }"),
               HasSubstr("break"));
@@ -206,6 +234,9 @@ TEST(SparseDirectives, AreRefusedWithTheReason) {
            std::pair("y.if_sparse(y, few, 4)", "the terms of `y` do not read `y`"),
            std::pair("y.if_sparse(x, A, 4)", "there is already a tensor named `A`"),
            std::pair("y.rfactor(j, p) p.if_sparse(x, few, 4)", "needs a definition of the kernel"),
+           std::pair("y.bundle(i, 1)", "from 2 to 32"),
+           std::pair("y.bundle(j, 8)", "reduction"),
+           std::pair("specialize(vector_bits(x) < 4) {}", "`vector_bits` takes no arguments"),
            std::pair("specialize(entries(x) < 4) {}", "`entries` takes the name of a sparse input"),
        }) {
     EXPECT_THAT([&] { compiled(spmv, chains); },

@@ -319,6 +319,21 @@ TEST(Specialize, TheFirstConditionThatHoldsReplacesTheWholeSchedule) {
   }
 }
 
+TEST(Specialize, OnTheWidthOfVectorsLeavesOnlyWhatTheTargetCanReach) {
+  const auto kept = [](const std::string& chains) {
+    return to_string(compiled(matmul, chains).schedule, "k");
+  };
+  EXPECT_EQ(kept("c.parallel(i) specialize(vector_bits() > 256) { nothing.at_all() }"),
+            kept("c.parallel(i)"));
+  EXPECT_EQ(kept(R"(c.parallel(i)
+                    specialize(M == 1) { c.parallel(j) }
+                    specialize(vector_bits() == 256) { c.unroll(i, 2) specialize(N == 1) {} }
+                    specialize(K == 1) {})"),
+            kept("c.unroll(i, 2) specialize(M == 1) { c.parallel(j) } specialize(N == 1) {}"));
+  EXPECT_EQ(kept("specialize(N * 32 < vector_bits()) { c.parallel(i) }"),
+            kept("specialize(N * 32 < 256) { c.parallel(i) }"));
+}
+
 TEST(Hints, ReachTheLoops) {
   const std::pair<const char*, const char*> rows[] = {
       {"y.prefetch(x, n, 1)", "prefetch x["},
