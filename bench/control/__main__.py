@@ -11,12 +11,13 @@ from control.solver import ConjugateGradients
 from dense.calls import native_library_path
 from dense.measure import Compiled
 from dense.program import Kind
-from dense.report import Row, against, failure_table, figure, shown, target_table
+from dense.report import Row, against, failure_table, figure, shown, standing_of
 from dense.results import Run
 from dense.runner import Choices, Worker, compile_contenders
 from dense.suite import LIBRARY, Target, case_name, thread_counts
 from harness.environment import CommandError, describe_setting
 from harness.options import option_parser
+from harness.standings import enter_standings, standings_table
 from harness.tables import contender_table, fill_page, sections, table, with_spread
 
 BATCHES = 1, 64
@@ -27,9 +28,21 @@ CASES: tuple[App, ...] = (
     *(ConjugateGradients(side) for side in (128, 1024)),
 )
 TARGETS = (
-    Target("PyTorch, batch 1", r"\w+/(B|trees)=1/", Kind.AUTOMATIC, LIBRARY, None, 2.0),
-    Target("PyTorch, batch 64", r"\w+/(B|trees)=64/", Kind.AUTOMATIC, LIBRARY, None, 1.2),
-    Target("Eigen", "conjugate_gradients/", Kind.AUTOMATIC, LIBRARY, None, 1.2),
+    Target(
+        "Control flow, batch 1", "PyTorch", r"\w+/(B|trees)=1/", Kind.AUTOMATIC, LIBRARY, None, 2.0
+    ),
+    Target(
+        "Control flow, batch 64",
+        "PyTorch",
+        r"\w+/(B|trees)=64/",
+        Kind.AUTOMATIC,
+        LIBRARY,
+        None,
+        1.2,
+    ),
+    Target(
+        "Conjugate gradients", "Eigen", "conjugate_gradients/", Kind.AUTOMATIC, LIBRARY, None, 1.2
+    ),
 )
 MOST_WITH_HALF_SKIPPED = 0.6
 
@@ -100,8 +113,9 @@ def main() -> None:
         sys.exit(f"bench: {error}")
     run = Run(describe_setting("PyTorch"), {row.name: row.result for row in rows})
     every_peer = {row.name: row.result.timings for row in rows if options.every_peer}
+    standings = [standing_of(target, rows) for target in TARGETS]
     tables = {
-        "Targets": target_table("Against", TARGETS, rows),
+        "Targets": standings_table(standings),
         "Skipped blocks": skipping_table(rows),
         "The cases": case_table(rows),
         "Every contender": contender_table(every_peer),
@@ -110,6 +124,7 @@ def main() -> None:
     print(f"{run.setting}\nA ratio is the peer's time over Weft's.\n\n{sections(tables)}")
     if options.into:
         fill_page(options.into, "control table", {"Setting": f"{run.setting}\n", **tables})
+        enter_standings(options.into, standings)
     if any(name.startswith("Weft") for row in rows for name in row.result.failures):
         sys.exit("bench: Weft failed in some cases")
 

@@ -25,6 +25,7 @@ from harness.environment import (
     version_of,
 )
 from harness.options import pattern, round_count
+from harness.standings import enter_standings, standings_table
 from harness.tables import duration, fill_page, sections
 
 BATCH = 40  # Layers are compiled so many at a time. Nothing is timed meanwhile.
@@ -97,7 +98,9 @@ def run(options: argparse.Namespace) -> bool:
     sweep(layers, results, options)
 
     found = {layer: results.by_layer[layer] for layer in layers}
-    tables, plot = report.tables(found), report.plot(found)
+    standings = report.standings(found, is_held_out=options.sample == "report")
+    tables = {"Targets": standings_table(standings), **report.tables(found)}
+    plot = report.plot(found)
     setting = describe_setting("oneDNN", "OpenBLAS")
     summary = f"{setting}\nA ratio is the peer's time over Weft's.\n\n{sections(tables)}"
     (out / "summary.md").write_text(summary)
@@ -107,6 +110,7 @@ def run(options: argparse.Namespace) -> bool:
         fill_page(options.into, "conv check" if options.check else "conv table", tables)
     if options.into and not options.check:
         options.into.with_name("convolution.svg").write_text(plot)
+        enter_standings(options.into, standings)
     return not tables["Failures"]
 
 

@@ -28,6 +28,7 @@ from harness.environment import (
     restart_in_environment,
 )
 from harness.options import round_count
+from harness.standings import Goal, Standing, enter_standings
 from harness.tables import duration, fill_page, sections, table, with_spread
 from harness.tensors import Array
 from harness.timing import Contender, Pace, time_in_rounds
@@ -77,7 +78,9 @@ def peers_of(model: Any, x: Array, exported: Path, threads: int) -> Iterator[Con
     yield contender("ONNX Runtime", "CPU", lambda: session.run(None, feed)[0])
 
 
-def measure(name: str, model: Any, folder: Path, rounds: int) -> Iterator[list[str]]:
+def measure(
+    name: str, model: Any, folder: Path, rounds: int, standings: dict[str, Standing]
+) -> Iterator[list[str]]:
     text = output_of(BUILD / "bin/classify", name, "--text")
     library, compile_seconds = compile_kernel(name, text, folder)
     constants = constants_of(text, model)
@@ -101,8 +104,9 @@ def measure(name: str, model: Any, folder: Path, rounds: int) -> Iterator[list[s
             first_calls = [contender.seconds_per_call(3) for contender in contenders]
             ours, *others = time_in_rounds(contenders, first_calls, Pace(rounds, 0.03, 10))
             cells = [name, str(threads), with_spread(ours)]
-            for kind in TARGETS:
+            for kind, standing in standings.items():
                 best = min((t for t in others if t.kind == kind), key=lambda t: t.median)
+                standing.add(best.median / ours.median, threads)
                 cells.append(
                     f"**{best.median / ours.median:.2f}** {with_spread(best)}, {best.name}"
                 )
@@ -114,20 +118,24 @@ def main() -> None:
     restart_in_environment(CORES)
     warnings.simplefilter("ignore")  # Of exporting and tracing.
     rows: list[list[str]] = []
+    standings = {
+        kind: Standing("ResNet-50, MobileNetV2", kind, Goal.of(worst=target))
+        for kind, target in TARGETS.items()
+    }
     try:
         native_library_path()
         with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
             for name in MODELS:
                 model = load_model(name, getattr(options, name))
-                rows += measure(name, model, Path(scratch, name), options.rounds)
+                rows += measure(name, model, Path(scratch, name), options.rounds, standings)
     except (CommandError, OSError, RuntimeError, ValueError) as error:
         sys.exit(f"bench: {error}")
-    peers = (f"{kind}, target {target}" for kind, target in TARGETS.items())
-    header = ["Network", "Threads", "Weft", *peers, "Logits off PyTorch's by", "Compiling"]
+    header = ["Network", "Threads", "Weft", *TARGETS, "Logits off PyTorch's by", "Compiling"]
     tables = {"Networks": describe_setting("PyTorch", "ONNXRuntime") + "\n\n" + table(header, rows)}
     print(sections(tables))
     if options.into:
         fill_page(options.into, "network table", tables)
+        enter_standings(options.into, standings.values())
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from conv.layers import CLASSES, Layer
 from conv.results import IM2COL, LIMIT, NHWC, PREFERRED, THREAD_COUNTS, Result
+from harness.standings import Goal, Standing
 from harness.svg import bar, picture, text
 from harness.tables import duration, table
 
@@ -33,39 +34,39 @@ def ratios(
     return sorted(filter(None, found))
 
 
-def class_table(sweep: Sweep) -> str:
-    rows = []
-    cases = [(name, member, ONEDNN, TARGETS.get(name, 1.0)) for name, member in CLASSES.items()]
-    against_im2col = "larger than 1x1, against im2col and OpenBLAS", CLASSES["larger than 1x1"]
-    for name, is_member, peers, target in (*cases, (*against_im2col, (IM2COL,), IM2COL_TARGET)):
+def standings(sweep: Sweep, is_held_out: bool) -> list[Standing]:
+    def standing(name: str, against: str, peers: tuple[str, ...], goal: Goal) -> Standing:
+        found = Standing(f"Convolution, {name}", against, goal)
         for threads in THREAD_COUNTS:
-            if found := ratios(sweep, is_member, peers, threads):
-                mean = statistics.geometric_mean(found)
-                share = sum(ratio > FLOOR for ratio in found) / len(found)
-                limit = statistics.median(ratios(sweep, is_member, (LIMIT,), threads))
-                is_met = mean >= target and (name != "all" or share >= 0.95)
-                figures = (
-                    f"{mean:.2f}",
-                    f"{found[0]:.2f}",
-                    f"{share:.1%}",
-                    f"{limit:.0%}",
-                    f"{target:g}",
-                )
-                rows.append(
-                    [name, str(len(found)), str(threads), *figures, "yes" if is_met else "no"]
-                )
-    header = (
-        "Class",
-        "Layers",
-        "Threads",
-        "Geometric mean",
-        "Worst",
-        f"Above {FLOOR}",
-        "Median share of FMA peak",
-        "Target",
-        "Met",
+            for ratio in ratios(sweep, CLASSES[name], peers, threads):
+                found.add(ratio, threads, is_held_out)
+        return found
+
+    goals = {name: Goal.of(TARGETS.get(name, 1)) for name in CLASSES}
+    mean = goals["all"]
+    goals["all"] = Goal(
+        f"{mean.text}, 95% over {FLOOR}",
+        lambda found: mean.is_met(found) and share_above_floor(found) >= 0.95,
     )
-    return table([*header], rows)
+    return [
+        *(standing(name, "oneDNN", ONEDNN, goal) for name, goal in goals.items()),
+        standing("larger than 1x1", "im2col and OpenBLAS", (IM2COL,), Goal.of(IM2COL_TARGET)),
+    ]
+
+
+def share_above_floor(found: list[float]) -> float:
+    return sum(ratio > FLOOR for ratio in found) / len(found)
+
+
+def class_table(sweep: Sweep) -> str:
+    rows = [
+        [name, str(threads), f"{share_above_floor(found):.1%}"]
+        + [f"{statistics.median(ratios(sweep, is_member, (LIMIT,), threads)):.0%}"]
+        for name, is_member in CLASSES.items()
+        for threads in THREAD_COUNTS
+        if (found := ratios(sweep, is_member, ONEDNN, threads))
+    ]
+    return table(["Class", "Threads", f"Above {FLOOR}", "Median share of FMA peak"], rows)
 
 
 def check_table(sweep: Sweep) -> str:

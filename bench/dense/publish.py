@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from dense.chart import chart
-from dense.report import tables
+from dense.report import standings, tables
 from dense.results import Run, load
+from harness.standings import enter_standings
 from harness.tables import fill_page, sections
 
 
@@ -17,6 +18,7 @@ def print_run(run: Run, with_every_peer: bool) -> None:
 
 def update_page(page: Path, run: Run) -> None:
     fill_page(page, "table", {"Setting": f"{run.setting}\n", **tables(run)})
+    enter_standings(page, standings(run))
     page.with_suffix(".svg").write_text(chart(run))
 
 

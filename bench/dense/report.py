@@ -1,17 +1,14 @@
 """A run as Markdown tables."""
 
 import re
-import statistics
-from collections import defaultdict
 from dataclasses import dataclass
 
 from dense.commands import commands_for
 from dense.program import Kind
 from dense.results import Result, Run
-from dense.suite import AUTOMATIC_TARGETS, HALIDE, SETS, WRITTEN, WRITTEN_TARGETS, Target
+from dense.suite import HALIDE, SETS, TARGETS, WRITTEN, Target
+from harness.standings import Goal, Standing, standings_table
 from harness.tables import contender_table, prepare_times, table, with_spread
-
-LEVEL_WITH_LIMIT = 0.92
 
 
 @dataclass(frozen=True)
@@ -41,44 +38,17 @@ def figure(ratio: float | None) -> str:
     return "" if ratio is None else f"{ratio:.2f}"
 
 
-def is_met(target: Target, ratios: list[float]) -> bool:
-    mean = statistics.geometric_mean(ratios)
-    return mean >= (target.mean or 0) - 1e-9 and min(ratios) >= (target.worst or 0)
-
-
-def verdict(target: Target, cases: list[tuple[float, Row]]) -> str:
-    """A case that is level with its peer and close to the machine's limit meets any target."""
-    if is_met(target, [ratio for ratio, _ in cases]):
-        return "yes"
-    credited = [
-        max(ratio, target.mean or 0)
-        if ratio >= 1 and row.result.share_of_limit(target.ours) >= LEVEL_WITH_LIMIT
-        else ratio
-        for ratio, row in cases
-    ]
-    return "at the machine's limit" if is_met(target, credited) else "no"
-
-
-def target_rows(target: Target, rows: list[Row]) -> list[list[str]]:
-    groups: dict[tuple[str, int], list[tuple[float, Row]]] = defaultdict(list)
+def standing_of(target: Target, rows: list[Row]) -> Standing:
+    standing = Standing(target.work, target.against, Goal.of(target.mean, target.worst))
     for row in rows:
-        ratio = row.result.ratio(target.ours, *target.peers)
-        if ratio and re.match(target.pattern, row.name):
-            groups[row.role, row.threads].append((ratio, row))
-    goals = [f"{target.mean}"] * bool(target.mean)
-    goals += [f"none under {target.worst}"] * bool(target.worst)
-    lines = []
-    for (role, threads), cases in groups.items():
-        ratios = [ratio for ratio, _ in cases]
-        figures = map(figure, (statistics.geometric_mean(ratios), min(ratios)))
-        start = target.title, f"{len(cases)} {role}", str(threads)
-        lines.append([*start, *figures, ", ".join(goals), verdict(target, cases)])
-    return lines
+        if re.match(target.pattern, row.name):
+            ratio = row.result.ratio(target.ours, *target.peers)
+            standing.add(ratio, row.threads, row.role == "held-out")
+    return standing
 
 
-def target_table(subject: str, targets: tuple[Target, ...], rows: list[Row]) -> str:
-    header = [subject, "Cases", "Threads", "Geometric mean", "Worst", "Target", "Met"]
-    return table(header, [line for target in targets for line in target_rows(target, rows)])
+def standings(run: Run) -> list[Standing]:
+    return [standing_of(target, rows_of(run)) for target in TARGETS]
 
 
 def share_of_limit(result: Result, ours: Kind) -> str:
@@ -157,8 +127,7 @@ def tables(run: Run, with_every_peer: bool = False) -> dict[str, str]:
     rows = rows_of(run)
     every_peer = {row.name: row.result.timings for row in rows if with_every_peer}
     return {
-        "With no schedule": target_table("Against", AUTOMATIC_TARGETS, rows),
-        "With written schedules": target_table("Work", WRITTEN_TARGETS, rows),
+        "Targets": standings_table(standings(run)),
         "The main set": case_table([row for row in rows if row.role == "main"]),
         "The held-out set": case_table([row for row in rows if row.role == "held-out"]),
         "After tuning": tuning_table(rows),

@@ -52,7 +52,8 @@ def thread_counts() -> list[int]:
 class Target:
     """For the ratios of the fastest peer's time to ours, in the cases that `pattern` matches."""
 
-    title: str
+    work: str
+    against: str
     pattern: str
     ours: Kind
     peers: tuple[Kind, ...]
@@ -64,21 +65,23 @@ LIBRARY = (Kind.LIBRARY,)
 WRITTEN = (Kind.WRITTEN, Kind.WRITTEN_FIXED)
 HALIDE = (Kind.HALIDE, Kind.HALIDE_WRITTEN)
 
-AUTOMATIC_TARGETS = (
-    Target("Libraries", "", Kind.AUTOMATIC, LIBRARY, 1.3, 0.9),
-    Target("Halide's autoschedulers", "", Kind.AUTOMATIC, (Kind.HALIDE,), 1.5, 0.9),
-    Target("Written schedules", "", Kind.AUTOMATIC, WRITTEN, None, 0.9),
-    Target("Written schedules, after tuning", "", Kind.TUNED, WRITTEN, None, 1.0),
-    Target("LSTM libraries, batch 1", r"lstm/.*B=1\b", Kind.AUTOMATIC, LIBRARY, 1.5),
-    Target("LSTM libraries, larger batch", r"lstm/.*B=(?!1\b)", Kind.AUTOMATIC, LIBRARY, 1.1),
-    Target("A plain C loop for `heat`", "heat/", Kind.AUTOMATIC, LIBRARY, 2.0),
-    Target("Halide, called for each step of `heat`", "heat/", Kind.AUTOMATIC, HALIDE, 1.5),
-)
-
-WRITTEN_TARGETS = (
-    Target("SGEMM", "matmul/", Kind.WRITTEN, LIBRARY, 0.95),
-    Target("SGEMM, const weights", "linear/", Kind.WRITTEN, LIBRARY, 1.1),
-    Target("RMSNorm", "rmsnorm/", Kind.WRITTEN, LIBRARY, 1.0),
-    Target("RMSNorm against PyTorch", "rmsnorm/.*/1t", Kind.WRITTEN, (Kind.UNFUSED,), 4.0),
-    Target("Softmax", "softmax/", Kind.WRITTEN, LIBRARY, 1.7),
+TARGETS = (
+    Target("Dense kernels", "libraries", "", Kind.AUTOMATIC, LIBRARY, 1.3, 0.9),
+    Target(
+        "Dense kernels", "Halide's autoschedulers", "", Kind.AUTOMATIC, (Kind.HALIDE,), 1.5, 0.9
+    ),
+    Target("Dense kernels", "written schedules", "", Kind.AUTOMATIC, WRITTEN, None, 0.9),
+    Target("Dense kernels, tuned", "written schedules", "", Kind.TUNED, WRITTEN, None, 1.0),
+    Target("SGEMM", "libraries", "matmul/", Kind.AUTOMATIC, LIBRARY, None, 0.9),
+    Target("LSTM, batch 1", "libraries", r"lstm/.*B=1\b", Kind.AUTOMATIC, LIBRARY, 1.5),
+    Target("LSTM, larger batch", "libraries", r"lstm/.*B=(?!1\b)", Kind.AUTOMATIC, LIBRARY, 1.1),
+    Target("`heat`", "a plain C loop", "heat/", Kind.AUTOMATIC, LIBRARY, 2.0),
+    Target("`heat`", "Halide, step by step", "heat/", Kind.AUTOMATIC, HALIDE, 1.5),
+    Target("SGEMM, written", "libraries", "matmul/", Kind.WRITTEN, LIBRARY, 0.95),
+    Target("SGEMM, `const`, written", "libraries", "linear/", Kind.WRITTEN, LIBRARY, 1.1),
+    Target("RMSNorm, written", "libraries", "rmsnorm/", Kind.WRITTEN, LIBRARY, 1.0),
+    Target(
+        "RMSNorm, written", "PyTorch eager", "rmsnorm/.*/1t", Kind.WRITTEN, (Kind.UNFUSED,), 4.0
+    ),
+    Target("Softmax, written", "libraries", "softmax/", Kind.WRITTEN, LIBRARY, 1.7),
 )

@@ -36,9 +36,20 @@ def version_of(package: str) -> str | None:
     return None
 
 
+def about_processor(key: str) -> str:
+    line = re.search(rf"^{key}\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return line[1] if line else ""
+
+
+def processor_flags() -> set[str]:
+    return set(about_processor("flags").split())
+
+
 def processor() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return model[1] if model else platform.machine()
+    """In a virtual machine, several generations may have one name."""
+    flags = processor_flags()
+    vectors = ", AVX-512" if "avx512f" in flags else ", AVX2" if "avx2" in flags else ""
+    return (about_processor("model name") or platform.machine()) + vectors
 
 
 def describe_setting(*peers: str) -> str:

@@ -20,12 +20,15 @@ import weft.torch
 from dense.calls import Operator
 from harness.environment import CORES, CommandError, describe_setting, restart_in_environment
 from harness.options import pattern, round_count
+from harness.standings import Goal, Standing, enter_standings
 from harness.tables import duration, fill_page, sections, table, with_spread
 from harness.timing import Contender, Pace, time_in_rounds
 from models.cases import CASES, Case, load
 
 TARGETS = {"eager": 1.3, "torch.compile": 1.0}
 TOLERANCE = 1e-4  # Of the largest element.
+
+Standings = dict[str, Standing]  # By the kind of peer.
 
 
 def parse_options() -> argparse.Namespace:
@@ -94,7 +97,7 @@ def limit_for(case: Case) -> Contender:
     return Contender("", call, list, kind="limit")
 
 
-def measure(name: str, case: Case, threads: int, rounds: int) -> list[str]:
+def measure(name: str, case: Case, threads: int, rounds: int, standings: Standings) -> list[str]:
     torch.compiler.reset()
     torch.set_num_threads(threads)
     forms = forms_of(case)
@@ -108,30 +111,30 @@ def measure(name: str, case: Case, threads: int, rounds: int) -> list[str]:
     first_calls = [contender.seconds_per_call() for contender in contenders]
     ours, *others, limit = time_in_rounds(contenders, first_calls, Pace(rounds, 0.03, 10, math.inf))
     cells = [name, str(threads), with_spread(ours)]
-    for kind in TARGETS:
+    for kind, standing in standings.items():
         best = min((t for t in others if t.kind == kind), key=lambda t: t.median)
+        standing.add(best.median / ours.median, threads)
         cells.append(f"**{best.median / ours.median:.2f}** {with_spread(best)}{best.name}")
     return [*cells, f"{limit.median / ours.median:.0%}", f"{errors[0]:.0e}"]
 
 
-def rows_of(name: str, options: argparse.Namespace) -> Iterator[list[str]]:
+def rows_of(name: str, options: argparse.Namespace, standings: Standings) -> Iterator[list[str]]:
     for tokens in options.tokens:
         case = case_for(name, tokens, options)
         label = f"{name}, {tokens} tokens" if case.is_for_text else name
         for threads in sorted({1, CORES}):
-            yield measure(label, case, threads, options.rounds)
+            yield measure(label, case, threads, options.rounds, standings)
         if not case.is_for_text:
             break
 
 
-def tables_of(options: argparse.Namespace) -> dict[str, str]:
+def tables_of(options: argparse.Namespace, standings: Standings) -> dict[str, str]:
     names = [name for name in CASES if options.filter.search(name)]
     if not names:
         raise ValueError(f"no model matches; they are {', '.join(CASES)}")
     setting = describe_setting("PyTorch", "Transformers")
     setting += f" Lengths are {'not ' if options.dynamic else ''}fixed when compiling.\n\n"
-    peers = (f"{kind}, target {target}" for kind, target in TARGETS.items())
-    speeds = ["Model", "Threads", "Weft", *peers, "Share of FMA peak", "Off eager's result by"]
+    speeds = ["Model", "Threads", "Weft", *TARGETS, "Share of FMA peak", "Off eager's result by"]
     starts = [
         "Model",
         "Kernels",
@@ -142,7 +145,7 @@ def tables_of(options: argparse.Namespace) -> dict[str, str]:
     ]
     return {
         "Models": setting
-        + table(speeds, [row for name in names for row in rows_of(name, options)]),
+        + table(speeds, [row for name in names for row in rows_of(name, options, standings)]),
         "Starting": table(starts, [start_up(name) for name in names]),
     }
 
@@ -154,13 +157,18 @@ def main() -> None:
     if options.first_call:
         report_first_call(case_for(options.first_call, options.tokens[-1], options))
         return
+    standings = {
+        kind: Standing("PyTorch models", kind, Goal.of(worst=target))
+        for kind, target in TARGETS.items()
+    }
     try:
-        tables = tables_of(options)
+        tables = tables_of(options, standings)
     except (CommandError, OSError, subprocess.CalledProcessError, ValueError) as error:
         sys.exit(f"bench: {error}")
     print(sections(tables))
     if options.into:
         fill_page(options.into, "model table", tables)
+        enter_standings(options.into, standings.values())
 
 
 if __name__ == "__main__":

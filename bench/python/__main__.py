@@ -9,6 +9,7 @@ from typing import Any
 from harness.environment import CORES, CommandError, describe_setting, environment_for, output_of
 from harness.options import option_parser
 from harness.saved import saved_findings
+from harness.standings import Goal, Standing, enter_standings
 from harness.tables import duration, fill_page, sections, table, with_spread
 from harness.timing import Timing
 from python.workloads import ON_GRAPHS, OPERATIONS, WORKLOADS
@@ -71,12 +72,17 @@ def cache_table(findings: Findings) -> str:
     return table(["Process", "Time to both results", "Plans and kernels made"], rows)
 
 
-def workload_row(name: str, threads: int, findings: Findings) -> list[str] | None:
-    cases = {
+def cases_of(name: str, threads: int, findings: Findings) -> dict[str, dict[str, Timing]]:
+    """By matrix."""
+    return {
         case.split("/")[1]: timings_in(finding)
         for case, finding in findings.items()
         if case.startswith(f"{name}/") and case.endswith(f"/{threads}t")
     }
+
+
+def workload_row(name: str, threads: int, findings: Findings) -> list[str] | None:
+    cases = cases_of(name, threads, findings)
     if not cases:
         return None
 
@@ -91,6 +97,19 @@ def workload_row(name: str, threads: int, findings: Findings) -> list[str] | Non
         f"{planned[worst]:.2f}, {worst}: {' against '.join(times)}",
         f"{statistics.geometric_mean(written.values()):.2f}" if written else "",
     ]
+
+
+def standing_of(findings: Findings) -> Standing:
+    """Each workload counts once, with the mean over its matrices."""
+    standing = Standing(
+        "Sparse NumPy code", "`.weft` programs", Goal.of(worst=round(1 / MOST_RATIO, 2))
+    )
+    for name in WORKLOADS:
+        for threads in sorted({1, CORES}):
+            if cases := cases_of(name, threads, findings).values():
+                ratios = (timings["planned"].median / timings["numpy"].median for timings in cases)
+                standing.add(statistics.geometric_mean(ratios), threads)
+    return standing
 
 
 def tables(findings: Findings) -> dict[str, str]:
@@ -121,6 +140,7 @@ def main() -> None:
         print(sections(tables(findings)))
         if options.into:
             fill_page(options.into, "python table", tables(findings))
+            enter_standings(options.into, [standing_of(findings)])
     except (CommandError, OSError, ValueError) as error:
         sys.exit(f"bench: {error}")
 

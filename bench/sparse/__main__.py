@@ -23,6 +23,7 @@ from harness.environment import (
 )
 from harness.options import option_parser
 from harness.saved import saved_findings
+from harness.standings import enter_standings
 from harness.tables import fill_page, sections
 from harness.timing import Timing
 from sparse import kernels, planning, report
@@ -109,6 +110,7 @@ def publish(findings: dict[str, Any], page: Path | None, with_every_peer: bool) 
     print(sections(bodies | report.details(results, with_every_peer)))
     if page:
         fill_page(page, "sparse table", {"Setting": f"{setting}\n", **bodies})
+        enter_standings(page, report.standings(results))
 
 
 def main() -> None:

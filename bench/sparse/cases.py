@@ -91,7 +91,7 @@ WORKS = (
     Work("plans:chain", "A A x", Group.QUERY),
     Work("plans:merge", "(A + B) * C", Group.QUERY),
     *(
-        Work(f"finch:{name}", name, Group.FINCH, 2.0)
+        Work(f"finch:{name}", name, Group.FINCH)
         for name in ("spmv", "gcn", "loss", "triangles", "paths", "cycles")
     ),
 )

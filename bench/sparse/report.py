@@ -1,19 +1,20 @@
 """The tables of a run."""
 
-import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.standings import Goal, Standing, figure, standings_table
 from harness.tables import contender_table, prepare_times, table, with_spread
 from harness.timing import Timing
-from sparse.cases import Case, Group
+from sparse.cases import WORKS, Case, Group
 from sparse.planning import TARGET_SECONDS
 
 LIBRARIES = ("peer", "by hand")
 LEAST_AGAINST_WRITTEN = 0.9
 AGAINST_BY_HAND = 1.5
+AGAINST_FINCH = 2
 NEAR_BEST = 1.5
 SHARE_NEAR_BEST = 0.9
 FAR_FROM_BEST = 5
@@ -44,90 +45,37 @@ def of_groups(results: list[Result], *groups: Group) -> list[Result]:
     return [result for result in results if result.case.work.group in groups]
 
 
-def ratios_of(results: Iterable[Result], *kinds: str) -> list[float]:
-    return [ratio for result in results if (ratio := result.ratio(*kinds))]
-
-
-def by_setting(results: list[Result]) -> dict[tuple[str, int], list[Result]]:
-    """By the role of the matrix and the number of threads, the tuned ones first."""
-    settings = defaultdict(list)
-    for result in sorted(results, key=lambda r: (r.case.role != "tuned", r.case.threads)):
-        settings[result.case.role, result.case.threads].append(result)
-    return settings
-
-
-def figure(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.0f}"
-
-
 def is_near_best(ratios: list[float]) -> bool:
     near = sum(ratio * NEAR_BEST >= 1 for ratio in ratios)
     return near >= SHARE_NEAR_BEST * len(ratios) and min(ratios) * FAR_FROM_BEST >= 1
 
 
-def target_table(results: list[Result]) -> str:
-    mean = statistics.geometric_mean
+def standings(results: list[Result]) -> list[Standing]:
+    def standing(work: str, against: str, goal: Goal, some: list[Result], *kinds: str) -> Standing:
+        found = Standing(work, against, goal)
+        for result in some:
+            found.add(result.ratio(*kinds), result.case.threads, result.case.role == "held-out")
+        return found
 
-    def reaches(target: float) -> Callable[[list[float]], bool]:
-        return lambda ratios: mean(ratios) >= target
+    def each(groups: tuple[Group, ...], against: str, *kinds: str) -> Iterator[Standing]:
+        for work in (work for work in WORKS if work.group in groups):
+            some = [result for result in results if result.case.work == work]
+            yield standing(work.title, against, Goal.of(work.target), some, *kinds)
 
-    lines: list[tuple[str, Group, str, str, Callable[[list[float]], bool] | None]] = [
-        (
-            "Written schedules",
-            Group.KERNEL,
-            "written",
-            f"none under {LEAST_AGAINST_WRITTEN}",
-            lambda ratios: min(ratios) >= LEAST_AGAINST_WRITTEN,
-        ),
-        (
-            "SciPy or GraphBLAS, one operation",
-            Group.KERNEL,
-            "by hand",
-            str(AGAINST_BY_HAND),
-            reaches(AGAINST_BY_HAND),
-        ),
-        (
-            "SciPy or GraphBLAS, apps ordered by hand",
-            Group.APP,
-            "by hand",
-            str(AGAINST_BY_HAND),
-            reaches(AGAINST_BY_HAND),
-        ),
-        ("SciPy, apps as written", Group.APP, "formula", "", None),
-        ("Finch with Galley", Group.FINCH, "finch", "2", reaches(2)),
-        (
-            "The best of all plans",
-            Group.QUERY,
-            "best plan",
-            "90% over 0.67, none under 0.2",
-            is_near_best,
-        ),
+    kernels, apps = of_groups(results, Group.KERNEL), of_groups(results, Group.APP)
+    finch, queries = of_groups(results, Group.FINCH), of_groups(results, Group.QUERY)
+    by_hand, near_written = Goal.of(AGAINST_BY_HAND), Goal.of(worst=LEAST_AGAINST_WRITTEN)
+    near_best = Goal("90% over 0.67, none under 0.2", is_near_best)
+    return [
+        *each((Group.KERNEL, Group.READING), "libraries", *LIBRARIES),
+        standing("Sparse operations", "SciPy, GraphBLAS", by_hand, kernels, "by hand"),
+        standing("Sparse operations", "written schedules", near_written, kernels, "written"),
+        *each((Group.APP,), "SciPy, GraphBLAS", "by hand"),
+        standing("Sparse apps", "SciPy, GraphBLAS", by_hand, apps, "by hand"),
+        standing("Sparse apps", "SciPy, as written", Goal(), apps, "formula"),
+        standing("Sparse apps", "Finch with Galley", Goal.of(AGAINST_FINCH), finch, "finch"),
+        standing("Sparse queries", "the best of all plans", near_best, queries, "best plan"),
     ]
-    rows = []
-    for title, group, kind, target, is_met in lines:
-        for (role, threads), some in by_setting(of_groups(results, group)).items():
-            if ratios := ratios_of(some, kind):
-                verdict = "" if is_met is None else "yes" if is_met(ratios) else "no"
-                figures = figure(mean(ratios)), figure(min(ratios))
-                rows.append(
-                    [title, f"{len(ratios)} {role}", str(threads), *figures, target, verdict]
-                )
-    return table(["Against", "Cases", "Threads", "Geometric mean", "Worst", "Target", "Met"], rows)
-
-
-def work_table(results: list[Result], *kinds: str, has_target: bool = False) -> str:
-    """A row for each work, with the geometric mean and the worst case in each setting."""
-    settings = by_setting(results)
-    rows = []
-    for work in dict.fromkeys(result.case.work for result in results):
-        row = [work.title, *([f"{work.target:.2f}"] if has_target else [])]
-        for some in settings.values():
-            ratios = ratios_of((result for result in some if result.case.work == work), *kinds)
-            mean = statistics.geometric_mean(ratios) if ratios else 0
-            row.append(f"{figure(mean)} ({figure(min(ratios))})" if ratios else "")
-        rows += [row] if any(row[1 + has_target :]) else []
-    columns = [f"{role.capitalize()}, {n} thread{'s' * (n > 1)}" for role, n in settings]
-    return table(["Work", *(["Target"] if has_target else []), *columns], rows)
 
 
 def matrix_table(results: list[Result], *kinds: str) -> str:
@@ -190,15 +138,11 @@ def planning_table(plannings: list[tuple[int, Timing]]) -> str:
 
 def tables(results: list[Result], plannings: list[tuple[int, Timing]]) -> dict[str, str]:
     kernels, apps = of_groups(results, Group.KERNEL), of_groups(results, Group.APP)
-    operations = of_groups(results, Group.KERNEL, Group.READING)
     return {
-        "Targets": target_table(results),
-        "Operations": work_table(operations, *LIBRARIES, has_target=True),
+        "Targets": standings_table(standings(results)),
         "Operations on each matrix": matrix_table(kernels, *LIBRARIES),
-        "Against written schedules": work_table(kernels, "written"),
-        "Apps": work_table(apps, "by hand"),
+        "Against written schedules": matrix_table(kernels, "written"),
         "Apps on each graph": matrix_table(apps, "by hand"),
-        "Apps as written in SciPy": work_table(apps, "formula"),
         "Finch": matrix_table(of_groups(results, Group.FINCH), "finch"),
         "All plans": matrix_table(of_groups(results, Group.QUERY), "best plan"),
         "Planning": planning_table(plannings),

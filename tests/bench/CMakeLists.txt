@@ -9,5 +9,8 @@ find_package(Python3 3.11 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME ConvolutionSweep.Files
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/sweep_test.py)
-  set_tests_properties(ConvolutionSweep.Files PROPERTIES ENVIRONMENT PYTHONPATH=${folder})
+  add_test(NAME Benchmarks.Standings
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/standings_test.py)
+  set_tests_properties(ConvolutionSweep.Files Benchmarks.Standings
+                       PROPERTIES ENVIRONMENT PYTHONPATH=${folder})
 endif()
