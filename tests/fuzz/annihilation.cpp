@@ -106,6 +106,13 @@ ir::Program with_most_annihilation(ir::Program program) {
   return program;
 }
 
+ir::Program with_annihilation_in(ir::Program program, size_t statement) {
+  const Annihilator annihilator(program);
+  change(program.statements[statement],
+         [&](const Expr& node) { return annihilator.annihilating(node); });
+  return program;
+}
+
 ir::Program without_padded_products(ir::Program program) {
   const Rule decided = [&](const Expr& node) {
     bool may_be_padding = false;

@@ -9,6 +9,8 @@ namespace weft::fuzz {
 /// `program`, changed so that any zero decides its product, and any infinity its sum, unless it is
 /// known to be no fill. An element on which the two programs agree has just one valid value.
 ir::Program with_most_annihilation(ir::Program program);
+/// The same for one statement alone, since each may choose for itself.
+ir::Program with_annihilation_in(ir::Program program, size_t statement);
 
 /// `program`, changed so that a zero decides its product in the terms of a sum, if it may be
 /// padding.

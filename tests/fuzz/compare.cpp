@@ -157,6 +157,12 @@ void compare_case(const ir::Program& program, const Compiled& kernel, const Case
         return;
       }
     }
+    for (size_t n = 0; program.statements.size() > 1 && n < program.statements.size(); ++n) {
+      if (run_interpreter(with_annihilation_in(program, n),
+                          allowed.emplace_back(program, given, Floats::Exact))) {
+        return;
+      }
+    }
   }
   if (outcome.is_regrouped && !expected_refusal) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
