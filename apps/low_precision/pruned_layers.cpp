@@ -31,7 +31,7 @@ struct Pruned {
   }
 
   Rows rows = random_rows(outputs, inputs, inputs / 10.0, 1);
-  weft::Buffer<float> no_bias{{outputs}};
+  weft::Buffer<float> no_bias{outputs};
 };
 
 /// Row `k` holds what tap `k` of a 3 x 3 filter meets at each pixel.
