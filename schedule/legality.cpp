@@ -94,7 +94,7 @@ void check_accumulate(const Stage& stage) {
     return;
   }
   const Location& location = stage.accumulate->loop.location;
-  const auto inside = stage.loops.begin() + stage.accumulate->site.level + 1;
+  const auto inside = stage.loops.begin() + (stage.accumulate->site.level + 1);
   if (!stage.reduction && !stage.combine) {
     throw Error(location, fmt::format("{} has nothing to accumulate", describe(stage)),
                 "use `accumulate` on a stage with a reduction, or on an update that combines");

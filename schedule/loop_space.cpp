@@ -359,7 +359,7 @@ void add_points(const std::vector<Let>& lets, std::vector<Binder>& binders) {
 
 std::vector<Binder> LoopSpace::binders_inside(int level) const {
   std::vector<Binder> binders;
-  for (auto inner = levels.begin() + level + 1; inner != levels.end(); ++inner) {
+  for (auto inner = levels.begin() + (level + 1); inner != levels.end(); ++inner) {
     add_points(inner->loaded, binders);
     binders.push_back({inner->index, index_constant(0), inner->extent});
     add_points(inner->derived, binders);
@@ -394,7 +394,7 @@ std::vector<Binder> LoopSpace::box_inside(int level, Facts& facts) const {
 LoopSpace LoopSpace::unfused_inside(int level) const {
   LoopSpace space = *this;
   space.levels.resize(level + 1);
-  for (auto inner = levels.begin() + level + 1; inner != levels.end(); ++inner) {
+  for (auto inner = levels.begin() + (level + 1); inner != levels.end(); ++inner) {
     // Each fusion derives two variables. Any others would need the fused loop.
     if (inner->limit > 0 || inner->derived.size() + 2 != 2 * inner->parts.size() ||
         !inner->loaded.empty()) {
