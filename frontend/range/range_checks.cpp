@@ -6,6 +6,7 @@
 #include "frontend/range/extremes.h"
 #include "frontend/range/needs.h"
 #include "frontend/range/overflow.h"
+#include "frontend/range/positions.h"
 #include "frontend/range/quick_proof.h"
 #include "frontend/range/rounded_subscripts.h"
 #include "frontend/range/run_time_checks.h"
@@ -18,7 +19,8 @@ ir::Program add_range_checks(const ir::Program& program) {
   const Needs needs(program);
   OverflowGuards guards = guard_against_overflow(program, needs);
   ValueRanges ranges(program, needs, std::move(guards.bounded));
-  const Verdicts verdicts = judge_by_demand(program, needs, ranges, sites_left_open(needs, ranges));
+  Verdicts verdicts = judge_by_demand(program, needs, ranges, sites_left_open(needs, ranges));
+  vouch_for_positions(program, needs, ranges, verdicts.unproven);
 
   ir::Program checked = add_run_time_checks(program, needs, ranges, verdicts);
   checked = clamp_rounded_subscripts(std::move(checked), needs, verdicts.unproven);

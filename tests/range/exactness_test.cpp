@@ -103,8 +103,9 @@ class Generator {
     tensors_ = {"a", "b"};
     std::string text;
     for (int i = below(3); i > 0; --i) {
-      text +=
-          below(3) == 0 ? recurrence("t" + std::to_string(i)) : temporary("t" + std::to_string(i));
+      const std::string name = "t" + std::to_string(i);
+      const int kind = below(4);
+      text += kind == 0 ? recurrence(name) : kind == 1 ? positions(name) : temporary(name);
     }
     text += "y[i] = " + value({"i"}, 3) + "\n";
     if (below(4) == 0) {
@@ -163,6 +164,31 @@ class Generator {
     const std::string rest = value({"i"}, 1);
     tensors_.insert(tensors_.end(), 3, name);
     return text + "(" + rest + ") % 2\n";
+  }
+
+  /// A recurrence whose values are often positions in `a` or `b`, and a tensor that goes to them.
+  std::string positions(const std::string& name) {
+    const std::string shape = any_of({"N", "N", "M", "N + 1"});
+    const std::string first = position(name, 0);
+    const std::string later = position(name, 2);
+    tensors_.insert(tensors_.end(), 4, "g" + name);
+    return fmt::format(
+        "let {0}: i64[{1}]\n{0}[i] = if i == 0 then {2} else {3}\ng{0}[i] = {4}[{0}[i]]\n", name,
+        shape, first, later, any_of({"a", "a", "b", name}));
+  }
+
+  std::string position(const std::string& name, int depth) {
+    if (depth == 0) {
+      return any_of({"i", "i", "i", "0", "1", "-1", "n", "N", "N - 1", "M - 1", "a[i]",
+                     "argmax[k in 0..N](a[k])", "argmax[k in 1..M](b[k])"});
+    }
+    const std::string form =
+        any_of({"{2}[i - 1]", "min({2}[i - 1], {0})", "max({2}[i - 1], {0})", "min({0}, {1})",
+                "max({0}, {1})", "(if n > 0 then {0} else {1})", "({0}) % N", "i64(u8(i64({0})))",
+                "min[k{3} in 1..i]({2}[k{3}])", "max[k{3} in 1..i](min({0}, {2}[k{3}]))"});
+    const std::string first = position(name, depth - 1);
+    const std::string second = position(name, depth - 1);
+    return fmt::format(fmt::runtime(form), first, second, name, depth);
   }
 
   std::string subscript(const Names& indices, int depth) {

@@ -151,6 +151,27 @@ TEST(RangeChecks, FollowDemandThroughRecurrences) {
   }
 }
 
+TEST(RangeChecks, ProveThatARecurrenceHoldsPositions) {
+  const auto at_size = [](const std::string& value, int64_t size) {
+    ir::Program program = checked(
+        among_inputs("let s: i32[N]  s[i] = if i == 0 then 0 else " + value + "  y[i] = x[s[i]]"));
+    program.fixed[program.sizes[0].size] = ir::constant(ir::Scalar::I64, size);
+    return outcome(program);
+  };
+  for (const char* value :
+       {"if x[i] > 0 then i32(i) else s[i - 1]", "min(s[i - 1], max(a[i], 0))",
+        "min(i32(i), min[k in 0..i](s[k]))", "i32(argmax[k](x[k] * s[i - 1]))"}) {
+    EXPECT_EQ(at_size(value, 1000), "s y") << value;
+  }
+  for (const char* value : {"s[i - 1] + 1", "min(s[i - 1], a[i])", "min[k in 1..i](s[k])",
+                            "max[k in 1..i](s[k])", "max(s[i - 1], i32(i8(i)) + 1000)"}) {
+    EXPECT_THAT(at_size(value, 1000), HasSubstr("check")) << value;
+  }
+  // Here an `i32` cannot hold every position.
+  EXPECT_THAT(at_size("if x[i] > 0 then i32(i) else s[i - 1]", int64_t{1} << 32),
+              HasSubstr("check"));
+}
+
 constexpr Case cycles[] = {
     {"y[i] = y[i] + 1",
      "k.weft:2:8: error: `y[0]` depends on itself: with N = 2, `y[0]` needs `y[0]`"},
