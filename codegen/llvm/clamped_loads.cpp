@@ -59,11 +59,11 @@ std::optional<WrappedRow> as_wrapped_row(const Expr& index) {
   if (index.op() == Op::Add) {
     const size_t moving = index.arg(0).op() == Op::Broadcast ? 1 : 0;
     const Expr& offset = index.arg(1 - moving);
-    const auto row =
-        offset.op() == Op::Broadcast ? as_wrapped_row(index.arg(moving)) : std::nullopt;
-    return row ? std::optional(
-                     WrappedRow{make(Op::Add, {offset.arg(0), row->first}), row->is_whole})
-               : std::nullopt;
+    auto row = offset.op() == Op::Broadcast ? as_wrapped_row(index.arg(moving)) : std::nullopt;
+    if (row) {
+      row->first = make(Op::Add, {offset.arg(0), row->first});
+    }
+    return row;
   }
   const Expr& rest = is_wide_cast(index) ? index.arg(0) : index;
   const bool is_remainder = index.type().scalar == Scalar::Index && rest.op() == Op::Mod &&
@@ -77,9 +77,10 @@ std::optional<WrappedRow> as_wrapped_row(const Expr& index) {
   const Expr position = cast(Scalar::I64, start);
   const Expr first = make(Op::Mod, {position, period});
   const Expr highest_start = constant(Scalar::I64, std::numeric_limits<int64_t>::max() - lanes);
-  const Expr has_room = less_equal(constant(Scalar::I64, lanes), make(Op::Sub, {period, first}));
-  return WrappedRow{cast(Scalar::Index, first),
-                    make(Op::BitAnd, {has_room, less(position, highest_start)})};
+  const Expr wraps_once = less_equal(constant(Scalar::I64, lanes), period);
+  return WrappedRow{cast(Scalar::Index, first), cast(Scalar::Index, make(Op::Sub, {period, first})),
+                    cast(Scalar::Index, period),
+                    make(Op::BitAnd, {wraps_once, less(position, highest_start)})};
 }
 
 Expr ClampedRow::at(int lane) const {

@@ -20,10 +20,13 @@ struct ClampedRow {
 
 std::optional<ClampedRow> as_clamped_row(const ir::Expr& index);
 
-/// An index whose lanes count up from `first` whenever `is_whole` holds.
+/// If `is_regular`, the first `room` lanes of the index count up from `first`, and any others go on
+/// one `period` lower.
 struct WrappedRow {
   ir::Expr first;
-  ir::Expr is_whole;
+  ir::Expr room;
+  ir::Expr period;
+  ir::Expr is_regular;
 };
 
 /// For an offset plus the remainder of a row, which data may have shifted.

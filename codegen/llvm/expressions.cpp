@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "codegen/llvm/arithmetic.h"
-#include "codegen/llvm/clamped_loads.h"
 #include "codegen/llvm/column.h"
 #include "codegen/llvm/conversion.h"
 #include "codegen/llvm/dot_products.h"
@@ -269,15 +268,7 @@ Value ExpressionEmitter::load(const Expr& expr) {
     return emit_load(builder_, access);
   }
   if (const std::optional<WrappedRow> wrapped = as_wrapped_row(expr.arg(0))) {
-    const auto from = [&](const Expr& index) {
-      Value value = nullptr;
-      scopes_.nested([&] { value = emit_load(builder_, emit_access(expr.symbol(), index, mask)); });
-      return value;
-    };
-    return builder_.choose(
-        emit_condition(wrapped->is_whole),
-        [&] { return from(ir::ramp(wrapped->first, ir::index_constant(1), lanes)); },
-        [&] { return from(expr.arg(0)); });
+    return wrapped_load(expr, *wrapped, mask);
   }
   const std::optional<ClampedRow> row = as_clamped_row(expr.arg(0));
   if (!row || mask || (!row->least && !row->greatest)) {
@@ -290,6 +281,47 @@ Value ExpressionEmitter::load(const Expr& expr) {
   const Access run = emit_access(expr.symbol(), ir::ramp(first, ir::index_constant(1), lanes), {});
   Value standing = emit(repeats);
   return emit_clamped_load(builder_, run, standing, emit(count));
+}
+
+/// A vector that crosses the seam is two runs, each read under a mask.
+Value ExpressionEmitter::wrapped_load(const Expr& expr, const WrappedRow& row, const Expr& mask) {
+  const int lanes = expr.type().lanes;
+  const auto run_from = [&](const Expr& first) {
+    return ir::ramp(first, ir::index_constant(1), lanes);
+  };
+  const auto from = [&](const Expr& index, Value chosen_lanes = nullptr) {
+    Value value = nullptr;
+    scopes_.nested([&] {
+      Access access = emit_access(expr.symbol(), index, mask);
+      if (chosen_lanes != nullptr) {
+        access.mask = mask ? builder_.binary(LLVMAnd, access.mask, chosen_lanes) : chosen_lanes;
+      }
+      value = emit_load(builder_, access);
+    });
+    return value;
+  };
+  const auto across_the_seam = [&] {
+    Value is_before = nullptr;
+    scopes_.nested([&] {
+      const Expr numbers =
+          ir::ramp(ir::constant(Scalar::I32, 0), ir::constant(Scalar::I32, 1), lanes);
+      is_before = emit(
+          ir::make(Op::Less, {numbers, ir::broadcast(ir::cast(Scalar::I32, row.room), lanes)}));
+    });
+    Value before = from(run_from(row.first), is_before);
+    Value after = from(run_from(ir::make(Op::Sub, {row.first, row.period})),
+                       LLVMBuildNot(builder_.get(), is_before, ""));
+    return builder_.select(is_before, before, after);
+  };
+  const auto in_runs = [&] {
+    Value is_whole = nullptr;
+    scopes_.nested([&] {
+      is_whole = emit_condition(ir::make(Op::Less, {ir::index_constant(lanes - 1), row.room}));
+    });
+    return builder_.choose(is_whole, [&] { return from(run_from(row.first)); }, across_the_seam);
+  };
+  return builder_.choose(emit_condition(row.is_regular), in_runs,
+                         [&] { return from(expr.arg(0)); });
 }
 
 /// Few targets convert 64-bit lanes at once, and nearly all indices fit in 32.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/llvm/builder.h"
+#include "codegen/llvm/clamped_loads.h"
 #include "codegen/llvm/memory.h"
 #include "codegen/llvm/scopes.h"
 #include "ir/expr.h"
@@ -28,6 +29,7 @@ class ExpressionEmitter {
   Value compute(const ir::Expr& expr);
   Value operation(const ir::Expr& expr, const std::vector<Value>& args);
   Value load(const ir::Expr& expr);
+  Value wrapped_load(const ir::Expr& expr, const WrappedRow& row, const ir::Expr& mask);
   Value coordinates(const ir::Expr& expr, const ir::Expr& row);
   Value word(const ir::Expr& expr);
   /// Null unless the parts lie side by side in memory.

@@ -84,6 +84,15 @@ TEST(EverydayPrograms, RowsAreRolledByData) {
   }
 }
 
+TEST(EverydayPrograms, TheSeamOfARolledRowFallsInAnyLane) {
+  for (const char* signature : {"(x: u8[N]) -> (y: u8[40, N])", "(x: f32[N]) -> (y: f32[40, N])"}) {
+    const std::string kernel = signature + std::string("{ y[i, j] = x[(j - i * i) % N] }");
+    for (const int64_t length : {15, 16, 17, 37}) {
+      expect_agreement(kernel, {{"N", length}}, "y.vectorize(j, 16)");
+    }
+  }
+}
+
 TEST(EverydayPrograms, AWindowFoldsOnlyWhereThatSavesMemory) {
   const std::string kernel = R"((x: i32[34, 100, 3]) -> (y: i32[32, 100, 3]) {
     t[i, j, c] = x[i, j, c] * x[i, j, c]
