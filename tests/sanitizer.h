@@ -1,4 +1,4 @@
-// For the tests that limit or measure memory, of which AddressSanitizer maps terabytes.
+// For the tests that limit or measure memory, or run under qemu: AddressSanitizer maps terabytes.
 #pragma once
 
 namespace weft::test {

@@ -7,6 +7,10 @@
 
 #include "runtime/sim/abi.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 namespace weft::sim {
 
 namespace context = boost::context;
@@ -18,17 +22,33 @@ struct StackTraits : context::stack_traits {
 };
 
 struct Fiber {
-  context::fiber rest;  // Empty while it runs.
+  context::fiber rest;          // Empty while it runs.
+  const void* stack = nullptr;  // Its lowest address. Only AddressSanitizer needs these two.
+  size_t stack_bytes = 0;
 };
 
 namespace {
 
+/// AddressSanitizer has to know which stack an exception unwinds.
+void announce_switch([[maybe_unused]] Fiber& from, [[maybe_unused]] const Fiber& to) {
+#ifdef __SANITIZE_ADDRESS__
+  void* frames = nullptr;
+  __sanitizer_start_switch_fiber(&frames, to.stack, to.stack_bytes);
+  __sanitizer_finish_switch_fiber(frames, &from.stack, &from.stack_bytes);
+#endif
+}
+
 /// Stacks that all began at a page's edge would compete for a few sets of each cache.
 class StaggeredStack {
  public:
-  explicit StaggeredStack(size_t number) : skipped_(number * 7 % 16 * 256) {}
+  StaggeredStack(size_t number, Fiber& owner) : skipped_(number * 7 % 16 * 256), owner_(&owner) {}
 
-  context::stack_context allocate() { return moved(pages_.allocate(), -skipped_); }
+  context::stack_context allocate() {
+    const context::stack_context whole = pages_.allocate();
+    owner_->stack = static_cast<char*>(whole.sp) - whole.size;
+    owner_->stack_bytes = whole.size;
+    return moved(whole, -skipped_);
+  }
 
   void deallocate(context::stack_context& stack) {
     context::stack_context whole = moved(stack, skipped_);
@@ -44,13 +64,16 @@ class StaggeredStack {
 
   context::basic_protected_fixedsize_stack<StackTraits> pages_{max_local_bytes + (128 << 10)};
   ptrdiff_t skipped_;
+  Fiber* owner_;
 };
 
 }  // namespace
 
 Fibers::Fibers() : home_(std::make_unique<Fiber>()), current_(home_.get()) {}
 
-Fibers::~Fibers() = default;
+Fibers::~Fibers() {
+  abandon();
+}
 
 void Fibers::run(Fiber* first, Job job) {
   job_ = std::move(job);
@@ -62,6 +85,7 @@ void Fibers::run(Fiber* first, Job job) {
 
 void Fibers::switch_to(Fiber* next) {
   previous_ = std::exchange(current_, next);
+  announce_switch(*previous_, *next);
   context::fiber rest_of_previous = std::move(next->rest).resume();
   previous_->rest = std::move(rest_of_previous);
 }
@@ -72,16 +96,22 @@ Fiber* Fibers::take_spare() {
     spare_.pop_back();
     return fiber;
   }
-  context::fiber start(std::allocator_arg, StaggeredStack(all_.size()),
-                       [this](context::fiber&& rest_of_previous) {
-                         previous_->rest = std::move(rest_of_previous);
-                         serve();
-                         return context::fiber();
-                       });
-  return all_.emplace_back(std::make_unique<Fiber>(std::move(start))).get();
+  auto fiber = std::make_unique<Fiber>();
+  fiber->rest = context::fiber(std::allocator_arg, StaggeredStack(all_.size(), *fiber),
+                               [this](context::fiber&& rest_of_previous) {
+                                 previous_->rest = std::move(rest_of_previous);
+                                 serve();
+                                 return context::fiber();
+                               });
+  return all_.emplace_back(std::move(fiber)).get();
 }
 
 void Fibers::abandon() {
+  for (const std::unique_ptr<Fiber>& fiber : all_) {
+    announce_switch(*home_, *fiber);
+    fiber->rest = {};
+    announce_switch(*fiber, *home_);
+  }
   spare_.clear();
   all_.clear();
 }

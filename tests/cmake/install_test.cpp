@@ -1,5 +1,6 @@
 // The installed package, after it has been moved away from where it was installed.
 #include "tests/cmake/project.h"
+#include "tests/sanitizer.h"
 
 namespace weft::test {
 namespace {
@@ -61,7 +62,8 @@ class Installed : public testing::Test {
   }
 
   bool can_cross_compile() const {
-    return project.run("command -v aarch64-linux-gnu-g++ && command -v qemu-aarch64").succeeded;
+    return !has_address_sanitizer &&
+           project.run("command -v aarch64-linux-gnu-g++ && command -v qemu-aarch64").succeeded;
   }
 
   const Project project;
@@ -77,7 +79,7 @@ TEST_F(Installed, BuildsAProgramThatNeedsNothingOfTheCompiler) {
 
 TEST_F(Installed, CrossCompilesKernelsAndTheRuntime) {
   if (!can_cross_compile()) {
-    GTEST_SKIP() << "this needs aarch64-linux-gnu-g++ and qemu-aarch64";
+    GTEST_SKIP() << "this needs aarch64-linux-gnu-g++ and qemu-aarch64, and no sanitizer";
   }
   project.output_of(std::string(configure) + for_aarch64 + " && cmake --build build -j 2");
   EXPECT_EQ(project.output_of("OMP_NUM_THREADS=2 qemu-aarch64 -L /usr/aarch64-linux-gnu build/app"),

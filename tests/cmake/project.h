@@ -49,6 +49,7 @@ class Project {
   /// Runs a shell command in the folder. `weft` is on its PATH, and $WEFT is the build tree.
   Outcome run(const std::string& command) const {
     const std::string setup = "export WEFT=" + quoted(WEFT_BUILD_DIR) + " CXX=" + quoted(WEFT_CXX) +
+                              " CC=" + quoted(WEFT_CC) + " CFLAGS=" + quoted(WEFT_CXX_FLAGS) +
                               " CXXFLAGS=" + quoted(WEFT_CXX_FLAGS) +
                               "; PATH=\"$WEFT/bin:$PATH\"; cd " + quoted(folder_);
     // NOLINTNEXTLINE(bugprone-command-processor): what is tested is a shell's commands.

@@ -1,5 +1,6 @@
 // One library for several instruction sets, run on emulated processors.
 #include "tests/cmake/project.h"
+#include "tests/sanitizer.h"
 
 namespace weft::test {
 namespace {
@@ -39,8 +40,9 @@ constexpr const char* main_source = R"(
 
 TEST(SeveralTargets, EachProcessorRunsTheNewestThatItCan) {
   const Project project;
-  if (!project.run("test $(uname -m) = x86_64 && command -v qemu-x86_64").succeeded) {
-    GTEST_SKIP() << "this needs qemu-x86_64 on an x86-64 machine";
+  if (has_address_sanitizer ||
+      !project.run("test $(uname -m) = x86_64 && command -v qemu-x86_64").succeeded) {
+    GTEST_SKIP() << "this needs qemu-x86_64 on an x86-64 machine, and no sanitizer";
   }
   project.write("CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 3.25)

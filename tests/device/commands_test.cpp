@@ -95,10 +95,8 @@ TEST_F(GpuCommands, AProgramInCLinksEitherTarget) {
     target_compile_options(app PRIVATE -std=c99 -pedantic -Wall -Werror)
     target_link_libraries(app PRIVATE kernel))");
   const auto output_for = [&](const std::string& target) {
-    project_.output_of(
-        "cmake -B build -G Ninja -DWeft_DIR=\"$WEFT\" -DCMAKE_C_FLAGS=\"$CXXFLAGS\" "
-        "-DGPU=" +
-        target + " && ninja -C build");
+    project_.output_of("cmake -B build -G Ninja -DWeft_DIR=\"$WEFT\" -DGPU=" + target +
+                       " && ninja -C build");
     return project_.output_of("build/app");
   };
   EXPECT_EQ(output_for("cuda-sim"), "0 0 ");

@@ -9,8 +9,7 @@
 //                  of a kernel on the page.
 //   c              The same, if it has a `main`.
 //   console        Each `$ command` is run, and must print the lines under it, in which `...`
-//   stands
-//                  for anything. With `needs=TOOL`, it is left out where that is missing.
+//                  stands for anything. With `needs=TOOL`, it is left out where that is missing.
 //   sh             Commands that build, install or measure Weft itself, which take too long to run
 //                  here. They must parse, and name only commands that `./dev` has.
 //   python         tests/python/test_docs.py runs these.
@@ -31,6 +30,7 @@
 #include "frontend/parse/parse.h"
 #include "tests/cmake/project.h"
 #include "tests/docs/pages.h"
+#include "tests/sanitizer.h"
 
 namespace weft::test {
 namespace {
@@ -201,6 +201,9 @@ class Examples : public testing::TestWithParam<std::string> {
 TEST_P(Examples, Work) {
   const std::string path = fs::path(WEFT_SOURCE_DIR) / GetParam();
   ASSERT_TRUE(fs::exists(path));
+  if (has_address_sanitizer && path.ends_with("/install.md")) {
+    GTEST_SKIP() << "this page links the runtime by hand, with no sanitizer";
+  }
   for (const Block& block : blocks_of(read_file(path))) {
     const testing::ScopedTrace trace(path.c_str(), block.line, block.fence);
     run(block);
