@@ -41,9 +41,10 @@ weft_sparse* weft_rt_convert(weft_rt_arena* arena, const weft_sparse* source, co
 struct weft_rt_bundles {
   int64_t tasks;                // Pieces of about WEFT_RT_BUNDLED_TASK entries.
   const int64_t* task_bundles;  // Where each starts among the bundles, and where the last ends.
-  const int64_t* task_rows;     // The same in `rows`, for those that are in no bundle.
+  const int64_t* task_rows;     // The same in `lone_rows`.
   const int64_t* bundle_steps;  // The same for each bundle, among the steps.
-  const void* rows;             // Those of each bundle, and then the others.
+  const int64_t* lone_rows;     // Those that are in no bundle.
+  const void* rows;             // Those of each bundle.
   const void* lengths;          // Of the rows in bundles.
   const void* coordinates;      // By step.
   const void* values;
@@ -51,7 +52,7 @@ struct weft_rt_bundles {
 
 enum { WEFT_RT_BUNDLED_TASK = 4096 };
 
-/// For the segments [begin, end) of level 1, as far as it has them.
+/// For the segments [begin, end) of level 1. Any that it does not have are among the lone rows.
 const weft_rt_bundles* weft_rt_bundle_rows(weft_rt_arena* arena, const weft_sparse* matrix,
                                            int64_t begin, int64_t end, int32_t lanes,
                                            int32_t with_values);

@@ -101,6 +101,7 @@ struct BundleArrays {
     task_bundles = array("_task_bundles", Scalar::Index, offsetof(weft_rt_bundles, task_bundles));
     task_rows = array("_task_rows", Scalar::Index, offsetof(weft_rt_bundles, task_rows));
     steps = array("_steps", Scalar::Index, offsetof(weft_rt_bundles, bundle_steps));
+    lone_rows = array("_lone_rows", Scalar::Index, offsetof(weft_rt_bundles, lone_rows));
     rows = array("_rows", index_type, offsetof(weft_rt_bundles, rows));
     lengths = array("_lengths", index_type, offsetof(weft_rt_bundles, lengths));
     coordinates = array("_bundled_coordinates", index_type, offsetof(weft_rt_bundles, coordinates));
@@ -108,7 +109,7 @@ struct BundleArrays {
   }
 
   Expr tasks;
-  Symbol task_bundles, task_rows, steps, rows, lengths, coordinates, values;
+  Symbol task_bundles, task_rows, steps, lone_rows, rows, lengths, coordinates, values;
 };
 
 class Bundler {
@@ -245,7 +246,7 @@ class Bundler {
     For alone = over("alone", arrays.task_rows, task);
     alone.body = rows.body;
     alone.body.insert(alone.body.begin(),
-                      {Let{rows.index, load_index(arrays.rows, var(alone.index))}});
+                      {Let{rows.index, load(arrays.lone_rows, var(alone.index))}});
 
     For tasks{task, index_constant(0), arrays.tasks, LoopKind::Parallel, clone({{bundles}})};
     append(tasks.body, clone({{alone}}));

@@ -79,7 +79,10 @@ class RowWriter {
       }
       if (const auto* loop = std::get_if<For>(&stmt.node);
           loop != nullptr && is_affordable(*loop)) {
-        stmt = {Branch{load(is_same_, index_constant(0)), all_rows(*loop), {stmt}}};
+        const Expr has_every_row = both(less_equal(index_constant(0), loop->begin),
+                                        less(loop->end, index_constant(starts_.size())));
+        stmt = {Branch{
+            both(has_every_row, load(is_same_, index_constant(0))), all_rows(*loop), {stmt}}};
       } else {
         for_each_block(stmt, [&](Block& inner) { visit(inner); });
       }
@@ -159,9 +162,12 @@ class RowWriter {
     }
     Cost cost;
     add_cost(rows.body, rows.index, false, cost);
+    if (!cost.is_plain || cost.of_entry == 0) {  // With no walk, the arrays may be unbound.
+      return false;
+    }
     const int64_t instructions =
         cost.of_entry * values_.size() + (cost.of_row + 1) * starts_.size();
-    if (!cost.is_plain || cost.of_entry == 0 || instructions > instructions_left_) {
+    if (instructions > instructions_left_) {
       return false;
     }
     instructions_left_ -= instructions;

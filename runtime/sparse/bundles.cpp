@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "runtime/sparse/arena.h"
 
@@ -32,9 +33,18 @@ class Bundler {
         result_(result) {}
 
   bool run(int64_t begin, int64_t end, bool with_values) {
-    count_ = end - begin;
-    result_.rows = rows_ = result_.storage.add<Index>(count_);
-    return rows_ != nullptr && group_rows(begin) && place_bundles() && cut_tasks() &&
+    const int64_t first = std::clamp<int64_t>(0, begin, end);
+    const int64_t last = std::clamp(matrix_.levels[0].count, first, end);
+    const int64_t most_left_over = std::min(last - first, static_cast<int64_t>(classes) * lanes_);
+    result_.rows = rows_ = result_.storage.add<Index>(last - first);
+    result_.lone_rows = lone_rows_ =
+        result_.storage.add<int64_t>((first - begin) + (end - last) + most_left_over);
+    if (rows_ == nullptr || lone_rows_ == nullptr) {
+      return false;
+    }
+    leave_alone(begin, first);
+    leave_alone(last, end);
+    return group_rows(first, last) && place_bundles() && cut_tasks() &&
            interleave(static_cast<const Index*>(matrix_.levels[1].coordinates),
                       result_.coordinates) &&
            (!with_values || with_value_type(matrix_.dtype.bits, [&]<class Value>(Value) {
@@ -43,18 +53,25 @@ class Bundler {
   }
 
  private:
-  int64_t length_of(int64_t row) const { return starts_[row + 1] - starts_[row]; }
+  int64_t length_of(int64_t row) const {
+    return row < 0 || row >= matrix_.levels[0].count ? 0 : starts_[row + 1] - starts_[row];
+  }
+
+  void leave_alone(int64_t begin, int64_t end) {
+    std::iota(lone_rows_ + alone_, lone_rows_ + alone_ + (end - begin), begin);
+    alone_ += end - begin;
+  }
 
   /// Each class of lengths collects rows until it has a bundle. So the rows of a bundle lie close
   /// together if their length is common, and bundles come roughly in the order of their rows.
-  bool group_rows(int64_t begin) {
+  bool group_rows(int64_t begin, int64_t end) {
     Buffer room;
     if (!room.reserve(static_cast<int64_t>(classes) * lanes_, sizeof(Index))) {
       return false;
     }
     auto* waiting = room.data<Index>();
     std::array<int32_t, classes> sizes{};
-    for (int64_t row = begin; row < begin + count_; ++row) {
+    for (int64_t row = begin; row < end; ++row) {
       const size_t like = class_of(length_of(row));
       Index* bundle = waiting + (like * lanes_);
       bundle[sizes[like]++] = static_cast<Index>(row);
@@ -63,20 +80,19 @@ class Bundler {
         sizes[like] = 0;
       }
     }
-    Index* end = waiting;
+    Index* next = waiting;
     for (size_t like = 0; like < classes; ++like) {
       for (int32_t lane = 0; lane < sizes[like]; ++lane) {
-        *end++ = waiting[(like * lanes_) + lane];
+        *next++ = waiting[(like * lanes_) + lane];
       }
     }
-    group_the_rest({waiting, end});
+    group_the_rest({waiting, next});
     return true;
   }
 
-  /// Those that stay alone fill `rows_` from its end.
   void group_the_rest(std::span<Index> rest) {
     std::ranges::sort(rest, {}, [&](Index row) { return std::pair(-length_of(row), row); });
-    for (int64_t alone = 0; !rest.empty();) {
+    while (!rest.empty()) {
       const std::span<Index> longest = rest.first(std::min<size_t>(rest.size(), lanes_));
       int64_t entries = 0;
       std::ranges::for_each(longest, [&](Index row) { entries += length_of(row); });
@@ -84,7 +100,7 @@ class Bundler {
         add_bundle(rest.data());
         rest = rest.subspan(lanes_);
       } else {
-        rows_[count_ - ++alone] = rest[0];
+        lone_rows_[alone_++] = rest[0];
         rest = rest.subspan(1);
       }
     }
@@ -111,8 +127,7 @@ class Bundler {
   }
 
   bool cut_tasks() {
-    const int64_t first_alone = bundles_ * lanes_;
-    const int64_t most = bundles_ + (count_ - first_alone) + 1;
+    const int64_t most = bundles_ + alone_ + 1;
     auto* task_bundles = result_.storage.add<int64_t>(most);
     auto* task_rows = result_.storage.add<int64_t>(most);
     if (task_bundles == nullptr || task_rows == nullptr) {
@@ -120,14 +135,14 @@ class Bundler {
     }
     const int64_t* steps = result_.bundle_steps;
     int64_t bundle = task_bundles[0] = 0;
-    int64_t row = task_rows[0] = first_alone;
-    while (bundle < bundles_ || row < count_) {
+    int64_t row = task_rows[0] = 0;
+    while (bundle < bundles_ || row < alone_) {
       int64_t work = 0;
       for (; bundle < bundles_ && work < WEFT_RT_BUNDLED_TASK; ++bundle) {
         work += (steps[bundle + 1] - steps[bundle] + starting_steps) * lanes_;
       }
-      for (; row < count_ && work < WEFT_RT_BUNDLED_TASK; ++row) {
-        work += (length_of(rows_[row]) + starting_steps) * most_padding;
+      for (; row < alone_ && work < WEFT_RT_BUNDLED_TASK; ++row) {
+        work += (length_of(lone_rows_[row]) + starting_steps) * most_padding;
       }
       task_bundles[++result_.tasks] = bundle;
       task_rows[result_.tasks] = row;
@@ -160,8 +175,9 @@ class Bundler {
   int64_t lanes_;
   Bundles& result_;
   Index* rows_ = nullptr;
-  int64_t count_ = 0;
+  int64_t* lone_rows_ = nullptr;
   int64_t bundles_ = 0;
+  int64_t alone_ = 0;
 };
 
 }  // namespace
@@ -172,11 +188,9 @@ const weft_rt_bundles* weft_rt_bundle_rows(weft_rt_arena* arena, const weft_spar
                                            int32_t with_values) {
   using namespace weft::runtime;
   Bundles* bundles = arena->bundles.add();
-  const int64_t rows = matrix->levels[0].count;
-  begin = std::clamp<int64_t>(begin, 0, rows);
-  end = std::clamp(end, begin, rows);
   const auto fill = [&]<class Index>(Index) {
-    return Bundler<Index>(*matrix, lanes, *bundles).run(begin, end, with_values != 0);
+    return Bundler<Index>(*matrix, lanes, *bundles)
+        .run(begin, std::max(begin, end), with_values != 0);
   };
   return bundles != nullptr && with_index_type(matrix->index_bits, fill) ? bundles : nullptr;
 }
