@@ -7,9 +7,7 @@
 #include "ir/known_entries.h"
 
 namespace weft::tools {
-namespace {
 
-/// Null unless it is in rows or in columns, and so small that code could hold it.
 std::shared_ptr<const ir::KnownEntries> known_entries_of(const weft_sparse& matrix) {
   if (matrix.level_count != 2 || matrix.ndim != 2) {
     return nullptr;
@@ -28,8 +26,6 @@ std::shared_ptr<const ir::KnownEntries> known_entries_of(const weft_sparse& matr
                        bytes(inner.coordinates, inner.count, matrix.index_bits),
                        bytes(matrix.values, inner.count, matrix.dtype.bits)});
 }
-
-}  // namespace
 
 ir::Program with_entries_of(const std::map<ir::Symbol, io::SparseArray>& inputs,
                             ir::Program program) {

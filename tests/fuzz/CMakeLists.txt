@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(weft_fuzzing STATIC ${sources})
+add_library(weft_fuzzing STATIC ${sources} ${PROJECT_SOURCE_DIR}/tools/known_entries.cpp)
 # Its time goes in the compiler and the interpreter, so it is itself built without optimization.
 target_compile_options(weft_fuzzing PUBLIC -O0)
 target_link_libraries(weft_fuzzing PUBLIC weft_driver weft_interpreter weft_io weft_parse weft_sim

@@ -34,6 +34,9 @@ class CaseData {
   /// The outputs and `inout` parameters.
   const std::vector<ir::Symbol>& results() const { return results_; }
   std::span<const std::byte> bytes(const ir::Symbol& parameter) const;
+  const weft_sparse& sparse(const ir::Symbol& parameter) const {
+    return *sparse_.at(parameter)->descriptor();
+  }
   bool is_intact() const;
 
   /// To be called after a run that succeeded: `bytes` then shows each sparse output as a dense one.

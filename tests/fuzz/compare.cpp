@@ -25,6 +25,7 @@
 #include "tests/fuzz/random_schedule.h"
 #include "tests/fuzz/sleeping_team.h"
 #include "tests/fuzz/sparse_program.h"
+#include "tools/known_entries.h"
 
 namespace weft::fuzz {
 namespace {
@@ -249,10 +250,25 @@ void require_round_trip(const Trial& trial) {
   }
 }
 
+/// With every size fixed, the compiler sees the first case's `const` matrices, as in `weft run`.
+ir::Program with_known_entries(ir::Program program, const Trial& trial) {
+  const auto is_fixed = [&](const auto& size) { return trial.fixed.contains(size.first); };
+  if (!has_sparse_tensors(program) || !std::ranges::all_of(trial.cases.front().sizes, is_fixed)) {
+    return program;
+  }
+  const CaseData first(program, trial.cases.front(), Floats::Exact);
+  for (const ir::Symbol& parameter : program.parameters) {
+    if (ir::Tensor& tensor = program.tensors.at(parameter); tensor.is_const && tensor.format) {
+      tensor.known_entries = tools::known_entries_of(first.sparse(parameter));
+    }
+  }
+  return program;
+}
+
 /// Nothing if the schedule is refused. With no schedule to blame, a refusal is a failure.
 std::optional<driver::Compilation> compile_valid(const ir::Program& program, const Trial& trial) {
   try {
-    return driver::compile(program, trial.schedule, options_of(trial));
+    return driver::compile(with_known_entries(program, trial), trial.schedule, options_of(trial));
   } catch (const ir::Error& error) {
     if (directives_in(trial.schedule).empty()) {
       throw Failure("a valid program is refused", error.what());

@@ -24,6 +24,8 @@ RandomProgram rows(Random& random) {
       {"y[i] = @", "y[i] = @", "y[i] = 2 * @ + z[i]", "y[i] = if z[i] > 0 then @ else 1",
        "y[i] = z[i]\n  y[i] += @", "t[i] = @\n  y[i] = t[M - 1 - i] + t[i]",
        "t[i] = @\n  y[i] = if i > 0 then t[i] else 0",
+       "let t: #[M + 3]\n  t[i] = if i < M then @ else 7\n  y[i] = t[i + 3] + t[i]",
+       "t[i] = if 0 <= i and i < M then @ else 7\n  y[i] = t[i - 2] + t[i + 1]",
        "let t: #[3, M]\n  t[s, i] = if s == 0 then z[i] else t[s - 1, M - 1 - i] + @\n  y[i] = "
        "t[2, i]"});
   std::string text = "kernel fuzzed(" + std::string(random.percent(90) ? "const " : "") +

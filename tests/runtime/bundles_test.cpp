@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <map>
 #include <numeric>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace weft::runtime {
 namespace {
 
 constexpr int64_t lanes = 4;
-using Rows = std::vector<std::vector<int32_t>>;
+using Rows = std::map<int64_t, std::vector<int32_t>>;
 
 /// Its entries are numbered from 1, in both their coordinates and their values.
 struct Matrix {
@@ -26,6 +27,9 @@ struct Matrix {
   }
 
   std::vector<int32_t> row(int64_t number) const {
+    if (number < 0 || number + 1 >= std::ssize(starts)) {
+      return {};
+    }
     return {entries.begin() + starts[number], entries.begin() + starts[number + 1]};
   }
 
@@ -39,16 +43,17 @@ Rows visited(const Matrix& matrix, const weft_rt_bundles& bundles) {
   const auto at = [](const void* array, int64_t place) {
     return static_cast<const int32_t*>(array)[place];
   };
-  Rows rows(matrix.starts.size() - 1);
+  Rows rows;
   for (int64_t place = 0; place < bundles.task_bundles[bundles.tasks] * lanes; ++place) {
+    std::vector<int32_t>& row = rows[at(bundles.rows, place)];
     for (int64_t step = 0; step < at(bundles.lengths, place); ++step) {
       const int64_t slot = ((bundles.bundle_steps[place / lanes] + step) * lanes) + (place % lanes);
       EXPECT_EQ(at(bundles.coordinates, slot), at(bundles.values, slot));
-      rows[at(bundles.rows, place)].push_back(at(bundles.values, slot));
+      row.push_back(at(bundles.values, slot));
     }
   }
   for (int64_t place = bundles.task_rows[0]; place < bundles.task_rows[bundles.tasks]; ++place) {
-    const int32_t row = at(bundles.rows, place);
+    const int64_t row = bundles.lone_rows[place];
     std::ranges::copy(matrix.row(row), std::back_inserter(rows[row]));
   }
   return rows;
@@ -60,10 +65,11 @@ TEST(Bundles, HoldEachEntryOfTheirRangeOnceAndInOrder) {
     lengths.push_back(row % 97 == 0 ? row : row * row % 23);
   }
   const Matrix matrix(lengths);
-  for (const auto& [begin, end] : {std::pair(0, 3001), {5, 8}, {-3, 9000}, {7, 2}}) {
+  for (const auto& [begin, end] :
+       {std::pair(0, 3001), {5, 8}, {-3, 9000}, {7, 2}, {-9, -4}, {4000, 4002}}) {
     weft_rt_arena arena;
-    Rows expected(lengths.size());
-    for (int row = std::max(begin, 0); row < std::min(end, 3001); ++row) {
+    Rows expected;
+    for (int row = begin; row < end; ++row) {
       expected[row] = matrix.row(row);
     }
     EXPECT_EQ(
@@ -78,7 +84,7 @@ TEST(Bundles, LeaveOutARowThatIsFarLongerThanTheRest) {
   const weft_rt_bundles& bundles = *weft_rt_bundle_rows(&arena, &matrix.descriptor, 0, 17, 8, 1);
   EXPECT_EQ(bundles.task_bundles[bundles.tasks], 2);
   EXPECT_EQ(bundles.bundle_steps[2], 5);
-  EXPECT_EQ(static_cast<const int32_t*>(bundles.rows)[16], 2);
+  EXPECT_EQ(bundles.lone_rows[0], 2);
 }
 
 }  // namespace
