@@ -23,6 +23,7 @@ using schedule::Stage;
 constexpr double most_operations = 600;
 constexpr int most_depth = 100;
 constexpr size_t most_sites = 64;
+constexpr int most_reads_in_subscripts = 12;  // Each of nested ones is checked with all inside it.
 
 /// Setting up a stage, in the units of a count of points times the cycles for a register of them.
 constexpr double stage_overhead = 300;
@@ -34,6 +35,17 @@ struct Site {
   double evaluations = 0;
   int depth = 0;  // Of the stages that are inlined around it.
 };
+
+bool is_too_deep(const Site& site) {
+  int reads = 0;
+  for (const Expr& subscript : site.access.args()) {
+    walk(subscript, [&](const Expr& node) {
+      reads += node.op() == Op::Access ? 1 : 0;
+      return reads <= most_reads_in_subscripts;
+    });
+  }
+  return site.depth >= most_depth || reads > most_reads_in_subscripts;
+}
 
 /// Whether the stage would be inlined as an expression, with no loop.
 bool is_expression(const Stage& stage) {
@@ -95,8 +107,7 @@ class Inliner {
     const std::vector<Site>& sites = sites_[stage.tensor];
     return (freedom.may_move || (freedom.inherited && written_.is_untouched(stage))) &&
            !written_.is_named(stage.name) && is_expression(stage) && !sites.empty() &&
-           sites.size() <= most_sites &&
-           std::ranges::all_of(sites, [](const Site& site) { return site.depth < most_depth; });
+           sites.size() <= most_sites && std::ranges::none_of(sites, is_too_deep);
   }
 
   /// A load is likely to be shared with the other stages that make it.

@@ -141,5 +141,15 @@ TEST(Scale, TwoHundredStagesAreEachScheduled) {
   EXPECT_THAT(to_string(result.schedule, "k"), Not(HasSubstr("refused")));
 }
 
+TEST(Scale, ALongChainOfGathersIsStoredNowAndThen) {
+  std::string kernel = "(s0: f32[N], ids: i32[N]) -> (s20: f32[N]) {\n";
+  for (int n = 1; n <= 20; ++n) {
+    kernel += fmt::format("s{}[i] = s{}[ids[i]] + 1\n", n, n - 1);
+  }
+  EXPECT_THAT(scheduled(kernel + "}", large),
+              AllOf(HasSubstr("s8.compute_inline()"), Not(HasSubstr("s7.compute_inline()")),
+                    HasSubstr("s6.compute_inline()")));
+}
+
 }  // namespace
 }  // namespace weft::test
