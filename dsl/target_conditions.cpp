@@ -1,11 +1,13 @@
 #include "dsl/target_conditions.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 #include "frontend/check/check.h"
 #include "ir/index/arithmetic.h"
 #include "ir/index/simplify.h"
+#include "ir/traverse.h"
 
 namespace weft::driver {
 namespace {
@@ -33,6 +35,18 @@ syntax::Expr with_bits(const syntax::Expr& expr, uint64_t bits, Replaced& replac
   return replaced[expr] = node.args == expr->args ? expr : syntax::make(std::move(node));
 }
 
+/// Literals that meet no size are not indices, and only those are compared by `simplify`.
+ir::Expr decided(const ir::Expr& condition) {
+  return simplify(rewrite(condition, [](const ir::Expr& node) {
+    const auto is_whole = [](const ir::Expr& side) { return as_integer(side) >= 0; };
+    if (!ir::is_comparison(node.op()) || !std::ranges::all_of(node.args(), is_whole)) {
+      return node;
+    }
+    return ir::make(node.op(), {ir::index_constant(node.arg(0)->integer),
+                                ir::index_constant(node.arg(1)->integer)});
+  }));
+}
+
 }  // namespace
 
 schedule::Schedule for_target(schedule::Schedule schedule, const ir::Program& program,
@@ -42,7 +56,7 @@ schedule::Schedule for_target(schedule::Schedule schedule, const ir::Program& pr
     Replaced replaced;
     const syntax::Expr condition = with_bits(written, bits, replaced);
     const ir::Expr value =
-        condition == written ? ir::Expr() : simplify(frontend::check_condition(program, condition));
+        condition == written ? ir::Expr() : decided(frontend::check_condition(program, condition));
     if (value == ir::boolean(false)) {
       continue;
     }

@@ -13,8 +13,8 @@ target_link_libraries(weft_runtime PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(COMMAND weft_enable_warnings)
   weft_enable_warnings(weft_runtime)
 endif()
-# Without exceptions it needs nothing of the C++ library, so a C compiler can link it.
-target_compile_options(weft_runtime PRIVATE -O2 -fno-exceptions -fno-rtti)
+# Without exceptions and assertions it needs nothing of the C++ library, so a C compiler can link it.
+target_compile_options(weft_runtime PRIVATE -O2 -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)
 # A sanitizer's checks keep Clang from vectorizing as `omp simd` asks.
 set_source_files_properties(sparse/key_sorter.cpp sparse/order.cpp PROPERTIES COMPILE_FLAGS
                             $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)

@@ -25,7 +25,8 @@ Overlap overlap_of(const Window& window, const Plan& plan) {
   if (window.element == plan.vector || window.tap == plan.vector || span >= elements * taps) {
     return {};
   }
-  const double waiting = std::clamp(taps - window.stride, 1.0, window.stride * window.dilation);
+  const double waiting =
+      std::min(std::max(taps - window.stride, 1.0), window.stride * window.dilation);
   return {elements * taps, span, std::min(span, elements * waiting)};
 }
 

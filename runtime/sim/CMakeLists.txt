@@ -6,3 +6,7 @@ weft_layer(weft_sim PUBLIC weft_runtime PRIVATE Boost::context fmt::fmt ${CMAKE_
 set_source_files_properties(accesses.cpp block.cpp fibers.cpp instructions.cpp races.cpp tally.cpp
                             PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(tensor_cores.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# A fiber may outlive the thread that started it, so its frames must be on its own stack.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+  target_compile_options(weft_sim PRIVATE -fsanitize-address-use-after-return=never)
+endif()

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "tests/fuzz/compare.h"
+#include "tests/sanitizer.h"
 
 namespace weft::fuzz {
 namespace {
@@ -89,7 +90,9 @@ Child::Child(const std::function<Outcome(const Announce&)>& work)
     return;
   }
   limit(RLIMIT_CPU, max_processor_seconds);
-  limit(RLIMIT_DATA, max_data_bytes);
+  if (!test::has_address_sanitizer) {
+    limit(RLIMIT_DATA, max_data_bytes);
+  }
   limit(RLIMIT_CORE, 0);
   std::signal(SIGALRM, end_if_idle);
   alarm(max_idle_seconds);

@@ -160,7 +160,7 @@ TEST(RangeChecks, ProveThatARecurrenceHoldsPositions) {
   };
   for (const char* value :
        {"if x[i] > 0 then i32(i) else s[i - 1]", "min(s[i - 1], max(a[i], 0))",
-        "min(i32(i), min[k in 0..i](s[k]))", "i32(argmax[k](x[k] * s[i - 1]))"}) {
+        "min(i32(i), min[k in 0..i](s[k]))", "i32(argmax[k](x[k] * f32(s[i - 1])))"}) {
     EXPECT_EQ(at_size(value, 1000), "s y") << value;
   }
   for (const char* value : {"s[i - 1] + 1", "min(s[i - 1], a[i])", "min[k in 1..i](s[k])",

@@ -93,8 +93,11 @@ TEST(ChildProcess, TurnsEveryOtherEndIntoAnError) {
       });
     };
   };
-  EXPECT_THAT(ending([] { std::raise(SIGSEGV); }),
-              ThrowsMessage<Error>(HasSubstr("it crashed: Segmentation fault")));
+  const auto crash = [] {
+    std::signal(SIGSEGV, SIG_DFL);  // A sanitizer would catch it.
+    std::raise(SIGSEGV);
+  };
+  EXPECT_THAT(ending(crash), ThrowsMessage<Error>(HasSubstr("it crashed: Segmentation fault")));
   EXPECT_THAT(ending([] { _exit(0); }), ThrowsMessage<Error>(HasSubstr("ended its process")));
   EXPECT_THAT(ending([] { throw Error("refused"); }), ThrowsMessage<Error>(HasSubstr("refused")));
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/sanitizer.h"
 #include "tests/tools/workspace.h"
 
 namespace weft::tools {
@@ -192,7 +193,6 @@ const std::vector<Mistake> mistakes = {
     {"run huge.weft n=2147483648", 1, "`n` has type i32, which cannot hold `2147483648`"},
     {"run huge.weft n=-1", 1, "which is negative"},
     {"run huge.weft n=2000000000", 1, "too large for any memory"},
-    {"run huge.weft n=8000000", 1, "out of memory: `y` has shape [8000000, 8000000]"},
     {"compile scale.weft N=-1 -o out", 1, "the size `N` cannot be `-1`"},
     {"compile scale.weft -o x.npy", 1, "cannot make the folder"},
 };
@@ -208,6 +208,16 @@ TEST_F(Command, ReportsMistakes) {
     EXPECT_THAT(result.errors, HasSubstr(message)) << "weft " << arguments;
   }
   EXPECT_FALSE(exists("out"));
+}
+
+TEST_F(Command, NamesAnOutputThatFitsInNoMemory) {
+  if (test::has_address_sanitizer) {
+    GTEST_SKIP() << "AddressSanitizer ends the process where `new` would throw";
+  }
+  write("huge.weft", "kernel huge(n: i32) -> (y: f64[n, n]) { y[i, j] = 0 }");
+  const Result result = weft("run huge.weft n=8000000");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.errors, HasSubstr("out of memory: `y` has shape [8000000, 8000000]"));
 }
 
 TEST_F(Command, AnswersHelpAndVersion) {
