@@ -140,6 +140,15 @@ std::vector<Binder> ranges_around(const Stage& stage, IndexForm& form) {
   return binders;
 }
 
+/// A hidden tensor has the lower limit, since no schedule can inline it.
+bool is_too_large_a_table(const Tensor& tensor, const std::map<size_t, double>& spans) {
+  double elements = 1;
+  for (const auto& [dimension, span] : spans) {
+    elements *= span;
+  }
+  return elements > (tensor.is_hidden ? 0x1p15 : 0x1p24);
+}
+
 }  // namespace
 
 void Inliner::remember(const Stage& stage) {
@@ -179,6 +188,7 @@ UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage) {
     return found;
   };
   UnboundedReads unbounded;
+  std::map<Symbol, std::map<size_t, double>> spans;  // Of the subscripts from data, by dimension.
   Facts nothing;
   for (const Read& read : reads_of(converted)) {
     std::vector<Binder> binders = around;
@@ -197,10 +207,19 @@ UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage) {
           widened(interval_over(subscript, binders, nothing, guards), is_data, nothing);
       if (!range.is_bounded() || may_saturate(subscript)) {
         unbounded.all.insert(read.access.symbol());
+      } else if (is_data(subscript)) {
+        const int64_t values = (Polynomial(range.end) - Polynomial(range.begin)).constant();
+        double& span = spans[read.access.symbol()][d];
+        span = std::max({span, 1.0, static_cast<double>(values)});
       }
       if (may_saturate(subscript)) {
         unbounded.saturated.insert(read.access.symbol());
       }
+    }
+  }
+  for (const auto& [tensor, by_dimension] : spans) {
+    if (is_too_large_a_table(pipeline.program.tensor(tensor), by_dimension)) {
+      unbounded.all.insert(tensor);
     }
   }
   return unbounded;

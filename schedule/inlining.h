@@ -33,7 +33,8 @@ struct UnboundedReads {
   std::set<ir::Symbol> saturated;  // Read where not even one point can be stored.
 };
 
-/// The functions that `stage`, not in index form, reads at subscripts that no size bounds.
+/// The functions that `stage`, not in index form, reads at subscripts that no size bounds, or at
+/// data with too many values for a table.
 UnboundedReads unbounded_reads(const Pipeline& pipeline, const Stage& stage);
 
 }  // namespace weft::schedule

@@ -33,7 +33,7 @@ GuardedBuffer::GuardedBuffer(size_t bytes, size_t alignment, Guarding guarding)
   pages_ = mapping_.subspan(page, usable);
   bytes_ = pages_.subspan(guarding.guards_front ? 0 : usable - round_up(bytes, alignment), bytes);
   mprotect(pages_.data(), pages_.size(), PROT_READ | PROT_WRITE);
-  std::ranges::fill(pages_, poison_);
+  std::memset(pages_.data(), std::to_integer<int>(poison_), pages_.size());
 }
 
 GuardedBuffer::~GuardedBuffer() {
