@@ -1,9 +1,11 @@
 #include "codegen/llvm/emit.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <array>
 #include <mutex>
 
 #include "codegen/llvm/owned.h"
@@ -30,6 +32,9 @@ void register_targets() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  // The pass that avoids blocked store forwarding aborts on a masked access of a single lane.
+  const std::array options = {"weft", "-x86-disable-avoid-SFB"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), "");
 }
 
 Machine machine_for(const ir::Target& target) {

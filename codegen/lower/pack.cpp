@@ -1,6 +1,7 @@
 #include "codegen/lower/pack.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "codegen/lower/inner_reads.h"
@@ -177,11 +178,15 @@ Expr with_its_arithmetic(const NestContext& context, const Expr& body, const Exp
       context.surroundings.pipeline().program.tensor(read.symbol()).is_const) {
     return read;
   }
+  const std::set<Symbol> known = free_variables(body);  // Not the indices of an inner reduction.
+  const auto can_move = [&](const Expr& node) {
+    return std::ranges::includes(known, free_variables(node)) && goes_with(context, node, read);
+  };
   std::vector<Expr> parts;
   walk(body, [&](const Expr& node) {
     bool holds_read = false;
     walk(node, [&](const Expr& inner) { return !(holds_read |= inner == read); });
-    const bool is_part = holds_read && (node == read || goes_with(context, node, read));
+    const bool is_part = holds_read && (node == read || can_move(node));
     if (is_part && std::ranges::count(parts, node) == 0) {
       parts.push_back(node);
     }
