@@ -61,7 +61,12 @@ class Annihilator {
       return unless_decided(node, 0, node);
     }
     if (node.op() == Op::Add || is_reduction(ir::Reducer::Sum)) {
-      return unless_decided(node, infinity, unless_decided(node, -infinity, node));
+      // Either of two opposite infinities may decide, or neither, so zero stands for no one result.
+      const Expr is_open =
+          ir::make(Op::BitAnd, {is_decided(node, infinity), is_decided(node, -infinity)});
+      return ir::make(Op::If,
+                      {is_open, ir::real_constant(node.type(), 0),
+                       unless_decided(node, infinity, unless_decided(node, -infinity, node))});
     }
     return node;
   }
@@ -69,17 +74,19 @@ class Annihilator {
  private:
   /// `number` where that is an operand of `operation` and may be a fill, and elsewhere `otherwise`.
   Expr unless_decided(const Expr& operation, double number, const Expr& otherwise) const {
+    return ir::make(Op::If, {is_decided(operation, number),
+                             ir::real_constant(operation.type(), number), otherwise});
+  }
+
+  Expr is_decided(const Expr& operation, double number) const {
     const Expr decisive = ir::real_constant(operation.type(), number);
-    Expr is_decided;
     if (operation.op() == Op::Reduce) {
       const ir::Reduction reduction = ir::as_reduction(operation);
-      is_decided =
-          ir::reduce({ir::Reducer::Any, reduction.binders, may_be_fill(reduction.body, decisive)});
-    } else {
-      is_decided = ir::make(Op::BitOr, {may_be_fill(operation.arg(0), decisive),
-                                        may_be_fill(operation.arg(1), decisive)});
+      return ir::reduce(
+          {ir::Reducer::Any, reduction.binders, may_be_fill(reduction.body, decisive)});
     }
-    return ir::make(Op::If, {is_decided, decisive, otherwise});
+    return ir::make(Op::BitOr, {may_be_fill(operation.arg(0), decisive),
+                                may_be_fill(operation.arg(1), decisive)});
   }
 
   Expr may_be_fill(const Expr& operand, const Expr& fill) const {
