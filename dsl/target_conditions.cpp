@@ -32,7 +32,7 @@ syntax::Expr with_bits(const syntax::Expr& expr, uint64_t bits, Replaced& replac
   for (syntax::Expr& arg : node.args) {
     arg = with_bits(arg, bits, replaced);
   }
-  return replaced[expr] = node.args == expr->args ? expr : syntax::make(std::move(node));
+  return replaced[expr] = node.args == expr->args ? expr : syntax::make(node);
 }
 
 /// Literals that meet no size are not indices, and only those are compared by `simplify`.

@@ -23,6 +23,7 @@ constexpr double chain_margin = 1.35;
 constexpr double tile_exit_cycles = 35;
 constexpr double across_lanes_cycles = 4;
 constexpr double masked_store_cycles = 20;
+constexpr double masked_lane_cycles = 6;
 constexpr double blend_cycles = 0.25;
 constexpr double masked_tile_cost = 1.25;
 /// Testing an id, prefetching for a later one, and the wait for the first line of a row.
@@ -180,6 +181,26 @@ double flush_cycles(const Nest& nest, const Plan& plan, const StepCost& step,
   return cycles;
 }
 
+/// Only AVX-512 masks parts of a word. Elsewhere an axis that never fills its vector, as three
+/// channels of bytes do not, is moved lane by lane.
+double short_vector_cycles(const Nest& nest, const Plan& plan, const Machine& machine) {
+  if (!plan.vector || machine.target().vector_bytes == 64) {
+    return 0;
+  }
+  const Axis& axis = nest.axes[*plan.vector];
+  if (axis.unknowns != 0 || axis.extent >= plan.tile[*plan.vector]) {
+    return 0;
+  }
+  double accesses = 0;
+  for (const Operand& operand : nest.operands) {
+    if (operand.is_contiguous(*plan.vector) && axis.extent * operand.bytes % 4 != 0) {
+      accesses +=
+          std::max(operand.reads, 1.0) * count_in_tile(operand.axes, operand.bytes, plan, machine);
+    }
+  }
+  return accesses * real(axis.extent) * masked_lane_cycles;
+}
+
 double epilogue_cycles(const Nest& nest, const Plan& plan, const Machine& machine) {
   double cycles = 0;
   for (const Work& work : nest.work) {
@@ -261,7 +282,7 @@ StepCost vector_step_cost(const Nest& nest, const Plan& plan, const Machine& mac
   } else {
     const Operand& result = nest.result();
     arithmetic *= unshared_part(nest, plan);
-    loads *= unshared_part(nest, plan);
+    loads = (loads + short_vector_cycles(nest, plan, machine)) * unshared_part(nest, plan);
     stores = count_in_tile(result.axes, result.bytes, plan, machine) *
              write_cycles(result, plan, machine);
   }

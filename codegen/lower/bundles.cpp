@@ -45,7 +45,7 @@ void keep_in_variables(Block& block, std::map<Symbol, Symbol>& variables) {
       variables[buffer->buffer] = variable;
       stmt = {Declare{variable, constant(variable.type(), 0)}};
     } else if (store != nullptr && variables.contains(store->buffer)) {
-      const Symbol variable = variables.at(store->buffer);
+      const Symbol& variable = variables.at(store->buffer);
       stmt = {Assign{variable, store->combine
                                    ? make(*store->combine, {read(variable), store->value})
                                    : store->value}};

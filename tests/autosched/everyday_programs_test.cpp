@@ -208,6 +208,16 @@ TEST(EverydayPrograms, APackTakesItsArithmeticAlong) {
                    {{"N", 7}, {"D", 19}}, chains);
 }
 
+TEST(EverydayPrograms, ThreeChannelsOfBytesDoNotFillAVectorByThemselves) {
+  const std::string kernel = R"((image: u8[H, W, 3]) -> (half: u8[H // 2 - 2, W // 2 - 2, 3]) {
+    rows[y, x, c] = sum[k in 0..5](u16(image[2 * y + k, x, c]))
+    total[y, x, c] = rows[y, 2 * x, c] + rows[y, 2 * x + 4, c] + 6 * rows[y, 2 * x + 2, c]
+                   + 4 * (rows[y, 2 * x + 1, c] + rows[y, 2 * x + 3, c])
+    half[y, x, c] = u8(total[y, x, c] >> 7) })";
+  EXPECT_THAT(scheduled(kernel, {{{"H", 2160}, {"W", 3840}}}), Not(HasSubstr("vectorize(c,")));
+  expect_agreement(kernel, {{"H", 10}, {"W", 70}});
+}
+
 TEST(EverydayPrograms, APositionInAKnownRangeIsNarrow) {
   const std::string kernel = "(x: f32[N, 40]) -> (y: i64[N]) { y[i] = argmin[k](x[i, k]) }";
   EXPECT_THAT(final_loops(kernel, "y.vectorize(k, 8)"), HasSubstr("y_tile_position: i32"));

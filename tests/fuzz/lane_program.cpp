@@ -26,8 +26,7 @@ RandomProgram rows(Random& random) {
        "t[i] = @\n  y[i] = if i > 0 then t[i] else 0",
        "let t: #[M + 3]\n  t[i] = if i < M then @ else 7\n  y[i] = t[i + 3] + t[i]",
        "t[i] = if 0 <= i and i < M then @ else 7\n  y[i] = t[i - 2] + t[i + 1]",
-       "let t: #[3, M]\n  t[s, i] = if s == 0 then z[i] else t[s - 1, M - 1 - i] + @\n  y[i] = "
-       "t[2, i]"});
+       "let t: #[3, M] t[s, i] = if s == 0 then z[i] else t[s - 1, M - 1 - i] + @ y[i] = t[2, i]"});
   std::string text = "kernel fuzzed(" + std::string(random.percent(90) ? "const " : "") +
                      "A: #[M, N] as " + format +
                      ", B: #[M, N], x: #[N], z: #[M]) -> (y: #[M]) {\n  " + body + "\n}\n";
