@@ -30,8 +30,8 @@ std::string kind_of_fault(const std::string& report) {
 }  // namespace
 
 std::optional<std::string> run_on_gpu(const driver::Executable& executable,
-                                         const ir::Target& target, const CaseData& data,
-                                         const Case& given, int attempt) {
+                                      const ir::Target& target, const CaseData& data,
+                                      const Case& given, int attempt) {
   sim::set_order(order_for(given, attempt));
   const int64_t allocations = sim::live_allocations();
   std::optional<std::string> refusal;

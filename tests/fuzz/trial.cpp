@@ -47,7 +47,8 @@ void parse_comment(const std::string& comment, Trial& trial) {
 
 std::string to_string(const Trial& trial) {
   std::string text =
-      fmt::format("# target {}\n{}{}", trial.target, trial.is_on_device ? "# on-device\n" : "", trial.automatic ? "" : "# no-auto\n");
+      fmt::format("# target {}\n{}{}", trial.target, trial.is_on_device ? "# on-device\n" : "",
+                  trial.automatic ? "" : "# no-auto\n");
   if (!trial.fixed.empty()) {
     text += "# fixed " + join({trial.fixed.begin(), trial.fixed.end()}, " ") + "\n";
   }
